@@ -1,0 +1,1 @@
+"""Measure how well a language model knows Korean, through its API."""

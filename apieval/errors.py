@@ -1,0 +1,30 @@
+"""The two kinds of error that apieval expects: the user's, and an endpoint's."""
+
+from typing import Literal
+
+FaultKind = Literal[
+    "passing",  # worth another attempt
+    "overloaded",  # the same, with fewer requests at once
+    "timeout",  # the same, and the attempt may have been billed
+    "throttled",  # the same, at a lower rate
+    "refused",  # a content filter declined this question
+    "rejected",  # the endpoint can never take this question
+    "invalid",  # a bad request that does not say whether the question or the settings are at fault
+    "key",  # from here on, the whole run stops
+    "model",
+    "parameter",
+    "credit",
+    "down",
+]
+
+
+class UsageError(Exception):
+    """Bad usage, input or credentials. The message names the cause and the next thing to try."""
+
+
+class Fault(Exception):
+    """A request that got no usable reply. The message is in the server's words where it gave any."""
+
+    def __init__(self, kind: FaultKind, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind

@@ -1,0 +1,1 @@
+"""Terminal output, exports and the HTML report."""

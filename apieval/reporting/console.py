@@ -1,0 +1,41 @@
+"""Terminal output in which users' and models' text stays text: no markup, no control sequences."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+# Controls but for tab and newline, bidirectional overrides, and surrogates, which no encoding can write.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """Tell the user something on standard error. Lines are left whole, so paths and commands can be copied."""
+    err.print(safe(message), soft_wrap=True)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> Table:
+    """A table whose first `left` columns are words and the rest figures. Long cells fold, never cut."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, header in enumerate(headers):
+        grid.add_column(Text(safe(header)), justify="left" if at < left else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(safe(cell)) for cell in row))
+    return grid
+
+
+def money(amount: float | None, currency: str | None) -> str:
+    if amount is None:
+        return "unknown"
+    digits = 0 if currency == "KRW" and amount >= 100 else 4 if 0 < amount < 0.1 else 2
+    return f"${amount:,.{digits}f}" if currency in ("USD", None) else f"{amount:,.{digits}f} {currency}"

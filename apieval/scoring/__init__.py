@@ -1,0 +1,1 @@
+"""Pure functions from stored replies to scores."""

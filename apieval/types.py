@@ -1,0 +1,240 @@
+"""The frozen data that passes between stages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Json = dict[str, Any]
+Method = Literal["generate", "loglikelihood", "constrained"]
+# "scored" is a free-text answer under a metric that has no right or wrong, such as char_f1.
+Status = Literal[
+    "correct", "wrong", "scored", "unparsed", "truncated", "refused", "rejected", "failed", "pending"
+]
+UNANSWERED: tuple[Status, ...] = ("failed", "pending")
+LETTERS = tuple("ABCDEFGHIJ")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A question with either `choices` and `gold`, or a free-text `reference`."""
+
+    id: str  # unique in its benchmark and stable across runs, such as "Accounting/17"
+    subject: str  # the unit of sampling, of examples and of macro averages
+    question: str
+    choices: tuple[str, ...] = ()
+    gold: int | None = None  # an index into `choices`
+    reference: str = ""
+    category: str = ""  # a group of subjects
+    passage: str = ""
+    instruction: str = ""  # the task, stated once before the examples
+    rationale: str = ""  # an example's worked reasoning
+    weight: float = 1.0
+    labels: tuple[str, ...] = ()  # the choices' labels if not A, B, ...; for free text, the allowed answers
+    inline: bool = False  # `question` lists the options itself, so they are neither listed nor rotated
+    cloze: str = ""  # the context for log-likelihood, where the published protocol has its own
+    endings: tuple[str, ...] = ()  # what follows `cloze` and one space, per choice
+    tests: str = ""  # code that checks a programming answer
+
+
+@dataclass(frozen=True, slots=True)
+class Cited:
+    """A published score, on the scale of the benchmark's headline metric (0 to 1 for accuracy)."""
+
+    name: str
+    value: float
+    source: str  # who published it, under which protocol
+    parts: Mapping[str, float] = field(default_factory=dict)  # by category or subject
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where and how the user asked for a benchmark to be read."""
+
+    data: Path | None = None
+    subjects: tuple[str, ...] = ()
+    examples: Path | None = None  # this and the rest apply to users' own files
+    encoding: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # field -> the file's header
+    answer_format: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """The questions of the subjects asked for, in file order, and examples by subject."""
+
+    items: tuple[Item, ...]
+    examples: Mapping[str, tuple[Item, ...]] = field(default_factory=dict)
+    revision: str = ""  # the upstream revision, if it was read from there
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    name: str
+    load: Callable[[Source], Dataset]
+    metrics: tuple[str, ...]  # the first is the headline
+    title: str = ""
+    language: str = "ko"  # the folder of its templates
+    size: int | None = None  # the published number of questions
+    prompt: str = "zero-shot"  # its own protocol
+    shots: int | None = None  # examples under its own protocol, where the prompt's name does not say
+    worked: bool = False  # its protocol gives `cot` worked examples
+    answer_tokens: int | None = None  # room for an answer that is longer than a line or two
+    group: str = ""  # its category within a suite
+    licence: str = ""
+    source: str = ""
+    cited: tuple[Cited, ...] = ()
+    notes: tuple[str, ...] = ()  # shown with every score
+    generated_note: str = ""  # shown unless the method is log-likelihood
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """A free-text metric, split so that a bootstrap resamples rows of numbers and not text."""
+
+    row: Callable[[str, str], tuple[float, ...]]  # from a prediction and its reference
+    combine: Callable[[NDArray[np.float64]], float] | None = None  # None: the mean of the first column
+    binary: bool = False  # the first column is 0 or 1, so an answer is right or wrong
+    percent: bool = True  # a fraction that is shown times 100; otherwise shown as it is
+
+
+class Message(NamedTuple):
+    role: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One showing of a question. The last user message is `lead + prompt`."""
+
+    item: Item
+    prefix: tuple[Message, ...]  # the system message and example turns, shared between questions
+    lead: str  # the shared start of the last message, where examples are laid out in it
+    prompt: str
+    labels: tuple[str, ...] = ()  # as shown, top to bottom
+    order: tuple[int, ...] = ()  # for each shown option, its index in `item.choices`
+    sample: int = 0
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return (*self.prefix, Message("user", self.lead + self.prompt))
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """A model at an endpoint, with everything that is sent beside the prompt."""
+
+    provider: str
+    model: str
+    wire: str  # the module of `providers` that speaks its format
+    endpoint: str  # what identifies it in the cache key: a base URL, or a local engine and its weights
+    path: str
+    params: Json
+    headers: Mapping[str, str] = field(default_factory=dict)  # those that change behaviour
+    revision: str = ""
+    method: Method = "generate"
+    cap: int | None = None  # the output cap within `params`
+    greedy: bool = True
+    thinks: bool = False
+    fallback: bool = False
+    longer: bool = False  # asks again, with a larger cap, what was cut off
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    route: Route
+    trial: Trial
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input: int = 0  # includes both kinds of cached tokens
+    output: int = 0  # includes reasoning
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    stop: Literal["end", "length", "refusal"] = "end"
+    reasoning: str = ""  # the provider's separate reasoning field
+    model: str = ""  # as the server named it
+    usage: Usage | None = None
+    loglikelihoods: tuple[float, ...] = ()  # per shown option
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """What the store holds for a trial: a reply, or why there is none."""
+
+    trial: Trial
+    route: Route
+    reply: Reply | None = None
+    problem: Literal["refused", "rejected", "failed", "pending"] = "pending"  # read only without a reply
+    message: str = ""  # the server's words on the problem
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The reading of one exchange."""
+
+    exchange: Exchange
+    status: Status
+    choice: int | None = None  # an index into `item.choices`, whatever order was shown
+    prediction: str = ""  # the extracted free text
+    rule: str | None = None
+    span: tuple[int, int] | None = None  # in the reply's text
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The verdict on one question, from all of its rotations and samples."""
+
+    item: Item
+    answer: Answer  # the one that stands for the question: the majority's, in the original option order
+    answers: tuple[Answer, ...]
+    status: Status
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What was asked. With its trials and their replies, this is all that scoring needs."""
+
+    id: str
+    benchmark: str
+    metrics: tuple[str, ...]
+    population: Mapping[str, int]  # per subject, the number of questions that the trials were drawn from
+    routes: tuple[Route, ...]  # the first is the model asked for
+    prompt: str
+    name: str = ""
+    version: str = ""  # of apieval
+    language: str = "ko"
+    group: str = ""
+    data_revision: str = ""
+    data_hash: str = ""
+    prompt_hash: str = ""
+    shots: int = 0
+    cot: bool = False
+    rotate: bool = False
+    samples: int = 1
+    seed: int = 0
+    margin: float | None = None  # in points
+    cited: tuple[Cited, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    run: Run
+    outcomes: list[Outcome]
+    summary: Json  # what `--json` prints
