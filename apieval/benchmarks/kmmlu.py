@@ -1,0 +1,136 @@
+"""KMMLU and its hard subset: four-option questions from Korean licence exams, in 45 subjects."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from apieval.benchmarks import files, hub
+from apieval.benchmarks.subjects import fold, select
+from apieval.errors import UsageError
+from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
+
+GROUPS = {
+    "STEM": """Biology Chemical-Engineering Chemistry Civil-Engineering Computer-Science Ecology
+        Electrical-Engineering Information-Technology Materials-Engineering Math Mechanical-Engineering""",
+    "Applied Science": """Aviation-Engineering-and-Maintenance Electronics-Engineering Energy-Management
+        Environmental-Science Gas-Technology-and-Engineering Geomatics Industrial-Engineer
+        Machine-Design-and-Manufacturing Maritime-Engineering Nondestructive-Testing
+        Railway-and-Automotive-Engineering Telecommunications-and-Wireless-Technology""",
+    "HUMSS": """Accounting Criminal-Law Economics Education Korean-History Law Management
+        Political-Science-and-Sociology Psychology Social-Welfare Taxation""",
+    "Other": """Agricultural-Sciences Construction Fashion Food-Processing Health
+        Interior-Architecture-and-Design Marketing Patent Public-Safety Real-Estate
+        Refrigerating-Machinery""",
+}
+CATEGORIES = dict(sorted((subject, group) for group, names in GROUPS.items() for subject in names.split()))
+REPOS = {
+    "kmmlu": ("HAERAE-HUB/KMMLU", "d61b3f19e552c576bf5960dd24289763edc36a88"),
+    "kmmlu-hard": ("HAERAE-HUB/KMMLU-HARD", "58564a93d9f8d302a5a5ae41ab2f901dc303d5e1"),
+}
+
+
+def _item(subject: str, prefix: str, at: int, row: Json) -> Item:
+    choices = (row["A"], row["B"], row["C"], row["D"])
+    if None in row or None in choices:
+        raise ValueError("it has more or fewer cells than the header")
+    return Item(
+        f"{subject}/{prefix}{at}",
+        subject,
+        row["question"],
+        choices,
+        files.position(row["answer"], "1234", 4),
+        category=CATEGORIES[subject],
+        rationale=row.get("cot") or "",
+    )
+
+
+def _hub_path(name: str, subject: str, split: str) -> str:
+    if name == "kmmlu-hard":
+        return f"data/{subject.lower().replace('-', '_')}-{'hard-test' if split == 'test' else split}.csv"
+    return f"data/{subject.lower() if subject in ('Korean-History', 'Math') else subject}-{split}.csv"
+
+
+def _local_paths(name: str, data: Path, subjects: list[str], all_needed: bool) -> dict[tuple[str, str], Path]:
+    ending = "-hard-test" if name == "kmmlu-hard" else "-test"
+    stems = "|".join(subject.replace("-", "[-_ ]") for subject in CATEGORIES)
+    expected = f"{name} files such as {_hub_path(name, 'Accounting', 'test')}"
+    found = {
+        fold(match[1]): (match[1], path)
+        for match, path in files.locate(data, fold(name), f"/({stems}){ending}", expected)
+    }
+    paths = {}
+    for subject in subjects:
+        if fold(subject) in found:
+            stem, paths[subject, "test"] = found[fold(subject)]
+            if (dev := paths[subject, "test"].with_stem(f"{stem}-dev")).is_file():
+                paths[subject, "dev"] = dev
+        elif all_needed:
+            raise UsageError(
+                f"--data {data} lacks {_hub_path(name, subject, 'test')}. Add it, or omit --data."
+            )
+    return paths
+
+
+def _load(name: str, source: Source) -> Dataset:
+    subjects = select(source.subjects, CATEGORIES, name)
+    if source.data:
+        paths = _local_paths(name, source.data, subjects, bool(source.subjects))
+        origins = {key: str(path) for key, path in paths.items()}
+        tables, revision = [files.rows(path) for path in paths.values()], ""
+    else:
+        origins = {(s, split): _hub_path(name, s, split) for s in subjects for split in ("test", "dev")}
+        tables, revision = hub.fetch(*REPOS[name], list(origins.values()))
+    items, examples = [], {}
+    for ((subject, split), origin), rows in zip(origins.items(), tables, strict=True):
+        if split == "test":
+            items += files.convert(rows, partial(_item, subject, ""), origin)
+        else:
+            examples[subject] = tuple(files.convert(rows, partial(_item, subject, "dev/"), origin))
+    return Dataset(tuple(items), examples, revision)
+
+
+def _direct(name: str, mean: float, *groups: float) -> Cited:
+    parts = {group: round(score / 100, 4) for group, score in zip(GROUPS, groups, strict=True)}
+    return Cited(name, round(mean / 100, 4), "KMMLU paper, 5-shot, direct", parts)
+
+
+KMMLU = Benchmark(
+    "kmmlu",
+    partial(_load, "kmmlu"),
+    ("macro accuracy", "micro accuracy"),
+    title="KMMLU: professional exams in 45 subjects",
+    size=35_030,
+    prompt="5-shot",
+    licence="CC BY-ND 4.0",
+    source=REPOS["kmmlu"][0],
+    cited=(
+        _direct("GPT-4 (0613)", 59.95, 59.95, 57.69, 63.69, 58.65),
+        _direct("HyperCLOVA X", 53.40, 50.82, 48.71, 59.71, 54.39),
+        _direct("Qwen-72B", 50.83, 50.69, 47.75, 54.39, 50.77),
+        _direct("Gemini Pro", 50.18, 51.30, 49.06, 49.87, 50.61),
+        _direct("GPT-3.5 Turbo (0613)", 42.47, 44.64, 42.11, 40.54, 42.61),
+        _direct("Polyglot-Ko 12.8B", 29.26, 29.27, 30.08, 27.08, 30.55),
+        Cited("Human", 0.626, "KMMLU paper, takers of the source exams, not of this harder test split"),
+    ),
+)
+HARD = replace(
+    KMMLU,
+    name="kmmlu-hard",
+    load=partial(_load, "kmmlu-hard"),
+    title="KMMLU-HARD: the questions that leading models missed",
+    size=4_104,
+    worked=True,
+    licence="presumably CC BY-ND 4.0, as KMMLU",
+    source=REPOS["kmmlu-hard"][0],
+    cited=tuple(
+        Cited(f"{model}, {way}", score, f"KMMLU paper, 5-shot, {way}")
+        for model, *scores in (
+            ("GPT-4 Turbo (0125)", 0.3052, 0.2528),
+            ("HyperCLOVA X", 0.1706, 0.2711),
+            ("GPT-3.5 Turbo", 0.2110, 0.2070),
+            ("Qwen-72B-Chat", 0.2259, 0.1818),
+        )
+        for way, score in zip(("direct", "CoT"), scores, strict=True)
+    ),
+    notes=("These questions were chosen because models missed them, so a score below chance is normal.",),
+)
