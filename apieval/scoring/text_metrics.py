@@ -1,0 +1,143 @@
+"""Free-text metrics under llm-jp-eval's names. Scores are fractions, or correlations."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, partial
+from importlib import import_module
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from apieval.errors import UsageError
+from apieval.types import Metric
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Row = Callable[[str, str], tuple[float, ...]]
+NOT_A_NUMBER = -2.0  # what upstream correlates in place of a prediction that it cannot read
+
+
+def extra(module: str) -> ModuleType:
+    """Import a module of the `ja` extra, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UsageError(
+            f"This task needs {module}, which is in the ja extra. Install it: pip install 'apieval[ja]'"
+        ) from error
+
+
+def normalise(text: str) -> str:
+    # MeCab takes C strings, so it can read neither NUL nor a lone surrogate.
+    return unicodedata.normalize("NFKC", re.sub("[\0\ud800-\udfff]", "\ufffd", text)).strip()
+
+
+def _normalised(row: Row) -> Row:
+    return lambda prediction, reference: row(
+        normalise(prediction).split("\n\n")[0].strip(), normalise(reference)
+    )
+
+
+def _exact_match(prediction: str, reference: str) -> tuple[float]:
+    return (float(prediction == reference),)
+
+
+def _common_length(first: str, second: str) -> int:
+    """The length of the longest common subsequence, with a row of the usual table kept as bits."""
+    places: dict[str, int] = {}
+    for at, character in enumerate(second):
+        places[character] = places.get(character, 0) | 1 << at
+    row = full = (1 << len(second)) - 1
+    for character in first:
+        matched = row & places.get(character, 0)
+        row = (row + matched | row - matched) & full
+    return len(second) - row.bit_count()
+
+
+def _char_f1(prediction: str, reference: str) -> tuple[float]:
+    """Despite its name, fuzzywuzzy's token-sort ratio, with its Levenshtein backend."""
+    first, second = (
+        " ".join(sorted(re.sub(r"\W", " ", re.sub("[\x80-\xff]", "", text)).lower().split()))
+        for text in (prediction, reference)
+    )
+    if first == second:
+        return (1.0,)
+    length = len(first) + len(second)
+    # Not simplified to 2L/n, which sometimes rounds the other way.
+    return (round(100 * (1 - (length - 2 * _common_length(first, second)) / length)) / 100,)
+
+
+def _set_f1(prediction: str, reference: str) -> tuple[float]:
+    predicted = {line.strip() for line in prediction.split("\n")}
+    gold = [line.strip() for line in reference.split("\n")]  # duplicates stay, and lower recall
+    return (2 * len(predicted.intersection(gold)) / (len(predicted) + len(gold)),)
+
+
+def _numbers(prediction: str, reference: str) -> tuple[float, float]:
+    digits = re.sub("[^0-9.]", "", prediction)
+    # The bound on digits keeps a runaway reply from overflowing the correlation.
+    readable = re.fullmatch(r"\d{1,100}(\.\d*)?|\.\d+", digits)
+    return float(digits) if readable else NOT_A_NUMBER, float(reference or 0)
+
+
+def _pearson(rows: NDArray[np.float64]) -> float:
+    import numpy as np
+
+    if len(rows) < 2 or not np.ptp(rows, axis=0).all():
+        return 0.0  # undefined, which upstream reports as 0
+    return float(np.corrcoef(rows[:, 0], rows[:, 1])[0, 1])
+
+
+def _spearman(rows: NDArray[np.float64]) -> float:
+    import numpy as np
+
+    ranks = []
+    for column in rows.T:
+        _, group, ties = np.unique(column, return_inverse=True, return_counts=True)
+        ranks.append((ties.cumsum() - (ties - 1) / 2)[group])
+    return _pearson(np.column_stack(ranks))
+
+
+@cache
+def _sacrebleu(name: str) -> Any:
+    library = extra("sacrebleu")
+    if name == "bleu_ja":
+        extra("MeCab"), extra("ipadic")
+        return library.BLEU(tokenize="ja-mecab")
+    return library.BLEU() if name == "bleu_en" else library.CHRF()
+
+
+def _corpus_metric(name: str) -> Metric:
+    """Rows are n-gram counts, summed over the corpus, as in sacreBLEU's own significance tests."""
+    return Metric(
+        _normalised(
+            lambda text, gold: tuple(_sacrebleu(name)._extract_corpus_statistics([text], [[gold]])[0])
+        ),
+        lambda rows: float(_sacrebleu(name)._compute_score_from_stats(rows.sum(axis=0).tolist()).score) / 100,
+    )
+
+
+@cache
+def _rouge_scorer(name: str) -> Any:
+    segment = _sacrebleu("bleu_ja").tokenizer
+    tokenizer = SimpleNamespace(tokenize=lambda text: segment(text).split())
+    return extra("rouge_score.rouge_scorer").RougeScorer([name], tokenizer=tokenizer)
+
+
+def _rouge(name: str, prediction: str, reference: str) -> tuple[float]:
+    return (float(_rouge_scorer(name).score(reference, prediction)[name].fmeasure),)
+
+
+METRICS: dict[str, Metric] = {
+    "exact_match": Metric(_normalised(_exact_match), binary=True),
+    "char_f1": Metric(_normalised(_char_f1)),
+    "set_f1": Metric(_normalised(_set_f1)),
+    "pearson": Metric(_normalised(_numbers), _pearson, percent=False),
+    "spearman": Metric(_normalised(_numbers), _spearman, percent=False),
+    **{name: Metric(_normalised(partial(_rouge, name))) for name in ("rouge1", "rouge2", "rougeLsum")},
+    **{name: _corpus_metric(name) for name in ("bleu_ja", "bleu_en", "chrf")},
+}
