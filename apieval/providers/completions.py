@@ -1,0 +1,77 @@
+"""OpenAI's text completions format: base models, and scoring options by log-likelihood."""
+
+import math
+from itertools import takewhile
+
+from apieval.types import Json, Reply, Route, Trial, Usage
+
+# Pieces of a Hangul syllable all print as "" or U+FFFD, so only ids can tell tokens apart.
+ECHO = {"max_tokens": 0, "temperature": 0, "echo": True, "logprobs": 1, "return_tokens_as_token_ids": True}
+
+
+def encode(route: Route, trial: Trial) -> Json:
+    item = trial.item
+    prompt = "\n\n".join(message.text for message in trial.messages)
+    body: Json = {"model": route.model, "prompt": prompt}
+    # The space goes with the answer: the tokens of "정답: " are no prefix of those of "정답: A".
+    if route.method == "loglikelihood":
+        endings = [item.endings[at] for at in trial.order] if item.cloze else trial.labels
+        return {**body, **route.params, **ECHO, "prompt": [f"{prompt} {ending}" for ending in endings]}
+    if route.method == "constrained":
+        body["structured_outputs"] = {"choice": [f" {label}" for label in trial.labels or item.labels]}
+    elif not (item.tests or route.thinks):
+        # Left to go on, a base model invents a next question, and the answer to that would be scored.
+        body["stop"] = ["\n\n"]
+    return {**body, **route.params}
+
+
+def trim(payload: Json) -> Json:
+    """Of echoed prompts, keep each one's [token id, log-probability] pairs from where they first differ.
+
+    The shared start adds the same to every option, so dropping it changes no choice. It also spares us from
+    guessing where the context ends when a token straddles that point.
+    """
+    match payload:
+        case {"choices": [{"logprobs": {"token_logprobs": [None, *_]}}, *_]}:  # only an echo starts with null
+            echoes = [choice["logprobs"] for choice in sorted(payload["choices"], key=lambda c: c["index"])]
+        case _:
+            return payload
+    columns = zip(*(echo["tokens"] for echo in echoes), strict=False)
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+    continuations = [
+        [
+            [_token_id(token), logprob]
+            for token, logprob in zip(echo["tokens"][shared:], echo["token_logprobs"][shared:], strict=True)
+        ]
+        for echo in echoes
+    ]
+    return {"model": payload.get("model"), "usage": payload.get("usage"), "continuations": continuations}
+
+
+def decode(payload: Json) -> Reply:
+    payload = trim(payload)
+    model, counts = str(payload.get("model") or ""), payload.get("usage")
+    usage = Usage(int(counts["prompt_tokens"]), int(counts["completion_tokens"])) if counts else None
+    if "continuations" in payload:
+        sums = tuple(math.fsum(logprob for _, logprob in tokens) for tokens in payload["continuations"])
+        if any(map(math.isnan, sums)):
+            raise ValueError("a log-probability is not a number")
+        return Reply("", model=model, usage=usage, loglikelihoods=sums)
+    choice = payload["choices"][0]
+    if not isinstance(choice["text"], str):
+        raise TypeError("the completion has no text")
+    finish = choice.get("finish_reason")
+    if finish in ("abort", "error"):
+        raise ValueError("the server gave up on the completion")
+    return Reply(
+        choice["text"],
+        "length" if finish == "length" else "refusal" if finish == "content_filter" else "end",
+        model=model,
+        usage=usage,
+    )
+
+
+def _token_id(token: object) -> int:
+    if not isinstance(token, str) or not token.startswith("token_id:"):
+        raise ValueError("the tokens came as text, without their ids")
+    return int(token.removeprefix("token_id:"))
