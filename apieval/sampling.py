@@ -1,0 +1,84 @@
+"""Which questions a run asks, and in what order.
+
+Each subject has one seeded order and every sample is a prefix of it, so a larger sample reuses the
+replies of a smaller one.
+"""
+
+import hashlib
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
+
+from apieval.errors import UsageError
+from apieval.scoring import metrics
+from apieval.scoring.statistics import Z, worst_variance
+from apieval.types import Item
+
+
+def order(items: Iterable[Item], seed: int) -> dict[str, list[Item]]:
+    """Each subject's questions in their seeded order.
+
+    The subjects are shuffled too, so that a limit below their number favours none of them.
+    """
+
+    # Sorting by a hash, unlike `random.shuffle`, depends on neither Python's version nor other questions.
+    def rank(name: str) -> bytes:
+        return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogatepass")).digest()
+
+    subjects: dict[str, list[Item]] = {}
+    for item in items:
+        subjects.setdefault(item.subject, []).append(item)
+    return {
+        name: sorted(subjects[name], key=lambda item: rank(item.id)) for name in sorted(subjects, key=rank)
+    }
+
+
+def select(
+    ordered: Mapping[str, Sequence[Item]], *, limit: int | None, margin: float | None, metric: str
+) -> list[Item]:
+    """The questions to ask, one subject after another in turn, so that a run cut short is still even."""
+    if limit is not None and margin is not None:
+        raise UsageError("--limit and --margin both set the size of the sample. Give only one of them.")
+    if limit is not None and limit < 1:
+        raise UsageError(f"--limit must be at least 1, not {limit}.")
+    queues = [queue for queue in ordered.values() if queue]
+    if margin is not None:
+        counts = allocate([len(queue) for queue in queues], margin, metric)
+        queues = [queue[:count] for queue, count in zip(queues, counts, strict=True)]
+    return [item for turn in zip_longest(*queues) for item in turn if item is not None][:limit]
+
+
+def allocate(sizes: Sequence[int], margin: float, metric: str) -> list[int]:
+    """The fewest questions per subject that hold the interval to `margin` points, whatever the answers.
+
+    Each next question goes where it removes the most variance. The gains only shrink, so this is optimal,
+    and a tighter margin continues the same sequence.
+    """
+    if not 0 < margin <= 50:
+        raise UsageError(
+            f"--margin is in percentage points, above 0 and up to 50 (such as 1.5), not {margin:g}."
+        )
+    if not metrics.is_plain_mean(metric):
+        raise UsageError(
+            f"--margin cannot promise an interval for {metric}, which is not a plain mean of scores from "
+            "0 to 1. Use --limit to ask a sample."
+        )
+    weights = [1 if metric == metrics.MACRO else size for size in sizes]
+    shares = [weight / sum(weights) for weight in weights]
+    counts = [1] * len(sizes)
+
+    def variance(at: int, count: int) -> float:
+        return worst_variance(shares[at], count, sizes[at])
+
+    def step(at: int) -> tuple[float, int]:
+        return variance(at, counts[at] + 1) - variance(at, counts[at]), at
+
+    excess = sum(variance(at, 1) for at in range(len(sizes))) - (margin / 100 / Z) ** 2
+    steps = sorted(step(at) for at, size in enumerate(sizes) if size > 1)
+    while steps and excess > 0:
+        change, at = heapq.heappop(steps)
+        excess += change
+        counts[at] += 1
+        if counts[at] < sizes[at]:
+            heapq.heappush(steps, step(at))
+    return counts

@@ -1,0 +1,150 @@
+"""What a score rests on: baselines, label bias, option order, sampling and the language of reasoning."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from apieval.scoring import metrics
+from apieval.scoring.metrics import Row
+from apieval.scoring.outcomes import TIE, ballot, by_rotation, expected, given, shown, vote
+from apieval.types import Answer, Item, Json, Outcome, Run
+
+_LATEX = re.compile(r"\\[a-zA-Z]+")
+_SCRIPTS = [re.compile(f"[{letters}]") for letters in ("A-Za-z", "가-힣", "ぁ-ヿ", "一-鿿")]
+_SHORTEST_REASONING = 30  # characters; an answer line alone is shorter
+
+
+class Pick(NamedTuple):
+    """An answer to a question that has a fixed set of answers, in the labels that were shown."""
+
+    item: Item
+    labels: Sequence[str]
+    gold: str
+    chosen: str | None
+    replied: bool
+
+
+def picks(answers: Iterable[Answer]) -> list[Pick]:
+    return [
+        Pick(trial.item, labels, expected(answer), given(answer), answer.exchange.reply is not None)
+        for answer in answers
+        if (labels := shown(trial := answer.exchange.trial)[0])
+    ]
+
+
+def label_counts(made: Sequence[Pick]) -> list[Json]:
+    """How often each label was chosen, and how often it was the key."""
+    chosen, gold = Counter(pick.chosen for pick in made), Counter(pick.gold for pick in made)
+    labels = dict.fromkeys(label for each in dict.fromkeys(pick.labels for pick in made) for label in each)
+    return [{"label": label, "chosen": chosen[label], "gold": gold[label]} for label in labels]
+
+
+def out_of_choice(made: Iterable[Pick]) -> float | None:
+    """The share of replies that gave none of the allowed answers."""
+    outside = [pick.chosen not in pick.labels for pick in made if pick.replied]
+    return fmean(outside) if outside else None
+
+
+def baselines(run: Run, made: Sequence[Pick]) -> Json:
+    """The headline metric under uniform guessing, and under the best label to give every time."""
+    metric = run.metrics[0]
+    if not made or not metrics.has_verdicts(metric):
+        return {"chance": None, "constant": None}
+    subjects: dict[str, list[Pick]] = {}
+    for pick in made:
+        subjects.setdefault(pick.item.subject, []).append(pick)
+
+    def score(rows: Callable[[list[Pick]], list[Row]]) -> float:
+        return metrics.value(metric, {name: rows(part) for name, part in subjects.items()}, run.population)
+
+    def guessing(part: list[Pick]) -> list[Row]:
+        if metric == metrics.F1:  # every option once: the confusion matrix that guessing expects
+            return [(pick.labels.index(pick.gold), at) for pick in part for at in range(len(pick.labels))]
+        return [(1 / len(pick.labels), pick.item.weight) for pick in part]
+
+    def always(label: str) -> float:
+        def rows(part: list[Pick]) -> list[Row]:
+            if metric == metrics.F1:
+                return [
+                    (p.labels.index(p.gold), p.labels.index(label) if label in p.labels else -1) for p in part
+                ]
+            return [(pick.gold == label, pick.item.weight) for pick in part]
+
+        return score(rows)
+
+    constants = {label: always(label) for label in sorted({pick.gold for pick in made})}
+    best = max(constants, key=constants.__getitem__)
+    return {"chance": score(guessing), "constant": {"label": best, "value": constants[best]}}
+
+
+def rotation(run: Run, outcomes: Sequence[Outcome], *, finite: bool) -> Json | None:
+    """Accuracy over every order of the options. Each question is still one observation."""
+    if not run.rotate or not any(outcome.item.choices for outcome in outcomes):
+        return None
+    metric = run.metrics[0] if run.metrics[0] in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
+    figures: dict[str, dict[str, list[Row]]] = {"strict": {}, "mean": {}, "consistent": {}}
+    every: list[Answer] = []
+    for outcome in outcomes:
+        answers = [vote(samples) for samples in by_rotation(outcome.answers)]
+        every += answers
+        right = [answer.status == "correct" for answer in answers]
+        choices = {answer.choice for answer in answers}
+        scores = (all(right), sum(right) / len(right), len(choices) == 1 and None not in choices)
+        for rows, score in zip(figures.values(), scores, strict=True):
+            rows.setdefault(outcome.item.subject, []).append((float(score), outcome.item.weight))
+    return {
+        "metric": metric,
+        **{
+            name: metrics.estimate(metric, rows, run.population, finite=finite)._asdict()
+            for name, rows in figures.items()
+        },
+        "labels": label_counts(picks(every)),
+        "unrotated": sum(len(by_rotation(outcome.answers)) == 1 for outcome in outcomes),
+    }
+
+
+def votes(run: Run, outcomes: Sequence[Outcome]) -> Json | None:
+    """What the majority vote adds: the headline metric of one sample, and how far samples agree."""
+    if run.samples < 2 or not outcomes:
+        return None
+    metric = run.metrics[0]
+    ballots = [by_rotation(outcome.answers)[0] for outcome in outcomes]
+    singles = (
+        [Outcome(each.exchange.trial.item, each, (each,), each.status) for each in turn]
+        for turn in zip(*ballots, strict=False)
+    )
+    return {
+        "samples": run.samples,
+        "single": fmean(
+            metrics.value(metric, metrics.rows(metric, turn), run.population) for turn in singles
+        ),
+        "unanimous": fmean(len(cast := set(map(ballot, each))) == 1 and None not in cast for each in ballots),
+        "ties": sum(outcome.answer.rule == TIE for outcome in outcomes),
+    }
+
+
+def reasoning(run: Run, answers: Iterable[Answer]) -> Json | None:
+    """For CoT, how many replies reason at all, and the share of those in the benchmark's language."""
+    if not run.cot:
+        return None
+    texts = [reply.reasoning + reply.text for answer in answers if (reply := answer.exchange.reply)]
+    native = [language_of(text) == run.language for text in texts if len(text.strip()) >= _SHORTEST_REASONING]
+    return {
+        "language": run.language,
+        "share": fmean(native) if native else None,
+        "replies": len(native),
+        "without": len(texts) - len(native),
+    }
+
+
+def language_of(text: str) -> str:
+    """Korean ("ko"), Japanese ("ja") or "other", by which script carries most of the text."""
+    text = _LATEX.sub("", text)
+    spread = text[:: len(text) // 200 + 1]  # enough to find a majority, and quick on long reasoning
+    latin, hangul, kana, han = (len(script.findall(spread)) for script in _SCRIPTS)
+    # A syllable or an ideograph says about as much as three letters. Ideographs without kana are Chinese.
+    japanese = kana + han if kana * 10 > han else 0
+    weights = {"other": latin / 3 + kana + han - japanese, "ko": hangul, "ja": japanese}
+    return max(weights, key=weights.__getitem__)

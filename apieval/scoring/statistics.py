@@ -1,0 +1,168 @@
+"""Intervals and tests on plain numbers. Only the resampling ones, and McNemar's, load NumPy or SciPy."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Table = NDArray[np.float64]  # one row per question
+
+Z = 1.959963984540054  # two-sided 95%
+Z_POWER = 0.8416212335729143  # 80% power
+RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Stratum(NamedTuple):
+    """The scores, from 0 to 1, of one subject's answered questions."""
+
+    scores: Sequence[float]
+    weights: Sequence[float]  # in the overall mean, on any scale that the strata share
+    size: int  # how many questions they were drawn from
+
+
+def wilson(value: float, n: float) -> Estimate:
+    spread = Z * Z / n
+    half = math.sqrt(spread * (max(0.0, value * (1 - value)) + spread / 4))
+    low, high = ((value + spread / 2 + side * half) / (1 + spread) for side in (-1, 1))
+    return Estimate(value, max(0.0, low) if value > 0 else 0.0, min(1.0, high) if value < 1 else 1.0)
+
+
+def worst_variance(share: float, n: int, size: int) -> float:
+    """The most that a stratum can add to the variance of a mean when `n` of its `size` are drawn."""
+    return share * share * 0.25 / n * (size - n) / (size - 1) if size > n else 0.0
+
+
+def mean(scores: Sequence[float], weights: Sequence[float]) -> float:
+    return math.fsum(map(operator.mul, scores, weights)) / math.fsum(weights)
+
+
+def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
+    """A weighted mean and its Wilson interval at the effective sample size. One stratum gives plain Wilson.
+
+    With `finite`, the interval is for the mean of the very questions that the strata were drawn from.
+    """
+    strata = [stratum for stratum in strata if any(stratum.weights)]
+    if not strata:
+        return Estimate()
+    totals = [math.fsum(stratum.weights) for stratum in strata]
+    whole = math.fsum(totals)
+    means = [mean(stratum.scores, stratum.weights) for stratum in strata]
+    squares = [mean([score * score for score in stratum.scores], stratum.weights) for stratum in strata]
+    value = mean(means, totals)
+    n = sum(len(stratum.scores) for stratum in strata)
+    unbias = n / max(1, n - 1)
+    overall = (mean(squares, totals) - value * value) * unbias
+
+    variance = reach = worst = 0.0
+    for (scores, weights, size), total, centre, square in zip(strata, totals, means, squares, strict=True):
+        drawn = len(scores)
+        unseen = 1 - drawn / size if finite else 1.0
+        factor = unseen * math.fsum(weight * weight for weight in weights) / whole**2
+        # One question's worth of the overall variance stands in for the degree of freedom that the
+        # stratum's own mean takes. A subject with one question, or all right, then still adds doubt.
+        variance += factor * (square - centre * centre + overall / drawn)
+        reach += factor
+        worst += worst_variance(total / whole, drawn, size)
+    if not reach:
+        return Estimate(value, value, value)
+    varies = overall > 1e-12
+    _, low, high = wilson(value, value * (1 - value) * unbias / variance if varies else 1 / reach)
+    if finite and low is not None and high is not None:
+        # The true error cannot exceed this bound, which is the one that a margin is planned on.
+        half = Z * math.sqrt(worst)
+        low, high = max(low, value - half), min(high, value + half)
+    return Estimate(value, low, high)
+
+
+def bootstrap(statistic: Callable[[Table], float], table: Table) -> Estimate:
+    """A percentile interval from resampled questions; none where resampling changes nothing."""
+    import numpy as np
+
+    value = float(statistic(table))
+    random = np.random.default_rng(0)
+    draws = [statistic(table.take(random.integers(len(table), size=len(table)), 0)) for _ in range(RESAMPLES)]
+    low, high = map(float, np.quantile(draws, [0.025, 0.975]))
+    return Estimate(value, min(low, value), max(high, value)) if high - low > 1e-12 else Estimate(value)
+
+
+def paired_bootstrap(statistic: Callable[[Table], float], first: Table, second: Table) -> Estimate:
+    import numpy as np
+
+    width = first.shape[1]
+    return bootstrap(
+        lambda both: statistic(both[:, :width]) - statistic(both[:, width:]), np.hstack([first, second])
+    )
+
+
+def randomisation(statistic: Callable[[Table], float], first: Table, second: Table) -> float:
+    """How often swapping the two runs' answers at random gives a gap as large as the one seen."""
+    import numpy as np
+
+    random = np.random.default_rng(0)
+    seen = abs(statistic(first) - statistic(second))
+    as_large = 0
+    for _ in range(RESAMPLES):
+        swap = random.random((len(first), 1)) < 0.5
+        gap = statistic(np.where(swap, second, first)) - statistic(np.where(swap, first, second))
+        as_large += abs(gap) >= seen - 1e-12
+    return float(as_large + 1) / (RESAMPLES + 1)
+
+
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The exact two-sided test on the questions that just one of two runs got right."""
+    from scipy.special import bdtr
+
+    if only_first == only_second:
+        return 1.0
+    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+
+
+def paired(gaps: Sequence[float], weights: Sequence[float]) -> tuple[Estimate, float]:
+    """The weighted mean of right-or-wrong differences (1, 0 or -1), its interval, and its p-value.
+
+    Equal weights give Bonett and Price's interval and the exact McNemar test.
+    """
+    value = mean(gaps, weights)
+    # One made-up disagreement each way keeps the interval honest when there are few real ones.
+    typical = math.fsum(weights) / len(weights)
+    padded, heavy = [*gaps, 1, -1], [*weights, typical, typical]
+    centre = mean(padded, heavy)
+    half = Z * math.hypot(*(w * (gap - centre) for gap, w in zip(padded, heavy, strict=True))) / sum(heavy)
+    estimate = Estimate(value, max(-1.0, centre - half), min(1.0, centre + half))
+
+    signed = [gap * weight for gap, weight in zip(gaps, weights, strict=True) if gap * weight]
+    if len(set(map(abs, signed))) <= 1:
+        return estimate, mcnemar(sum(gap > 0 for gap in signed), sum(gap < 0 for gap in signed))
+    continuity = math.fsum(map(abs, signed)) / len(signed)
+    z = max(0.0, abs(math.fsum(signed)) - continuity) / math.hypot(*signed)
+    return estimate, math.erfc(z / math.sqrt(2))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values corrected so that the chance of any false finding among them stays at their level."""
+    adjusted, floor = [1.0] * len(p_values), 0.0
+    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[at] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[at]))
+    return adjusted
+
+
+def questions_needed(gap: Estimate, n: int) -> int | None:
+    """About how many questions would show a gap of this size, four times in five, to two figures."""
+    if gap.value is None or gap.low is None or gap.high is None or abs(gap.value) < 1e-12:
+        return None
+    error = (gap.high - gap.low) / (2 * Z)
+    needed = max(n + 1, n * ((Z + Z_POWER) * error / gap.value) ** 2)
+    unit: int = 10 ** max(0, int(math.log10(needed)) - 1)
+    return math.ceil(needed / unit) * unit

@@ -1,0 +1,137 @@
+"""A run's result as one JSON object: the figures, what they rest on, and how they were obtained."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+from apieval.scoring import metrics, remarks, robustness
+from apieval.scoring.metrics import Rows
+from apieval.types import UNANSWERED, Answer, Json, Outcome, Run, Status
+
+
+def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
+    answered = [outcome for outcome in outcomes if outcome.status not in UNANSWERED]
+    answers = [answer for outcome in answered for answer in outcome.answers]
+    headline, route = run.metrics[0], run.routes[0]
+    verdicts = metrics.has_verdicts(headline)
+    rows = {name: metrics.rows(name, answered) for name in run.metrics}
+    if verdicts:
+        rows[metrics.MACRO] = rows[metrics.MICRO] = rows.get(metrics.MICRO) or metrics.rows(
+            metrics.MICRO, answered
+        )
+
+    interval = "full" if len(answered) >= sum(run.population.values()) else "sample"
+    # A margin speaks for the full set only once every subject has an answer.
+    if run.margin is not None and rows[headline].keys() >= run.population.keys():
+        interval = "margin"
+    finite = interval == "margin"
+    scores = {
+        name: metrics.estimate(name, part, run.population, finite=finite) for name, part in rows.items()
+    }
+
+    def figure(name: str) -> Json:
+        return {"metric": name, **scores[name]._asdict(), "percent": metrics.is_percent(name)}
+
+    statuses = Counter(outcome.status for outcome in outcomes)
+    counts: Json = {status: statuses[status] for status in get_args(Status)}
+    if verdicts:
+        del counts["scored"]
+    else:
+        counts.update(correct=None, wrong=None)
+    picks = robustness.picks(outcome.answer for outcome in answered)
+    categories = {outcome.item.subject: outcome.item.category for outcome in outcomes}
+
+    summary: Json = {
+        "run": run.id,
+        "name": run.name,
+        "provider": route.provider,
+        "model": route.model,
+        "benchmark": run.benchmark,
+        "group": run.group,
+        "prompt": run.prompt,
+        "method": route.method,
+        "items": len(outcomes),
+        "answered": len(answered),
+        "population": sum(run.population.values()),
+        "complete": len(answered) == len(outcomes),
+        "score": figure(headline),
+        "interval": interval,
+        "metrics": [figure(name) for name in rows],
+        "accuracy": {"macro": scores[metrics.MACRO].value, "micro": scores[metrics.MICRO].value}
+        if verdicts
+        else None,
+        "counts": counts,
+        **_breakdown(run, rows, categories, finite=finite),
+        **robustness.baselines(run, picks),
+        "cited": [
+            {"name": each.name, "value": each.value, "source": each.source, "parts": dict(each.parts)}
+            for each in run.cited
+        ],
+        "labels": robustness.label_counts(picks),
+        "out_of_choice": robustness.out_of_choice(
+            picks if len(answers) == len(answered) else robustness.picks(answers)
+        ),
+        "rules": dict(Counter(answer.rule for answer in answers if answer.rule).most_common()),
+        "rotation": robustness.rotation(run, answered, finite=finite),
+        "votes": robustness.votes(run, answered),
+        "reasoning": robustness.reasoning(run, answers),
+        "served_models": dict(
+            Counter(_served(answer) for answer in answers if _served(answer)).most_common()
+        ),
+        "backends": _backends(answers),
+        "record": _record(run),
+    }
+    summary["notes"] = [*run.notes, *remarks.notes(run, summary, answered)]
+    summary["warnings"] = list(remarks.warnings(run, summary))
+    return summary
+
+
+def _breakdown(run: Run, rows: Mapping[str, Rows], categories: Mapping[str, str], *, finite: bool) -> Json:
+    """The headline metric and micro accuracy of each subject and category."""
+    headline = run.metrics[0]
+
+    def figures(subjects: Sequence[str]) -> Json:
+        def part(name: str) -> Rows:
+            return {subject: rows[name][subject] for subject in subjects if subject in rows.get(name, {})}
+
+        scored, right = part(headline), part(metrics.MICRO)
+        return {
+            "n": sum(map(len, scored.values())),
+            **metrics.estimate(headline, scored, run.population, finite=finite)._asdict(),
+            "accuracy": metrics.value(metrics.MICRO, right, run.population) if right else None,
+        }
+
+    subjects = sorted(categories, key=lambda subject: (categories[subject], subject))
+    return {
+        "categories": {
+            category: figures([subject for subject in subjects if categories[subject] == category])
+            for category in sorted(set(categories.values()) - {""})
+        },
+        "subjects": {
+            subject: {"category": categories[subject], **figures([subject])} for subject in subjects
+        },
+    }
+
+
+def _served(answer: Answer) -> str:
+    return answer.exchange.reply.model if answer.exchange.reply else ""
+
+
+def _backends(answers: Sequence[Answer]) -> list[Json]:
+    routes = (answer.exchange.route for answer in answers if answer.exchange.reply)
+    counts = Counter((route.fallback, route.provider, route.model, route.endpoint) for route in routes)
+    return [
+        {"provider": provider, "model": model, "endpoint": endpoint, "fallback": fallback, "replies": replies}
+        for (fallback, provider, model, endpoint), replies in sorted(counts.items())
+    ]
+
+
+def _record(run: Run) -> Json:
+    """What someone needs to repeat the run, or to tell whether two runs are comparable."""
+    route = run.routes[0]
+    settings = ("shots", "cot", "rotate", "samples", "seed", "margin")
+    origins = ("prompt_hash", "data_revision", "data_hash", "version")
+    return {
+        **{name: getattr(route, name) for name in ("endpoint", "params", "revision", "greedy")},
+        **{name: getattr(run, name) for name in settings + origins},
+    }
