@@ -1,0 +1,147 @@
+"""llm-jp-eval's preprocessed ("jaster") evaluation files, with the instruction and metrics that they carry."""
+
+import ast
+import json
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from apieval.benchmarks import files
+from apieval.benchmarks.ja import tasks
+from apieval.benchmarks.subjects import select
+from apieval.errors import UsageError
+from apieval.scoring import code
+from apieval.scoring.text_metrics import METRICS
+from apieval.types import Benchmark, Dataset, Item, Json, Source
+
+_RENAMED = {"code_exec_sandbox": code.METRIC, "rouge2_scaling": "rouge2"}
+_OPTIONS = re.compile(r"\n(?:選択肢：|Choices: ?)([0A]\..*)", re.DOTALL)
+
+
+def _document(path: Path) -> Json | None:
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    return document if isinstance(document, dict) and {"instruction", "samples"} <= document.keys() else None
+
+
+def _strings(path: Path, document: Json, key: str) -> list[str]:
+    values = document.get(key) or []
+    if not isinstance(values, list) or not all(isinstance(value, str) and value.strip() for value in values):
+        raise UsageError(
+            f'"{key}" in {path} should be a list of names. Use the file as llm-jp-eval wrote it.'
+        )
+    return values
+
+
+def _with_options(item: Item) -> Item:
+    """A question that lists its options is read by the choice parser, with its wording untouched."""
+    if not (listed := _OPTIONS.search(item.question)):
+        return item
+    labels = "0123456789" if listed[1][0] == "0" else "ABCDEFGHIJ"
+    choices, rest = [], listed[1][2:]
+    for label in labels[1:]:
+        choice, *after = re.split(rf", ?{label}\.", rest, maxsplit=1)
+        if not after:
+            break
+        choices.append(choice)
+        rest = after[0]
+    shown = tuple(labels[: len(choices) + 1])
+    if not choices or item.reference not in shown:
+        return item
+    return replace(
+        item,
+        choices=(*choices, rest),
+        gold=shown.index(item.reference),
+        reference="",
+        labels=shown,
+        inline=True,
+    )
+
+
+def _items(path: Path, document: Json, name: str, metrics: tuple[str, ...], prefix: str) -> tuple[Item, ...]:
+    if not isinstance(document["instruction"], str) or not isinstance(document["samples"], list):
+        raise UsageError(
+            f'{path} should have text in "instruction" and a list in "samples", as llm-jp-eval writes.'
+        )
+    labels = tuple(_strings(path, document, "label_list")) or (
+        tasks.TASKS[name].labels if name in tasks.TASKS else ()
+    )
+
+    def make(at: int, row: Json) -> Item:
+        question, answer = row["input"], row["output"]
+        if not isinstance(question, str) or not question.strip() or type(answer) not in (str, int, float):
+            raise ValueError("its input and output should be text")
+        item = Item(
+            f"{prefix}/{at}", name, question, reference=str(answer), instruction=document["instruction"]
+        )
+        if metrics[0] == code.METRIC:
+            asserts = ast.literal_eval(item.reference)
+            if not isinstance(asserts, list) or not asserts:
+                raise ValueError("its output should be a list of assert statements")
+            return replace(item, tests="\n".join(asserts))
+        if {"pearson", "spearman"} & set(metrics) and not re.fullmatch(
+            r"\s*-?\d+(\.\d*)?\s*", item.reference
+        ):
+            raise ValueError(f"its output {answer!r} is not a number")
+        if labels and item.reference.strip() not in labels:
+            raise ValueError(f"its output {answer!r} is not one of {', '.join(labels)}")
+        return replace(item, labels=labels)
+
+    items = files.convert(document["samples"], make, path)
+    if metrics == tasks.EXACT and all(item.choices for item in map(_with_options, items)):
+        return tuple(map(_with_options, items))
+    return tuple(items)
+
+
+def _load(path: Path, document: Json, metrics: tuple[str, ...], source: Source) -> Dataset:
+    tasks.require(metrics)
+    name = path.stem
+    select(source.subjects, {name: ""}, name)
+    items = _items(path, document, name, metrics, name)
+    train = source.examples or path.resolve().parent.parent / "train" / path.name
+    if not source.examples and (not train.exists() or train.samefile(path)):
+        return Dataset(items)
+    if not (examples := _document(train)):
+        raise UsageError(f"{train} is not one of llm-jp-eval's files. Name one with --examples.")
+    pool = _items(train, examples | {"instruction": document["instruction"]}, name, metrics, f"{name}/train")
+    return Dataset(items, {name: pool} if pool else {})
+
+
+def jaster(path: Path) -> Benchmark | None:
+    """The task in `path`, or None if it is some other kind of file."""
+    if not (document := _document(path)):
+        return None
+    named = list(
+        dict.fromkeys(_RENAMED.get(metric, metric) for metric in _strings(path, document, "metrics"))
+    )
+    have = [metric for metric in named if metric in METRICS or metric == code.METRIC]
+    if not have:
+        raise UsageError(
+            f'{path} names no metric that apieval has. Put one of {", ".join([*METRICS, code.METRIC])} in "metrics".'
+        )
+    have.sort(key=lambda metric: metric not in ("rouge2", code.METRIC))  # the leaderboard's headlines
+    notes = []
+    if lacking := [metric for metric in named if metric not in have]:
+        notes.append(f"Partial: apieval does not compute {', '.join(lacking)}, so the headline is {have[0]}.")
+    if {"bleu_ja", "bleu_en"} & set(have):
+        notes.append(tasks.TRUE_BLEU)
+        have += [] if "chrf" in have else ["chrf"]
+    # Upstream's caps are for completion models. A chat model needs room for a lead-in and a fence.
+    length = document.get("output_length")
+    return Benchmark(
+        path.stem,
+        partial(_load, path, document, tuple(have)),
+        tuple(have),
+        title=f"llm-jp-eval's {path.name}",
+        language="ja",
+        prompt="direct",
+        shots=0 if have[0] in (code.METRIC, "rouge2") else 4,
+        answer_tokens=max(1024, 2 * length) if isinstance(length, int) and length > 180 else None,
+        group=tasks.group(path.stem),
+        source=str(path),
+        notes=tuple(notes),
+        generated_note="The instruction is the file's but the frame is apieval's, so this score is not leaderboard-comparable.",
+    )

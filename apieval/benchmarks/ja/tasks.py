@@ -1,0 +1,231 @@
+"""What each task is: its source, split, metrics and labels."""
+
+import csv
+import hashlib
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from apieval.benchmarks.ja import splits, wiki
+from apieval.benchmarks.ja.instructions import INSTRUCTIONS
+from apieval.benchmarks.ja.origins import Files, Origin
+from apieval.benchmarks.subjects import select
+from apieval.errors import UsageError
+from apieval.scoring import code
+from apieval.scoring.suites import CATEGORIES
+from apieval.scoring.text_metrics import METRICS
+from apieval.types import LETTERS, Benchmark, Dataset, Item, Source
+
+JAMP = Origin("jamp", "tomo-ut/temporalNLI_dataset", "f578b5daac7bff3855d238c032a60fd047cddd9c")
+JANLI = Origin("janli", "verypluming/JaNLI", "2bbb63622570f7b20abc118146141b501efe5183")
+JGLUE = Origin("jglue", "yahoojapan/JGLUE", "6791a5003e6deaa6fb2458bcb3aa1f58dc52ef33")
+JSEM = Origin("jsem", "DaisukeBekki/JSeM", "0bacb46f4862f7f88e83c47511a13e0c1b087785", "BSD-3-Clause")
+JSICK = Origin("jsick", "verypluming/JSICK", "b3034994192fae2f41b5937bcf69544e4282fc39")
+JEMHOPQA = Origin("jemhopqa", "aiishii/JEMHopQA", "fed5024f4f39f02727e699cb7ccb67935a779a5a")
+NIILC = Origin("niilc", "mynlp/niilc-qa", "b6d47968b2e301a5e953fb1922a08ed56099646b")
+MORALITY = Origin(
+    "commonsensemoralja",
+    "Language-Media-Lab/commonsense-moral-ja",
+    "1d232e86b0448a2686939a5e7bc1a3731637fe37",
+    "MIT",
+)
+CHABSA = Origin("chabsa", "chakki-works/chABSA-dataset", "", "CC BY 4.0", "chakki")
+WAC = Origin("wac", "ku-nlp/WikipediaAnnotatedCorpus", "e010423c210a45758ea5b4472bdead8d9edb7b75")
+MAWPS = Origin(
+    "mawps",
+    "nlp-waseda/chain-of-thought-ja-dataset",
+    "2ad9fcbc597e70424f0b40ee2749570ba3f581bf",
+    "Apache-2.0",
+)
+JMMLU = Origin("jmmlu", "nlp-waseda/JMMLU", "a3e7ee9123a97e2516f22f8819665d04d9a1c3fc")
+MBPP = Origin("mbpp", "llm-jp/mbpp-ja", "", host="hub")
+XLSUM = Origin(
+    "xlsum_ja", "csebuetnlp/xlsum", "30fece425f9a3866e04321773ca7a80056d55ca6", "CC BY-NC-SA 4.0", "hub"
+)
+JHUMANEVAL = Origin(
+    "jhumaneval", "KuramitsuLab/jhuman-eval", "def32e75b363aa663d19c0f6d83ef300feeeea0e", "MIT"
+)
+
+
+class Task(NamedTuple):
+    title: str
+    origin: Origin
+    read: Callable[[Files], splits.Splits]
+    metrics: tuple[str, ...]
+    size: int
+    digest: str  # how the test split's fingerprint starts; empty if its real files have never been read
+    labels: tuple[str, ...] = ()
+    tokens: int | None = None
+
+
+EXACT, CHAR, SET, CODE = ("exact_match",), ("char_f1",), ("set_f1",), (code.METRIC,)
+SUMMARY = ("rouge2", "rouge1", "rougeLsum", "bleu_ja", "chrf")
+NLI = ("entailment", "contradiction", "neutral")
+TASKS = {
+    "jamp": Task("Jamp: inference about time", JAMP, splits.jamp, EXACT, 348, "0ff720c3", NLI),
+    "janli": Task(
+        "JaNLI: adversarial inference",
+        JANLI,
+        splits.janli,
+        EXACT,
+        720,
+        "4c1a75b7",
+        ("entailment", "non-entailment"),
+    ),
+    "jnli": Task("JNLI: inference", JGLUE, partial(splits.jglue, "jnli"), EXACT, 2434, "63015e50", NLI),
+    "jsem": Task(
+        "JSeM: semantic inference",
+        JSEM,
+        splits.jsem,
+        EXACT,
+        1584,
+        "c8759502",
+        ("yes", "no", "unknown", "undef"),
+    ),
+    "jsick": Task("JSICK: inference", JSICK, splits.jsick, EXACT, 4927, "9a409680", NLI),
+    "jemhopqa": Task("JEMHopQA: multi-hop questions", JEMHOPQA, splits.jemhopqa, CHAR, 120, "37bd3da1"),
+    "niilc": Task("NIILC: encyclopedic questions", NIILC, splits.niilc, CHAR, 198, "a5f5a4db"),
+    "jsquad": Task("JSQuAD: reading", JGLUE, partial(splits.jglue, "jsquad"), CHAR, 4442, "fa908743"),
+    "jcommonsenseqa": Task(
+        "JCommonsenseQA",
+        JGLUE,
+        partial(splits.jglue, "jcommonsenseqa"),
+        EXACT,
+        1119,
+        "c5d179b1",
+        splits.DIGITS,
+    ),
+    "commonsensemoralja": Task(
+        "JCommonsenseMorality", MORALITY, splits.commonsensemoralja, EXACT, 3992, "52222a87", ("0", "1")
+    ),
+    "chabsa": Task("chABSA: sentiment targets", CHABSA, splits.chabsa, SET, 322, "1be660c8", tokens=1024),
+    **{
+        task: Task(f"Wikipedia: {title}", WAC, partial(wiki.read, task), metrics, size, digest, tokens=2048)
+        for task, title, metrics, size, digest in (
+            ("wiki_reading", "readings", CHAR, 200, "f7f8a57e"),
+            ("wiki_ner", "named entities", SET, 113, "2477cd92"),
+            ("wiki_dependency", "dependencies", SET, 200, "612f5f40"),
+            ("wiki_pas", "predicates", SET, 199, "ceb36c79"),
+            ("wiki_coreference", "coreference", SET, 200, "07c41a7d"),
+        )
+    },
+    "mawps": Task("MAWPS: word problems", MAWPS, splits.mawps, EXACT, 500, "00e68f52"),
+    "jsts": Task(
+        "JSTS: similarity", JGLUE, partial(splits.jglue, "jsts"), ("pearson", "spearman"), 1457, "73e9becb"
+    ),
+    "jmmlu": Task("JMMLU: exam questions", JMMLU, splits.jmmlu, EXACT, 3541, "82f9ed65"),
+    "mbpp": Task("MBPP: Python", MBPP, splits.mbpp, CODE, 500, "", tokens=2048),
+    "xlsum_ja": Task("XL-Sum: summaries", XLSUM, splits.xlsum_ja, SUMMARY, 889, "", tokens=1024),
+    "jhumaneval": Task(
+        "JHumanEval: Python", JHUMANEVAL, splits.jhumaneval, CODE, 164, "4d65eb4c", tokens=2048
+    ),
+}
+ZERO_SHOT = ("mbpp", "xlsum_ja", "jhumaneval")
+OWN_WORDS = "The prompt is in apieval's own words, so this score is not leaderboard-comparable."
+TRUE_BLEU = (
+    "BLEU is sacreBLEU's corpus BLEU. llm-jp-eval's counts matching character positions, so the two differ."
+)
+_UNTRIED = "This task was built from its documented schema and is untried on real data."
+_NOTES = {
+    "jmmlu": ("The split is llm-jp-eval v1.3.1's; v1.4.1's differs in an unknown way.",),
+    "wiki_ner": ("The answer is one line and set F1 compares lines, so it is all or nothing, as upstream.",),
+    "mbpp": (_UNTRIED,),
+    "xlsum_ja": (_UNTRIED, TRUE_BLEU),
+}
+_UNREADABLE = (
+    *(OSError, EOFError, LookupError, ValueError, TypeError, AttributeError, RecursionError, SyntaxError),
+    *(AssertionError, csv.Error, tarfile.TarError, zipfile.BadZipFile, zlib.error),
+)
+
+
+def fingerprint(items: Iterable[Item]) -> str:
+    """A hash of the samples' inputs and outputs, as llm-jp-eval writes them."""
+    digest = hashlib.sha256()
+    for item in items:
+        question, answer = item.question, item.reference
+        if item.gold is not None:
+            labels = item.labels or LETTERS
+            question += "\n選択肢：" + ",".join(map("{}.{}".format, labels, item.choices))
+            answer = labels[item.gold]
+        digest.update(f"{question}\x1f{answer}\x1e".encode(errors="replace"))
+    return digest.hexdigest()
+
+
+def group(name: str) -> str:
+    return next((category for category, members in CATEGORIES.items() if name in members), "")
+
+
+def require(metrics: Sequence[str]) -> None:
+    """Fail for want of the `ja` extra now, not after the replies are paid for."""
+    for metric in set(metrics) & METRICS.keys():
+        METRICS[metric].row("", "")
+
+
+def _load(name: str, source: Source) -> Dataset:
+    task = TASKS[name]
+    require(task.metrics)
+    files = Files(task.origin, source.data)
+
+    def named(prefix: str, items: list[Item]) -> tuple[Item, ...]:
+        common = {"instruction": INSTRUCTIONS[name], "labels": task.labels}
+        for item in items:
+            if not isinstance(item.reference, str) or (
+                task.labels and not item.choices and item.reference not in task.labels
+            ):
+                raise ValueError(f"it has the answer {item.reference!r}")
+        return tuple(
+            replace(item, id=item.id or f"{prefix}/{at}", subject=item.subject or name, **common)  # type: ignore[arg-type]
+            for at, item in enumerate(items)
+        )
+
+    try:
+        train, test = map(named, (f"{name}/train", name), task.read(files))
+    except _UNREADABLE as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise UsageError(
+            f"{files.last or source.data} is not in {name}'s published format: {cause}. "
+            f"Use an unchanged copy of {task.origin.repo}."
+        ) from error
+    warnings = []
+    if not fingerprint(test).startswith(task.digest):
+        warnings.append(
+            f"This copy of {name} differs from the pinned one, so its questions are not the published split."
+        )
+    if not train and name not in ZERO_SHOT:
+        warnings.append(
+            f"This copy of {name} has no train file, so any examples are held out of the test questions. "
+            "Use --shots 0 to keep them all, or omit --data to get the official examples."
+        )
+    subjects = select(source.subjects, dict.fromkeys(sorted({item.subject for item in test}), ""), name)
+    return Dataset(
+        tuple(item for item in test if item.subject in subjects),
+        dict.fromkeys(subjects, train) if train else {},
+        "" if source.data else files.origin.commit,
+        tuple(warnings),
+    )
+
+
+BENCHMARKS = {
+    name: Benchmark(
+        name,
+        partial(_load, name),
+        task.metrics,
+        title=task.title,
+        language="ja",
+        size=task.size,
+        prompt="direct",
+        shots=0 if name in ZERO_SHOT else 4,
+        worked=name == "mawps",
+        answer_tokens=task.tokens,
+        group=group(name),
+        licence=task.origin.licence,
+        source=task.origin.repo,
+        notes=_NOTES.get(name, ()),
+        generated_note=OWN_WORDS,
+    )
+    for name, task in TASKS.items()
+}
