@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from apieval.errors import Fault, UsageError
+from apieval.providers import completions
 from apieval.types import Json, Route
 
 if TYPE_CHECKING:
@@ -27,8 +29,6 @@ class Client:
 
     async def ask(self, url: str, body: Json | None = None, seconds: float = 10) -> tuple[int, Json, str]:
         """The status, the body if it is a JSON object, and the server's words."""
-        import json
-
         import httpx
 
         try:
@@ -112,8 +112,6 @@ class Client:
             )
 
     async def _echo(self, route: Route) -> str | None:
-        from apieval.providers import completions
-
         body = {"model": route.model, "prompt": ["정답: 가", "정답: 나"], **completions.ECHO}
         status, payload, words = await self.ask(f"{self.base_url}/completions", body, 300)
         if status != 200:

@@ -31,10 +31,9 @@ def main() -> None:
             os.killpg(server.pid, signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
                 server.wait(GRACE)
-            for _ in range(40):  # a worker takes a moment to give back its memory
-                os.killpg(server.pid, signal.SIGKILL)
-                server.poll()
-                time.sleep(0.025)
+            time.sleep(0.2)  # for its workers to release shared memory
+            os.killpg(server.pid, signal.SIGKILL)
+            time.sleep(0.1)
     status = server.wait()
     sys.exit(status if status >= 0 else 128 - status)
 

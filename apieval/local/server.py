@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from subprocess import TimeoutExpired
 
 from apieval.errors import Fault, UsageError
 from apieval.local import weights
@@ -66,13 +67,14 @@ async def serve(backend: Backend, route: Route, *, key: str | None, say: Say) ->
                 f"The output cap of {route.cap:,} tokens exceeds the server's context of {server.context:,}. "
                 f"Set --max-tokens {server.context // 2}, or raise the server's --max-model-len."
             )
+        if route.wire != "completions" and "max_model_len" in card:  # only vLLM can be asked for free
+            await client.require_template(backend.model)
         try:
-            if route.wire != "completions" and "max_model_len" in card:
-                await client.require_template(backend.model)
             await client.probe(route)
         except (Fault, UsageError):
-            if process:
-                await asyncio.sleep(0.2)  # a connection drops just before its process is seen to end
+            if process:  # requests fail a few seconds before a dying server is gone
+                with suppress(TimeoutExpired):
+                    await asyncio.to_thread(process.guard.wait, 10)
             if death := server.diagnose():
                 raise UsageError(death) from None
             raise

@@ -1,0 +1,96 @@
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apieval.providers.completions import decode, encode, trim
+from apieval.types import Item, Message, Reply, Route, Trial, Usage
+
+ROUTE = Route("vllm", "m", "completions", "", "/completions", {"max_tokens": 9})
+ITEM = Item("s/1", "s", "질문", ("부산", "서울"), 1)
+TRIAL = Trial(ITEM, (Message("user", "예"), Message("assistant", "A")), "", "정답:", ("A", "B"), (1, 0))
+
+
+def echoed(*prompts):
+    """A reply to prompts of (token id, log-probability) pairs, its choices out of order."""
+    choices = [
+        {
+            "index": at,
+            "logprobs": {
+                "tokens": ["token_id:1", *(f"token_id:{token}" for token, _ in prompt)],
+                "token_logprobs": [None, *(logprob for _, logprob in prompt)],
+            },
+        }
+        for at, prompt in enumerate(prompts)
+    ]
+    return {"model": "m", "choices": choices[::-1], "usage": {"prompt_tokens": 7, "completion_tokens": 2}}
+
+
+def test_generation_stops_before_an_invented_question_but_not_within_code():
+    assert encode(ROUTE, TRIAL) == {
+        "model": "m",
+        "prompt": "예\n\nA\n\n정답:",
+        "max_tokens": 9,
+        "stop": ["\n\n"],
+    }
+    assert "stop" not in encode(ROUTE, replace(TRIAL, item=replace(ITEM, tests="assert f()")))
+    assert encode(replace(ROUTE, params={"stop": []}), TRIAL)["stop"] == []
+
+
+def test_a_constraint_offers_the_labels_as_they_follow_the_prompt():
+    assert encode(replace(ROUTE, method="constrained"), TRIAL)["structured_outputs"] == {
+        "choice": [" A", " B"]
+    }
+
+
+def test_loglikelihood_scores_labels_or_endings_in_the_order_shown():
+    route, trial = replace(ROUTE, method="loglikelihood"), replace(TRIAL, prefix=())
+    assert encode(route, trial)["prompt"] == ["정답: A", "정답: B"]
+    cloze = encode(route, replace(trial, item=replace(ITEM, cloze="정답:", endings=("아니오", "예"))))
+    assert cloze["prompt"] == ["정답: 예", "정답: 아니오"]
+    assert cloze["max_tokens"] == 0  # a generated token would be summed with the rest
+
+
+def test_noise_in_the_shared_context_does_not_reach_the_scores():
+    payload = echoed([(5, -90.0), (6, -1.0), (9, -0.25)], [(5, -80.0), (7, -2.0)])
+    assert decode(payload) == Reply("", model="m", usage=Usage(7, 2), loglikelihoods=(-1.25, -2.0))
+
+
+TOKENS = st.lists(st.integers(0, 3), min_size=1, max_size=5)
+
+
+@given(TOKENS, st.lists(TOKENS, min_size=2, max_size=5))
+def test_scores_differ_as_those_of_the_whole_prompts_do(context, endings):
+    texts = [context + ending for ending in endings]
+    prompts = [[(t, -1.0 - hash(tuple(text[: at + 1])) % 7) for at, t in enumerate(text)] for text in texts]
+    stored = json.loads(json.dumps(trim(echoed(*prompts))))
+    scores = decode(stored).loglikelihoods
+    assert (
+        len({sum(p for _, p in prompt) - score for prompt, score in zip(prompts, scores, strict=True)}) == 1
+    )
+    assert all(len(kept) <= len(end) for kept, end in zip(stored["continuations"], endings, strict=True))
+
+
+def test_text_is_kept_whole_with_its_stop_reason():
+    payload = {"choices": [{"text": " B", "finish_reason": "length", "logprobs": {"token_logprobs": [-1.0]}}]}
+    assert trim(payload) is payload
+    assert decode(payload) == Reply(" B", "length")
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        {},
+        {"choices": []},
+        {"choices": [None]},
+        {"choices": [{"text": None}]},
+        {"choices": [{"text": "", "finish_reason": "abort"}]},
+        echoed([(2, None)], [(3, -1.0)]),
+        echoed([(2, float("nan"))], [(3, -1.0)]),
+    ],
+)
+def test_a_malformed_body_is_an_error_and_never_a_score(payload):
+    with pytest.raises((LookupError, TypeError, ValueError)):
+        decode(payload)
