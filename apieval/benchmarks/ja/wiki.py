@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
@@ -25,7 +26,7 @@ _LETTERS = (
     "えー びー しー でぃー いー えふ じー えいち あい じぇー けー える えむ "
     "えぬ おー ぴー きゅー あーる えす てぃー ゆー ぶい だぶりゅー えっくす わい ぜっと"
 )
-_SPELLED = dict(enumerate(_LETTERS.split(), ord("Ａ")))
+_SPELLED = dict(enumerate(_LETTERS.split(), ord("A")))
 
 
 def _main(document: Document) -> list[Sentence]:
@@ -34,13 +35,17 @@ def _main(document: Document) -> list[Sentence]:
 
 
 def _with_brackets(document: Document) -> str:
+    """As upstream, only a sentence's first brackets go back in place; the text of later ones trails it."""
     texts: list[str] = []
+    previous = ""
     for sentence in document.sentences:
-        if moved := re.search(r"括弧始:(\S+) 括弧終:(\S+) 括弧位置:(\d+)", sentence.misc_comment):
+        moved = re.search(r"括弧始:(\S+) 括弧終:(\S+) 括弧位置:(\d+)", sentence.misc_comment)
+        if moved and "括弧削除" in previous:
             at = int(moved[3])
             texts[-1] = texts[-1][:at] + moved[1] + sentence.text + moved[2] + texts[-1][at:]
         else:
             texts.append(sentence.text)
+        previous = sentence.misc_comment
     return "".join(texts)
 
 
@@ -69,9 +74,9 @@ def _mention(head: BasePhrase) -> str:
 def _reading(document: Document) -> Iterator[str]:
     for sentence in _main(document):
         for morpheme in sentence.morphemes:
-            reading = morpheme.reading if morpheme.reading == "/" else morpheme.reading.split("/")[0]
+            reading = morpheme.reading.split("/")[0]
             if reading.strip() or not morpheme.text.strip():
-                yield reading.translate(_SPELLED) if re.fullmatch("[Ａ-Ｚ]+", reading) else reading
+                yield reading.translate(_SPELLED) if re.fullmatch("[A-Z]+", reading) else reading
 
 
 def _entities(document: Document) -> Iterator[str]:
@@ -101,7 +106,8 @@ def _predicates(document: Document) -> Iterator[str]:
 
 def _coreferences(document: Document) -> Iterator[str]:
     groups: dict[frozenset[int], list[str]] = {}
-    for base in document.base_phrases:
+    # Analysed again without the bracketed sentences, so that no chain passes through one.
+    for base in document.from_sentences(_main(document)).base_phrases:
         if base.entities:
             groups.setdefault(frozenset(entity.eid for entity in base.entities), []).append(_mention(base))
     yield from (" ".join(mentions) for mentions in groups.values() if len(mentions) > 1)
@@ -120,6 +126,7 @@ _TASKS: dict[str, tuple[Callable[[Document], Iterator[str]], str, bool]] = {
 def read(task: str, files: Files) -> Splits:
     parts, joint, brackets = _TASKS[task]
     rhoknp = extra("rhoknp")
+    logging.getLogger("rhoknp").setLevel(logging.ERROR)  # it remarks on annotations that no user can mend
 
     def samples(split: str) -> Iterator[Item]:
         for name in files.text(f"id/{split}.id").split():
