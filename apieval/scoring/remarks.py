@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from apieval.types import Json, Outcome, Run
 
-_MANY = 0.02  # of the answered questions: enough to move a score by more than a full run's interval
+MANY = 0.02  # of the answered questions: enough to move a score by more than a full run's interval
 
 
 def plural(count: int, noun: str) -> str:
@@ -83,7 +83,7 @@ def _missing_answers(run: Run, summary: Json) -> Iterator[str]:
         ("rejected", "could not be taken by the endpoint", f"{look} rejected"),
         ("tied", "ended in a tied vote", "More --samples, in an odd number, tie less often."),
     ):
-        if (share := counts[status] / summary["answered"]) >= _MANY:
+        if (share := counts[status] / summary["answered"]) >= MANY:
             yield (
                 f"{counts[status]:,} of {summary['answered']:,} questions ({share:.1%}) {what}, "
                 f"which counts against the score. {advice}"

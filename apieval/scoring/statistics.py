@@ -129,8 +129,8 @@ def mcnemar(only_first: int, only_second: int) -> float:
     return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
 
 
-def paired(gaps: Sequence[float], weights: Sequence[float]) -> tuple[Estimate, float]:
-    """The weighted mean of right-or-wrong differences (1, 0 or -1), its interval, and its p-value.
+def paired(gaps: Sequence[float], weights: Sequence[float]) -> tuple[Estimate, float, str]:
+    """The weighted mean of right-or-wrong differences (1, 0 or -1), its interval, a p-value and its test.
 
     Equal weights give Bonett and Price's interval and the exact McNemar test.
     """
@@ -144,10 +144,14 @@ def paired(gaps: Sequence[float], weights: Sequence[float]) -> tuple[Estimate, f
 
     signed = [gap * weight for gap, weight in zip(gaps, weights, strict=True) if gap * weight]
     if len(set(map(abs, signed))) <= 1:
-        return estimate, mcnemar(sum(gap > 0 for gap in signed), sum(gap < 0 for gap in signed))
+        return (
+            estimate,
+            mcnemar(sum(gap > 0 for gap in signed), sum(gap < 0 for gap in signed)),
+            "exact McNemar",
+        )
     continuity = math.fsum(map(abs, signed)) / len(signed)
     z = max(0.0, abs(math.fsum(signed)) - continuity) / math.hypot(*signed)
-    return estimate, math.erfc(z / math.sqrt(2))
+    return estimate, math.erfc(z / math.sqrt(2)), "weighted McNemar"
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

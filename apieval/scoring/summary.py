@@ -56,7 +56,7 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
         "complete": len(answered) == len(outcomes),
         "score": figure(headline),
         "interval": interval,
-        "metrics": [figure(name) for name in rows],
+        "metrics": [figure(name) for name in (rows if len(categories) > 1 else run.metrics)],
         "accuracy": {"macro": scores[metrics.MACRO].value, "micro": scores[metrics.MICRO].value}
         if verdicts
         else None,

@@ -1,0 +1,87 @@
+"""Single questions: what was sent, what came back, and how it was read."""
+
+from rich.text import Text
+
+from apieval.reporting.console import out, safe
+from apieval.reporting.terminal.layout import grid, heading
+from apieval.scoring.outcomes import expected, given, shown
+from apieval.scoring.remarks import plural
+from apieval.types import Answer, Json, Outcome, Reply
+
+_MOST_CHANGES = 10
+_LONGEST_ANSWER = 16  # characters of free text in a table
+
+
+def show_changes(changes: Json) -> None:
+    def verdict(side: Json) -> str:
+        answer = " ".join((side["answer"] or "").split())
+        answer = answer if len(answer) <= _LONGEST_ANSWER else f"{answer[:_LONGEST_ANSWER]}…"
+        return f"{side['status']} ({answer})" if answer else str(side["status"])
+
+    heading(f"The pattern changes {plural(changes['changed'], 'verdict')}.")
+    moves = [(each["before"], each["after"], f"{each['count']:,}") for each in changes["transitions"]]
+    grid(("Built-in rules", "Pattern", "Questions"), moves, left=2)
+    # A reply that the pattern merely fails to match says less than one that it reads another way.
+    items = sorted(changes["items"], key=lambda each: each["after"]["answer"] is None)
+    rows = [(each["item"], verdict(each["before"]), verdict(each["after"])) for each in items[:_MOST_CHANGES]]
+    grid(("Question", "Built-in rules", "Pattern"), rows, left=3)
+    if len(items) > len(rows):
+        out.print(f"and {len(items) - len(rows):,} more, which --json lists")
+
+
+def show_outcome(outcome: Outcome) -> None:
+    """A question as it was sent, and each reply with the span that was read between ⟦ and ⟧."""
+    heading(f"━━ {outcome.item.id}: {outcome.status} ━━")
+    for message in outcome.answers[0].exchange.trial.messages:
+        _block(message.role, Text(safe(message.text)))
+    several = len(outcome.answers) > 1
+    for answer in outcome.answers:
+        _show_answer(answer, numbered=several and outcome.answers[-1].exchange.trial.sample > 0)
+    if several:
+        heading(f"In all, {_reading(outcome.answer)}")
+
+
+def _block(title: str, text: Text) -> None:
+    out.print(safe(f"[{title}]"), style="dim")
+    out.print(text, soft_wrap=True)
+
+
+def _show_answer(answer: Answer, *, numbered: bool) -> None:
+    exchange = answer.exchange
+    reply = exchange.reply
+    labels, order = shown(exchange.trial)
+    details = ["reply" if reply else "no reply"]
+    if numbered:
+        details.append(f"sample {exchange.trial.sample + 1}")
+    if list(order) != sorted(order):
+        details.append(f"options in the order {' '.join(labels[at] for at in order)} of those above")
+    if reply and reply.stop != "end":
+        details.append("cut off" if reply.stop == "length" else "declined")
+    if reply and reply.reasoning:
+        _block("reasoning", Text(safe(reply.reasoning)))
+    text = _marked(answer, reply) if reply else Text(safe(exchange.message))
+    _block(", ".join(details), text or Text("(nothing)", "dim"))
+    out.print(safe(f"→ {_reading(answer)}"), soft_wrap=True)
+
+
+def _marked(answer: Answer, reply: Reply) -> Text:
+    if reply.loglikelihoods:
+        trial = answer.exchange.trial
+        options = zip(*shown(trial), reply.loglikelihoods, strict=False)
+        return Text(
+            safe(
+                "\n".join(f"{score:9.3f}  {label}. {trial.item.choices[at]}" for label, at, score in options)
+            )
+        )
+    if not answer.span:
+        return Text(safe(reply.text))
+    start, end = answer.span
+    marked = (f"⟦{safe(reply.text[start:end])}⟧", "bold reverse")
+    return Text.assemble(safe(reply.text[:start]), marked, safe(reply.text[end:]))
+
+
+def _reading(answer: Answer) -> str:
+    read = f"read as {given(answer)}" if given(answer) else "no answer"
+    rule = f" (rule: {answer.rule})" if answer.rule else ""
+    key = f"; the key is {expected(answer)}" if expected(answer) else ""
+    return f"{answer.status}: {read}{rule}{key}"

@@ -1,0 +1,229 @@
+"""Two runs side by side, on the questions that both answered."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+
+from apieval.errors import UsageError
+from apieval.scoring import metrics, statistics
+from apieval.scoring.remarks import MANY, plural
+from apieval.scoring.statistics import Estimate
+from apieval.types import UNANSWERED, Item, Json, Outcome, Result, Run
+
+LEVEL = 0.05
+Pair = tuple[Outcome, Outcome]
+
+# An id alone is a row's position, which names another question once a file is edited.
+_content = attrgetter("question", "passage", "choices", "gold", "reference", "tests")
+
+
+def compare(first: Result, second: Result) -> Json:
+    """Every difference is the first run minus the second."""
+    pairs, edited = _pair(first, second)
+    runs = (first.run, second.run)
+    metric = _common_metric(*runs)
+    verdicts = metrics.has_verdicts(metric)
+    score = _gap(metric, pairs)
+    micro = score if metric == metrics.MICRO else _gap(metrics.MICRO, pairs) if verdicts else {}
+    split = Counter((one.status == "correct", other.status == "correct") for one, other in pairs)
+    sides = {"both": (True, True), "first": (True, False), "second": (False, True), "neither": (False, False)}
+    names = _names(*runs)
+    real = score["p_value"] < LEVEL
+    gap = Estimate(score["difference"], score["low"], score["high"])
+    needed = None if real else statistics.questions_needed(gap, len(pairs))
+    by = metrics.MICRO if verdicts else metric
+    return {
+        **{
+            side: {"run": run.id, "label": name, "model": run.routes[0].model, "prompt": run.prompt}
+            for side, run, name in zip(("first", "second"), runs, names, strict=True)
+        },
+        "benchmark": first.run.benchmark,
+        "items": len(pairs),
+        **{key: micro.get(key) for key in ("difference", "low", "high", "p_value")},
+        "accuracy": micro or None,
+        "score": score,
+        "correct": {name: split[key] for name, key in sides.items()} if verdicts else None,
+        "real": real,
+        "questions_needed": needed,
+        "conclusion": _conclusion(names, score, needed, sum(first.run.population.values())),
+        "categories": _parts(by, pairs, attrgetter("category")),
+        "subjects": _parts(by, pairs, attrgetter("subject")),
+        "settings": _settings(*runs),
+        "warnings": list(_warnings(first, second, names, pairs, edited)),
+    }
+
+
+def _pair(first: Result, second: Result) -> tuple[list[Pair], int]:
+    """The questions that both runs answered, and how many more share only their id."""
+    others = {each.item.id: each for each in second.outcomes if each.status not in UNANSWERED}
+    same_id = [
+        (each, others[each.item.id])
+        for each in first.outcomes
+        if each.status not in UNANSWERED and each.item.id in others
+    ]
+    pairs = [(one, other) for one, other in same_id if _content(one.item) == _content(other.item)]
+    if pairs:
+        # In a fixed order, so that resampling does not depend on the order of sending.
+        return sorted(pairs, key=lambda pair: pair[0].item.id), len(same_id) - len(pairs)
+    if first.run.benchmark != second.run.benchmark:
+        cause = f"one is of {first.run.benchmark} and the other of {second.run.benchmark}"
+    elif same_id:
+        cause = "the data differs, so the same ids name other questions"
+    else:
+        cause = "they asked different questions, or one has no answers yet"
+    raise UsageError(
+        f"Runs {first.run.id} and {second.run.id} have no answered question in common: {cause}. "
+        "Compare runs with the same --benchmark, --data, --subject and --seed."
+    )
+
+
+def _common_metric(first: Run, second: Run) -> str:
+    one, other = first.metrics[0], second.metrics[0]
+    if one == other:
+        return one
+    if metrics.has_verdicts(one) and metrics.has_verdicts(other):
+        return metrics.MICRO
+    raise UsageError(
+        f"Run {first.id} is scored by {one} and run {second.id} by {other}. Compare runs of one benchmark."
+    )
+
+
+def _gap(metric: str, pairs: Sequence[Pair]) -> Json:
+    """Both runs' scores on these very questions, and their difference with its interval and test."""
+    ours, theirs = (metrics.rows(metric, side) for side in zip(*pairs, strict=True))
+    if metrics.is_accuracy(metric):
+        ones, others = metrics.strata(metric, ours, {}), metrics.strata(metric, theirs, {})
+        gaps = [
+            a - b
+            for one, other in zip(ones, others, strict=True)
+            for a, b in zip(one.scores, other.scores, strict=True)
+        ]
+        gap, p_value, test = statistics.paired(gaps, [weight for one in ones for weight in one.weights])
+    else:
+        arguments = (metrics.statistic(metric), metrics.table(ours, {}), metrics.table(theirs, {}))
+        gap = statistics.paired_bootstrap(*arguments)
+        p_value, test = statistics.randomisation(*arguments), "randomisation"
+    return {
+        "metric": metric,
+        "percent": metrics.is_percent(metric),
+        "n": len(pairs),
+        "first": metrics.value(metric, ours, {}),
+        "second": metrics.value(metric, theirs, {}),
+        "difference": gap.value,
+        "low": gap.low,
+        "high": gap.high,
+        "p_value": p_value,
+        "test": test,
+    }
+
+
+def _parts(metric: str, pairs: Sequence[Pair], key: Callable[[Item], str]) -> dict[str, Json]:
+    """The gap in each group of questions, corrected for the number of groups. One group is no breakdown."""
+    groups: dict[str, list[Pair]] = {}
+    for pair in pairs:
+        groups.setdefault(key(pair[0].item), []).append(pair)
+    groups.pop("", None)
+    if len(groups) < 2:
+        return {}
+    gaps = {name: _gap(metric, groups[name]) for name in sorted(groups)}
+    adjusted = statistics.holm([gap["p_value"] for gap in gaps.values()])
+    return {
+        name: {**gap, "p_adjusted": p_value, "real": p_value < LEVEL}
+        for (name, gap), p_value in zip(gaps.items(), adjusted, strict=True)
+    }
+
+
+def _names(first: Run, second: Run) -> tuple[str, str]:
+    """The shortest names that tell the runs apart."""
+
+    def candidates(run: Run) -> list[str]:
+        route = run.routes[0]
+        details = (run.prompt, route.provider, route.method, f"{run.shots}-shot", run.id)
+        return [run.name or route.model, *(f"{route.model} ({detail})" for detail in details)]
+
+    distinct = (
+        names for names in zip(candidates(first), candidates(second), strict=True) if names[0] != names[1]
+    )
+    return next(distinct, ("the first", "the second"))
+
+
+def p_text(p_value: float) -> str:
+    """A p-value to three decimals, or two where that is not close to any level."""
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}" if p_value < 0.1 else f"{p_value:.2f}"
+
+
+def _conclusion(names: tuple[str, str], score: Json, needed: int | None, population: int) -> str:
+    gap, metric = score["difference"], score["metric"]
+    if abs(gap) < 1e-12:
+        return (
+            f"The runs have the same {metric} on the {plural(score['n'], 'question')} that both answered, "
+            "so there is no gap to settle."
+        )
+    ahead, behind = names if gap > 0 else names[::-1]
+    size = f"{100 * abs(gap):.2f} points" if score["percent"] else f"{abs(gap):.3f}"
+    p_value = f"p = {p_text(score['p_value'])}".replace("= <", "< ")
+    lead = f"{ahead} is ahead of {behind} by {size} of {metric}"
+    if score["p_value"] < LEVEL:
+        return f"{lead}, and the gap is real ({p_value})."
+    if needed is None:
+        return f"{lead}, but that could be chance ({p_value}), and the questions are too few to say more."
+    beyond = f", and there are only {population:,}" if needed > population else ""
+    return (
+        f"{lead}, but that could be chance ({p_value}): about {needed:,} questions would settle it{beyond}."
+    )
+
+
+def _settings(first: Run, second: Run) -> list[Json]:
+    """Whatever else differs between the runs, any of which may account for the gap."""
+
+    def settings(run: Run) -> Json:
+        route = run.routes[0]
+        plain = (
+            "benchmark",
+            "data_hash",
+            "prompt",
+            "prompt_hash",
+            "shots",
+            "samples",
+            "rotate",
+            "seed",
+            "version",
+        )
+        return {
+            **{
+                name: getattr(route, name)
+                for name in ("model", "provider", "endpoint", "revision", "method", "greedy")
+            },
+            **{name: getattr(run, name) for name in plain},
+            **{f"params.{name}": value for name, value in route.params.items()},
+        }
+
+    ours, theirs = settings(first), settings(second)
+    return [
+        {"setting": name, "first": ours.get(name), "second": theirs.get(name)}
+        for name in ours | theirs
+        if ours.get(name) != theirs.get(name)
+    ]
+
+
+def _warnings(
+    first: Result, second: Result, names: Sequence[str], pairs: Sequence[Pair], edited: int
+) -> Iterator[str]:
+    one, other = first.run, second.run
+    if edited:
+        yield f"Left out: {plural(edited, 'question')} whose text or key is not the same in both runs' data."
+    if len(pairs) + edited < max(len(first.outcomes), len(second.outcomes)):
+        yield (
+            f"The runs have {len(first.outcomes):,} and {len(second.outcomes):,} questions. Only the "
+            f"{len(pairs):,} that both answered are compared."
+        )
+    asked = [(run.prompt_hash, run.shots, run.routes[0].method, run.samples) for run in (one, other)]
+    if asked[0] != asked[1] and one.routes[0].model != other.routes[0].model:
+        yield "The runs differ in both the model and how it was asked, so the gap may be due to either."
+    for name, side in zip(names, zip(*pairs, strict=True), strict=True):
+        lost = sum(outcome.status not in ("correct", "wrong", "scored") for outcome in side)
+        if lost >= MANY * len(pairs):
+            yield (
+                f"{name} gave no readable answer to {lost:,} of these questions ({lost / len(pairs):.1%}), "
+                "which counts against it."
+            )
