@@ -1,46 +1,115 @@
-"""Reads the option that a reply commits to."""
+"""Reads the option that a reply commits to. It never sees the gold answer, and it never guesses."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from apieval.scoring.parser import rules
+from apieval.scoring.parser.mentions import outline, squeeze
+from apieval.scoring.parser.text import Span, is_refusal, plain, undecorate, visible, windows
 from apieval.types import LETTERS, Reply
 
 __all__ = ["Parsed", "is_refusal", "parse_choice", "read_reply", "visible"]
 
+_QUESTION = re.compile(
+    r"^[#*> ]{0,8}(?:\d{1,3}\. )?\[?(?:(?:다음 |새로운 )?(?:질문|문제)|(?:Next )?Question|Q|問題?|質問|Human|User)"
+    r" ?\d{0,3}(?: ?\(Question\))? ?\d{0,3}\**(?:[:：.\]]|\s?$)|<\|(?:user|im_start|start_header_id)\|>"
+    r"|^(?=[^\n]{5,300}[?？] ?\n\n?\(?[A①][.:) ][^\n]{1,200}\n\(?[B②][.:) ])",
+    re.MULTILINE,
+)
+_BARE_LIST = re.compile(r"[A①][.:) ][^\n]{0,200}?(?:\n|, )\(?[B②][.:) ](?:[^\n]{0,400}\n){1,10}?(?:정답|Answer|答)")
+_FINAL_LINE = re.compile(r"(?:정답|정답 \(Answer\)|Answer|答え): (\w)\s*")
+_DOUBT = re.compile(r"\b(?:wait|hmm+|let me|but maybe)\b|잠깐|잠시만|다시 (?:확인|생각|검토|계산)|待って", re.IGNORECASE)
+_SURE_WHEN_CUT = ("label", "stated", "corrected", "chosen", "opening")
+
 
 @dataclass(frozen=True, slots=True)
 class Parsed:
-    index: int | None
-    rule: str
-    span: tuple[int, int] | None = None
-
-
-def visible(text: str) -> tuple[int, int]:
-    """The part of a reply that is outside thinking tags."""
-    closed = text.rfind("</think>")
-    start = 0 if closed < 0 else closed + len("</think>")
-    opened = text.find("<think>", start)
-    return start, len(text) if opened < 0 else opened
+    index: int | None  # from 0; None if the reply commits to no option
+    rule: str  # the rule that found the answer, or the reason for abstaining
+    span: tuple[int, int] | None = None  # where in the reply the answer stands
 
 
 def parse_choice(text: str, choices: Sequence[str], *, labels: Sequence[str] | None = None) -> Parsed:
-    """The option that `text` commits to, and the rule that found it."""
-    labels = list(labels or LETTERS[: len(choices)])
+    """The option that `text` finally commits to. `choices` are labelled A, B, … unless `labels` is given."""
+    return _parse(text, choices, labels, cut=False)
+
+
+def read_reply(reply: Reply, choices: Sequence[str], labels: Sequence[str] | None) -> Parsed:
+    """`parse_choice`, with what the provider said of the reply: why it stopped, and its reasoning."""
+    if reply.stop == "end" and reply.reasoning and not reply.text.strip():
+        # Some servers file the whole reply under reasoning. There is no span: it would not be in the text.
+        found = _parse(reply.reasoning, choices, labels, cut=False)
+        return found if found.index is None else Parsed(found.index, "reasoning-field")
+    return _parse(reply.text, choices, labels, cut=reply.stop != "end")
+
+
+def _parse(text: str, choices: Sequence[str], labels: Sequence[str] | None, *, cut: bool) -> Parsed:
+    labels = _checked(choices, labels)
+    if text in labels:
+        return Parsed(labels.index(text), "label", (0, len(text)))
     start, end = visible(text)
-    label = "(" + "|".join(map(re.escape, labels)) + ")(?![A-Za-z0-9])"
-    for rule, pattern in (("stated", rf"정답[^\n]{{0,12}}?[ (]{label}"), ("opening", rf"\A\s*{label}")):
-        if found := list(re.finditer(pattern, text[start:end])):
-            last = found[-1]
-            return Parsed(labels.index(last[1]), rule, (start + last.start(1), start + last.end(1)))
-    return Parsed(None, "no-answer")
+    if not text[start:end].strip():
+        return Parsed(None, "only-thought" if text.strip() else "empty")
+    found = Parsed(None, "other-question")
+    for spans in _turns(text, windows(text, start, end), choices):
+        found = _read(text, spans, choices, labels, cut=cut and spans[-1][1] == end)
+        if found.rule != "no-answer":
+            break
+    return found
 
 
-def read_reply(reply: Reply, choices: Sequence[str], labels: Sequence[str]) -> Parsed:
-    return parse_choice(reply.text, choices, labels=labels)
+def _checked(choices: Sequence[str], labels: Sequence[str] | None) -> Sequence[str]:
+    if isinstance(choices, str) or not 2 <= len(choices) <= len(LETTERS):
+        raise ValueError(f"choices must be a list of the texts of 2 to {len(LETTERS)} options")
+    if labels is None:
+        return LETTERS[: len(choices)]
+    if len(labels) != len(choices) or len(set(labels)) != len(labels) or not all(labels):
+        raise ValueError(f"labels must be {len(choices)} different, non-empty strings, one for each choice")
+    return tuple(labels)
 
 
-def is_refusal(text: str) -> bool:
-    return any(words in text for words in ("답변할 수 없", "I can't help", "お答えできません"))
+def _turns(text: str, spans: list[Span], choices: Sequence[str]) -> Iterator[list[Span]]:
+    """The reply, split where a question begins, without the questions that the model made up."""
+    turns: list[list[Span]] = [[]]
+    for start, end in spans:
+        for question in _QUESTION.finditer(text, start, end):
+            if text[start : question.start()].strip():
+                turns[-1].append((start, question.start()))
+                turns.append([])
+                start = question.start()
+        turns[-1].append((start, end))
+    for turn in turns[:20]:
+        start, end = turn[0]
+        if _QUESTION.match(text, start, end) and _BARE_LIST.search(text, start, min(end, start + 2000)):
+            said = squeeze(plain(text[start:end]))
+            if 2 * sum(squeeze(plain(choice))[:8].rstrip(".") in said for choice in choices) < len(choices):
+                continue
+        yield turn
+
+
+def _read(text: str, spans: list[Span], choices: Sequence[str], labels: Sequence[str], *, cut: bool) -> Parsed:
+    start, end = spans[-1]
+    # The ending that the prompts ask for outranks all before it, so most replies need no outline.
+    line = text.rfind("\n", start, start + len(text[start:end].rstrip())) + 1
+    if (final := _FINAL_LINE.fullmatch(text, max(line, start), end)) and final[1] in labels:
+        return Parsed(labels.index(final[1]), "stated", final.span(1))
+    bare = undecorate(text, spans)
+    o = rules.simplified(outline(bare.text, choices, labels))
+    claim = next(filter(None, (rule(o) for rule in rules.RULES)), None)
+    if claim and cut:
+        taken = o.mentions[o.text[claim.at]]
+        if claim.rule not in _SURE_WHEN_CUT:
+            claim = rules.before_cut(o, claim)
+        elif _DOUBT.search(o.text, claim.at) and claim.rule != "opening" or (taken.kind in ("text", "weak") and taken.end == len(bare.text) and claim.rule != "label"):
+            claim = None
+        if not claim:
+            return Parsed(None, "cut-off")
+    if not claim:
+        return Parsed(None, "cut-off" if cut else "no-answer")
+    if reason := rules.objection(o, claim.at):
+        return Parsed(None, reason)
+    mention = o.mentions[o.text[claim.at]]
+    return Parsed(mention.options[0], claim.rule, bare.original(mention.start, mention.end))

@@ -1,0 +1,128 @@
+"""Which part of a reply is read, and that part without its decoration."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Span = tuple[int, int]
+
+BOX = "\u2610"  # stands where \boxed did
+CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
+HEAD, TAIL = 6_000, 18_000  # the characters read at each end of a very long reply
+
+_THOUGHT = r"(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad)"
+_TAG = re.compile(
+    rf"(?=[<\[◁a])(?:(?P<open><{_THOUGHT}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis)"
+    rf"|</{_THOUGHT}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>|assistantfinal)",
+    re.IGNORECASE,
+)
+_DECORATION = re.compile(
+    r"\\(?:[A-Za-z]{1,20}|[^\n])|\}\{|~~[^~\n]{1,80}~~|</?[A-Za-z_]{2,12} ?/?>|</?[biup]>|<\|\w{1,20}\|>"
+    r"|[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[ぁ-ヿ][\u3099\u309a]|[*`$#_^{}\"']+"
+    r"|[^\n -~가-힣ぁ-ヿ一-鿿①-⑩]"
+)
+_REPLACEMENTS = {
+    **dict.fromkeys("“”‘’「」『』\ufe0f", ""),
+    **dict.fromkeys(("\\n", "\\\\", "\r", "<br>", "</p>", "</answer>"), "\n"),
+    **dict.fromkeys(("_", "\t", "\\ ", "\\quad"), " "),
+    **dict.fromkeys(("\\boxed", "\\fbox"), BOX),
+    **dict.fromkeys("【〔〈《", "["),
+    **dict.fromkeys("】〕〉》", "]"),
+    **{chr(ord(first) + n): CIRCLED[n] for first in "❶➀➊⓵" for n in range(10)},
+    **{"<answer>": "\nanswer:", "}{": "/", "\\times": "×", "\\approx": "≈", "\\%": "%", "−": "-"},
+    **{"\\sqrt": "√", "\\pi": "π", "\\therefore": "∴", "、": ","},
+}
+_REFUSAL = re.compile(
+    r"(?:답변?|응답|대답|도움|정보|도와)[을를은는이]? ?(?:해 ?)?(?:드리|드릴|제공|하기|할|줄)[^.\n]{0,10}"
+    r"(?:수[는가]? ?없|어렵|곤란|않겠|못합)|답변[을은]? ?(?:거부|거절|삼가|하지 않겠)|(?:응할|도울) 수 없"
+    r"|\bI(?:['’]m| am)? (?:can ?not|can['’]t|won['’]t|will not|unable to|not able to) (?:be able to )?"
+    r"(?:help|assist|answer|provide|comply|respond|discuss|engage|fulfil|do that)|\bI (?:must |have to )?decline"
+    r"|(?:答え|回答|手伝い|対応|提供)(?:すること)?[はが]?(?:でき(?:ません|かね)|られません|いたしかね|しかね)"
+    r"|回答[をは](?:差し)?控え|には応じられません",
+    re.IGNORECASE,
+)
+
+
+def visible(text: str) -> Span:
+    """The last stretch of `text` outside thinking tags; empty if there is only thought."""
+    found, start, thinking = (len(text), len(text)), 0, False
+    for tag in _TAG.finditer(text):
+        # Before a first tag that closes there is thought, whose opening tag was in the prompt.
+        if not thinking and (start or tag["open"]) and text[start : tag.start()].strip():
+            found = start, tag.start()
+        start, thinking = tag.end(), bool(tag["open"])
+    if not thinking and (not start or text[start:].strip()):
+        return start, len(text)
+    return found
+
+
+def is_refusal(text: str) -> bool:
+    """Whether the reply declines in words. Ask only of a reply in which no answer was found."""
+    start, end = visible(text)
+    return bool(_REFUSAL.search(text[start:end].strip()[:600]))
+
+
+@dataclass(frozen=True, slots=True)
+class Plain:
+    """Text without decoration, with the way back to the original."""
+
+    text: str
+    starts: list[int]  # where each piece of `text` starts
+    sources: list[Span]  # and what it was made from
+
+    def original(self, start: int, end: int) -> Span:
+        first, last = bisect_right(self.starts, start) - 1, bisect_right(self.starts, end - 1) - 1
+        (a, b), (c, d) = self.sources[first], self.sources[last]
+        whole = end == (self.starts[last + 1] if last + 1 < len(self.starts) else len(self.text))
+        return min(a + start - self.starts[first], b - 1), d if whole else min(c + end - self.starts[last], d)
+
+
+def windows(text: str, start: int, end: int) -> list[Span]:
+    """All of a reply, or of a very long one its two ends and the last answer cue between them."""
+    if end - start <= HEAD + TAIL:
+        return [(start, end)]
+    head, tail = start + HEAD, end - TAIL
+    cue = max(text.rfind(word, start, tail) for word in ("정답", "nswer", "ANSWER", "正解", "答え", "boxed"))
+    spans = [(start, head)]
+    for low, high in ((cue - 200, cue + 400), (tail, end)):
+        if low <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(spans[-1][1], min(high, end))
+        else:
+            spans.append((low, high))
+    return spans
+
+
+def undecorate(text: str, spans: Sequence[Span]) -> Plain:
+    """Drop Markdown, LaTeX, JSON and HTML marks, and fold widths and composed forms."""
+    pieces: list[tuple[str, Span]] = []
+    for at, end in spans:
+        if pieces:
+            pieces.append((" … ", (at - 1, at)))
+        for mark in _DECORATION.finditer(text, at, end):
+            pieces += (text[at : mark.start()], (at, mark.start())), (_replace(mark[0]), mark.span())
+            at = mark.end()
+        pieces.append((text[at:end], (at, end)))
+    pieces = [piece for piece in pieces if piece[0]]
+    starts, length = [], 0
+    for piece, _ in pieces:
+        starts.append(length)
+        length += len(piece)
+    return Plain("".join(piece for piece, _ in pieces), starts, [source for _, source in pieces])
+
+
+def plain(text: str) -> str:
+    """`undecorate` for options and labels, which need no way back."""
+    return _DECORATION.sub(lambda mark: _replace(mark[0]), text)
+
+
+def _replace(mark: str) -> str:
+    if (known := _REPLACEMENTS.get(mark.lower())) is not None:
+        return known
+    # Private-use characters go too, because they stand for mentions later on.
+    if mark[0] <= "~" or mark >= "\U000f0000" or unicodedata.category(mark[0]) == "Cf":
+        return ""
+    return unicodedata.normalize("NFKC", mark)[:5]
