@@ -1,0 +1,244 @@
+// The tables of figures, and the page's start.
+
+const report = readData("report");
+const td = (...children) => el("td", {}, children);
+const rowHead = (...children) => el("th", { scope: "row" }, children);
+const detail = (text) => text && el("span", { class: "detail" }, text);
+const rate = (share) => (share == null ? "–" : share ? `${(100 * share).toFixed(2)}%` : "0%");
+const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
+const uniqueBy = (things, key) => [...new Map(things.map((thing) => [key(thing), thing])).values()];
+const citedIn = (benchmark) =>
+  uniqueBy(benchmark.runs.flatMap((run) => run.cited), ({ name, source }) => `${name}\n${source}`);
+
+function formatInterval({ low, high }, asPercent) {
+  return low == null ? "–" : `${formatScore(low, asPercent)}${low < 0 ? " to " : "–"}${formatScore(high, asPercent)}`;
+}
+
+// Scores and intervals drawn on one axis.
+function plotColumn(rows, asPercent) {
+  const ends = rows.flatMap(({ score }) => [score.low, score.value, score.high]).filter(present);
+  if (!ends.length) return null;
+  const ticks = roundTicks(Math.min(...ends), Math.max(...ends), 5);
+  const at = (value) => (100 * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
+  const put = (kind, value, text) => el("span", { class: kind, style: { left: `${at(value)}%` } }, text);
+  const track = (style, ...children) => el("div", { class: "track", "aria-hidden": true, style }, children);
+  const bar = ({ low, high }) => fill(put("bar", low), { style: { width: `${at(high) - at(low)}%` } }, []);
+  const cell = ({ score, ...row }) =>
+    track(
+      row.kind ? {} : colour(row),
+      ticks.map((tick) => put("rule", tick)),
+      score.low != null && bar(score),
+      score.value != null && put("dot", score.value),
+    );
+  return {
+    class: "plot",
+    title: track({}, ticks.map((tick) => put("tick", tick, tickText(tick, asPercent)))),
+    cell: (row) => el("td", { class: "plot" }, cell(row)),
+  };
+}
+
+function leaderboardTable(benchmark, cited) {
+  const { runs, metric, percent: asPercent } = benchmark;
+  const rows = [...runs, ...cited.map((each) => ({ ...each, kind: "cited", label: each.name, score: each }))];
+  const measured = (title, key, text, ascending) => ({
+    title,
+    ascending,
+    key: (row) => (row.kind ? null : key(row)),
+    cell: (row) => td(!row.kind && text(row)),
+  });
+  const others = uniqueBy(runs.flatMap((run) => run.metrics), (each) => each.metric)
+    .filter((each) => each.metric !== metric)
+    // With one subject, the kinds of accuracy only repeat each other.
+    .filter((each) => runs.some((run) => run.metrics.some((its) => its.metric === each.metric && its.value !== run.score.value)))
+    .map((each) => {
+      const value = (run) => run.metrics.find((its) => its.metric === each.metric)?.value;
+      return measured(each.metric, value, (run) => formatScore(value(run), each.percent));
+    });
+  const sources = distinct(cited.map(({ source }) => source));
+  const name = (row) =>
+    row.kind
+      ? rowHead(row.label, " ", el("span", { class: "tag plain", title: row.source }, `cited [${sources.indexOf(row.source) + 1}]`))
+      : rowHead(runHead(row), detail([row.name && row.model, row.provider, row.protocol].filter(Boolean).join(" · ")));
+  const score = {
+    title: metric,
+    key: (row) => row.score.value,
+    cell: (row) => el("td", { class: "score" }, formatScore(row.score.value, asPercent)),
+  };
+  const columns = [
+    { title: "Model", ascending: true, key: (row) => row.label, cell: name },
+    score,
+    { title: "95% interval", cell: (row) => td(!row.kind && formatInterval(row.score, asPercent)) },
+    plotColumn(rows, asPercent),
+    ...others,
+    measured("Questions", (run) => run.answered, (run) => run.questions),
+    measured("Unparsed", (run) => run.unparsed, (run) => rate(run.unparsed), true),
+    measured("Cost", (run) => (run.cost == null ? null : [run.currency, run.cost]), (run) => run.price, true),
+  ].filter(Boolean);
+  // Only like is ranked with like.
+  const groups = [
+    { rows: runs.filter((run) => !run.marks.length) },
+    { rows: runs.filter((run) => run.marks.length), title: "Not directly comparable" },
+    { rows: rows.slice(runs.length), title: "Cited from papers: not measured here, and under the papers' own protocols" },
+  ];
+  const notes = sources.map((source, at) => `[${at + 1}] ${source}`).join("  ");
+  return [table("Leaderboard", columns, groups, score), notes && el("p", { class: "quiet sources" }, notes)];
+}
+
+function showLeaderboard(benchmark) {
+  const { runs, percent: asPercent } = benchmark;
+  const remarksOf = (run) => [...run.warnings, ...run.notes, ...(run.stopped ? [`Stopped early: ${run.stopped}.`] : [])];
+  const remarks = distinct(runs.flatMap(remarksOf)).map((text) => {
+    const about = runs.filter((run) => remarksOf(run).includes(text));
+    return el("li", {}, about.length < runs.length && about.map((run) => [badge(run), " "]), text);
+  });
+  const chance = runs[0].chance != null && el("li", {}, `Guessing scores ${formatScore(runs[0].chance, asPercent)}.`);
+  byId("leaderboard").querySelector("h2").textContent = `Leaderboard: ${benchmark.name}`;
+  showSection("leaderboard", leaderboardTable(benchmark, citedIn(benchmark)), el("ul", { class: "quiet" }, chance, remarks));
+}
+
+function showLabels({ runs }) {
+  const shown = runs.filter((run) => run.labels.length);
+  const shares = (run, side) => {
+    const total = run.labels.reduce((sum, each) => sum + each.gold, 0);
+    return new Map(run.labels.map((each) => [each.label, each[side] / total]));
+  };
+  // Runs on different questions have different keys, so each key leads its own runs.
+  const keyOf = (run) => JSON.stringify([...shares(run, "gold")]);
+  const groups = uniqueBy(shown, keyOf).map((first) => ({
+    head: { kind: "total", name: "Gold", shares: shares(first, "gold") },
+    rows: shown
+      .filter((run) => keyOf(run) === keyOf(first))
+      .map((run) => ({ name: runName(run), shares: shares(run, "chosen"), outside: rate(run.out_of_choice) })),
+  }));
+  const columns = [
+    { title: "Model", cell: (row) => rowHead(row.name) },
+    ...distinct(shown.flatMap((run) => run.labels.map(({ label }) => label))).map((label) => ({
+      title: label,
+      cell: (row) => td(formatScore(row.shares.get(label), true, 1)),
+    })),
+    { title: "Out of choice", cell: (row) => td(row.outside) },
+  ];
+  showSection("labels", shown.length > 0 && table("Chosen and gold labels", columns, groups));
+}
+
+function showSubjects({ runs, metric, percent: asPercent }) {
+  const subjects = new Map(runs.flatMap((run) => Object.entries(run.subjects)).map(([name, { category }]) => [name, category]));
+  const partOf = (run, row) => own(row.kind ? run.categories : run.subjects, row.name);
+  const groups = distinct(subjects.values()).map((category) => ({
+    head: category && { kind: "total", name: category },
+    rows: [...subjects.keys()].filter((name) => subjects.get(name) === category).map((name) => ({ name })),
+  }));
+  const values = runs.flatMap((run) => Object.values(run.subjects).map(({ value }) => value)).filter(present);
+  if (subjects.size < 2 || !values.length) return showSection("subjects");
+  const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+  const browse = (filters) => () => {
+    setFilters(filters);
+    goTo("questions");
+  };
+  const heat = (run, row) => {
+    const part = partOf(run, row);
+    if (part?.value == null) return el("td", { class: "blank" }, "–");
+    const best = runs.length > 1 && runs.every((other) => !(partOf(other, row)?.value > part.value));
+    const attributes = {
+      class: best && !row.kind ? "heat best" : "heat",
+      style: { "--heat": `${Math.max(0, Math.min(100, (100 * (part.value - low)) / (high - low || 1)))}%` },
+      title: `${run.label}, ${row.name}: ${formatInterval(part, asPercent)} on ${count(part.n)} questions`,
+      onclick: row.kind ? null : browse({ subject: row.name, model: runs.indexOf(run) }),
+    };
+    return el("td", attributes, formatScore(part.value, asPercent, 1));
+  };
+  const sizes = (row) => distinct(runs.map((run) => partOf(run, row)?.n).filter(Boolean)).sort((a, b) => a - b);
+  const link = (row) => el("button", { type: "button", onclick: browse({ subject: row.name }) }, row.name);
+  const columns = [
+    { title: "Subject", ascending: true, key: (row) => row.name, cell: (row) => rowHead(row.kind ? row.name : link(row)) },
+    {
+      title: "Questions",
+      key: (row) => sizes(row).at(-1),
+      cell: (row) => td(distinct([sizes(row)[0] ?? 0, sizes(row).at(-1) ?? 0]).map(count).join("–")),
+    },
+    ...runs.map((run) => ({
+      class: "by-run",
+      title: runHead(run),
+      key: (row) => partOf(run, row)?.value,
+      cell: (row) => heat(run, row),
+    })),
+  ];
+  const scale = [formatScore(low, asPercent, 1), el("span", { class: "scale" }), formatScore(high, asPercent, 1)];
+  const key = el("p", { class: "quiet" }, scale, ` ${metric}.`, runs.length > 1 && " A subject's highest score is bold.");
+  showSection("subjects", key, table("Scores by subject", columns, groups, columns[0]));
+}
+
+function showSettings({ runs, percent: asPercent }) {
+  const estimate = (figure) => figure && `${formatScore(figure.value, true)} (${formatInterval(figure, true)})`;
+  const tally = (counts) => Object.entries(counts).filter(([, n]) => n).map(([name, n]) => `${name}: ${count(n)}`).join("\n");
+  const facts = {
+    Statuses: (run) => tally(run.counts),
+    "Right in every rotation": (run) => estimate(run.rotation?.strict),
+    "Mean over rotations": (run) => estimate(run.rotation?.mean),
+    "One sample, without the vote": (run) => run.votes && formatScore(run.votes.single, asPercent),
+    "Unanimous votes": (run) => run.votes && rate(run.votes.unanimous),
+    "Reasoning in the benchmark's language": (run) => run.reasoning && rate(run.reasoning.share),
+    Tokens: (run) => run.tokens && tally(run.tokens),
+    Provider: (run) => run.provider,
+    "Model asked for": (run) => [run.model, run.record.revision].filter(Boolean).join(" @ "),
+    "Models that replied": (run) => Object.keys(run.served_models).join("\n"),
+    Protocol: (run) => run.protocol,
+    Parameters: (run) => run.record.params,
+    Decoding: (run) => (run.record.greedy ? "greedy" : "not greedy"),
+    "Prompt hash": (run) => run.record.prompt_hash,
+    "Data revision": (run) => run.record.data_revision,
+    "Data hash": (run) => run.record.data_hash,
+    Seed: (run) => String(run.record.seed),
+    Run: (run) => run.run,
+  };
+  const rows = Object.entries(facts).filter(([, fact]) => runs.some(fact)).map(([name, fact]) => ({ name, fact }));
+  const columns = [
+    { title: "Detail", cell: (row) => rowHead(row.name) },
+    ...runs.map((run) => ({ title: runName(run), cell: (row) => td(row.fact(run) || "–") })),
+  ];
+  showSection("settings", table("Details of each run", columns, [{ rows }]));
+}
+
+function showOverview() {
+  const rows = report.benchmarks.map((benchmark, at) => ({ ...benchmark, at }));
+  const open = (row) => () => {
+    showBenchmark(row.at);
+    goTo("leaderboard");
+  };
+  const cell = (row, label) => {
+    const run = row.runs.find((each) => each.label === label);
+    const score = formatScore(run?.score.value, row.percent);
+    return el("td", { class: "blank" }, score, run && [" ", el("span", { class: "quiet" }, run.protocol), el("div", {}, marks(run))]);
+  };
+  const columns = [
+    { title: "Benchmark", cell: (row) => rowHead(el("button", { type: "button", onclick: open(row) }, row.name)) },
+    { title: "Metric", cell: (row) => td(row.metric) },
+    ...uniqueBy(rows.flatMap((row) => row.runs), (run) => run.label).map((run) => ({
+      class: "by-run",
+      title: runName(run),
+      cell: (row) => cell(row, run.label),
+    })),
+  ];
+  showSection("overview", table("All benchmarks", columns, [{ rows }]));
+}
+
+function showBenchmark(at) {
+  const benchmark = report.benchmarks[at];
+  byId("benchmark").value = at;
+  // The chart comes after its neighbour, which decides its width.
+  for (const show of [showLeaderboard, showLabels, showCost, showSubjects, showSettings]) show(benchmark);
+  showQuestions(benchmark, at);
+}
+
+const everyRun = report.benchmarks.flatMap((benchmark) => benchmark.runs);
+const everyLabel = distinct(everyRun.map((run) => run.label));
+for (const run of everyRun) run.number = everyLabel.indexOf(run.label) + 1;
+if (everyRun.length) {
+  document.querySelector("main").hidden = false;
+  byId("benchmark").append(...report.benchmarks.map(({ name }, at) => new Option(name, at)));
+  byId("benchmark").addEventListener("change", (event) => showBenchmark(event.target.value));
+  window.addEventListener("resize", () => showCost(report.benchmarks[byId("benchmark").value]));
+  byId("picker").hidden = report.benchmarks.length < 2;
+  if (report.benchmarks.length > 1) showOverview();
+  showBenchmark(0);
+}

@@ -1,0 +1,197 @@
+"""Results for other programs: a record per question, and leaderboards as Markdown, LaTeX or CSV."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO, Literal
+
+from apieval.reporting.console import money, safe
+from apieval.reporting.figures import NONE, figure, interval
+from apieval.reporting.standings import Standing, standings
+from apieval.scoring.outcomes import shown
+from apieval.types import LETTERS, Answer, Item, Json, Reply, Result
+
+# What `json.dumps` leaves raw although some reader takes it for a line end, a terminal obeys it, or
+# UTF-8 cannot hold it.
+_RAW = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# East Asian Excel also starts a formula at the full-width signs.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
+# Excel spills what is past 32,767 UTF-16 units into new cells, which could start with anything.
+_CELL_BYTES = 2 * 32_700
+_MARKDOWN = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {sign: f"\\{sign}" for sign in "\\`*_[]|~$"}
+)
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[*`"}  # they would extend the row's end, or join into a ligature
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def labels(item: Item) -> tuple[str, ...]:
+    """The labels of the options in their original order; none for free text."""
+    return (item.labels or LETTERS)[: len(item.choices)]
+
+
+def gold(item: Item) -> str:
+    return item.reference if item.gold is None else labels(item)[item.gold]
+
+
+def reading(answer: Answer) -> Json:
+    """One trial's reply and what was read from it. Labels are those of the original order."""
+    exchange = answer.exchange
+    reply = exchange.reply or Reply("")
+    names = labels(exchange.trial.item)
+    order = [names[at] for at in shown(exchange.trial)[1]]
+    likelihoods = {
+        label: value if math.isfinite(value) else None
+        for label, value in zip(order, reply.loglikelihoods, strict=False)
+    }
+    return {
+        "choice": (answer.prediction or None) if answer.choice is None else names[answer.choice],
+        "status": answer.status,
+        "rule": answer.rule,
+        "reply": reply.text if exchange.reply else None,
+        "reasoning": reply.reasoning or None,
+        "message": exchange.message or None,
+        "loglikelihoods": likelihoods or None,
+        "order": order or None,
+        "model": reply.model or None,
+        "backend": exchange.route.provider if exchange.reply else None,
+    }
+
+
+def records(result: Result) -> Iterator[Json]:
+    for outcome in result.outcomes:
+        item, answers = outcome.item, outcome.answers
+        used = [reply.usage for answer in answers if (reply := answer.exchange.reply) and reply.usage]
+        yield {
+            "run": result.run.id,
+            "benchmark": result.run.benchmark,
+            "item": item.id,
+            "subject": item.subject,
+            "category": item.category or None,
+            "gold": gold(item),
+            **reading(outcome.answer),
+            "status": outcome.status,
+            "input_tokens": sum(usage.input for usage in used) if used else None,
+            "output_tokens": sum(usage.output for usage in used) if used else None,
+            "passage": item.passage or None,
+            "question": item.question,
+            "options": dict(zip(labels(item), item.choices, strict=True)) or None,
+            "trials": [reading(answer) for answer in answers] if len(answers) > 1 else None,
+        }
+
+
+def one_line(value: object) -> str:
+    """JSON with readable Hangul that encodes as UTF-8 and is one line to any line splitter."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return _RAW.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def write_jsonl(records: Iterable[Json], stream: BinaryIO) -> None:
+    for record in records:
+        stream.write(f"{one_line(record)}\n".encode())
+
+
+def write_csv(records: Iterable[Json], stream: BinaryIO) -> None:
+    """The first record's keys are the header. Without the byte order mark, Korean Excel reads CP949."""
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    try:
+        writer = csv.writer(text)
+        for at, record in enumerate(records):
+            if at == 0:
+                writer.writerow(map(_cell, record))
+            writer.writerow(map(_cell, record.values()))
+    finally:
+        text.detach()  # the stream is the caller's to close
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict | list):
+        value = one_line(value)
+    if not isinstance(value, str):
+        return value
+    text = value.encode(errors="backslashreplace").decode().replace("\0", r"\x00")
+    if len(units := text.encode("utf-16-le")) > _CELL_BYTES:
+        text = units[:_CELL_BYTES].decode("utf-16-le", "ignore") + " [cut to fit a cell; whole in JSON Lines]"
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def leaderboard(summaries: Sequence[Json], format: Literal["markdown", "latex", "csv"]) -> str:
+    """A table per benchmark or, as CSV, one table of unrounded figures."""
+    boards = standings(summaries)
+    if format == "csv":
+        stream = io.BytesIO()
+        write_csv((_figures(row) for rows in boards.values() for row in rows), stream)
+        return stream.getvalue().decode()
+    write = _markdown if format == "markdown" else _latex
+    return "\n".join(write(benchmark, _cells(rows)) for (benchmark, _), rows in boards.items())
+
+
+def _figures(row: Standing) -> Json:
+    summary = row.summary
+    return {
+        "benchmark": summary["benchmark"],
+        "name": row.label,
+        **{key: summary[key] for key in ("run", "provider", "model")},
+        "protocol": row.protocol,
+        **{key: summary["score"][key] for key in ("metric", "value", "low", "high")},
+        **{key: summary[key] for key in ("answered", "items", "population")},
+        "unparsed": row.unparsed,
+        **dict(zip(("cost", "currency"), row.cost, strict=True)),
+        "notes": "; ".join(row.marks),
+    }
+
+
+def _cells(rows: Sequence[Standing]) -> list[list[str]]:
+    """The header and the rows as text. The first two columns are words, and the rest figures."""
+    metric, percent = (rows[0].summary["score"][key] for key in ("metric", "percent"))
+    categories = sorted({name for row in rows for name in row.summary["categories"]})
+    if not 1 < len(categories) <= 6:  # one repeats the score, and many do not fit a page
+        categories = []
+    lines = [["Model", "Protocol", metric, "95% interval", *categories, "Questions", "Unparsed", "Cost"]]
+    for row in rows:
+        score, parts = row.summary["score"], row.summary["categories"]
+        lines.append(
+            [
+                f"{row.label} [{'; '.join(row.marks)}]" if row.marks else row.label,
+                row.protocol,
+                figure(score["value"], percent),
+                interval(score, percent),
+                *(figure(parts.get(name, {}).get("value"), percent) for name in categories),
+                row.questions,
+                NONE if row.unparsed is None else f"{row.unparsed:.2%}",
+                money(*row.cost),
+            ]
+        )
+    return lines
+
+
+def _escape(text: str, signs: dict[int, str]) -> str:
+    return safe(" ".join(text.split())).translate(signs)
+
+
+def _markdown(benchmark: str, cells: list[list[str]]) -> str:
+    head, *rows = (f"| {' | '.join(_escape(cell, _MARKDOWN) for cell in line)} |\n" for line in cells)
+    rule = f"|---|---|{'--:|' * (len(cells[0]) - 2)}\n"
+    return "".join([f"### {_escape(benchmark, _MARKDOWN)}\n\n", head, rule, *rows])
+
+
+def _latex(benchmark: str, cells: list[list[str]]) -> str:
+    head, *rows = (" & ".join(_escape(cell, _LATEX) for cell in line) + r" \\" for line in cells)
+    lines = [
+        r"% Needs \usepackage{booktabs}, and \usepackage{kotex} if a name has Hangul.",
+        r"\begin{table*}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{Results on {_escape(benchmark, _LATEX)}.}}",
+        rf"\begin{{tabular}}{{ll{'r' * (len(cells[0]) - 2)}}}",
+        *(r"\toprule", head, r"\midrule", *rows, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
