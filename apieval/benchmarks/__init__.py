@@ -1,21 +1,25 @@
 """Every benchmark by name, and the checks that any loaded set of questions must pass."""
 
+import os
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
-from apieval.benchmarks import kmmlu, sample
+from apieval.benchmarks import click, haerae, kmmlu, kmmlu_gated, kobalt, kobest, sample
 from apieval.benchmarks.subjects import fold, suggest
 from apieval.errors import UsageError
 from apieval.types import Benchmark, Dataset, Source
 
 SUITES = ("korean", "japanese")
-KOREAN = (kmmlu.KMMLU, kmmlu.HARD, sample.SAMPLE)
+# Each ungated benchmark once: KMMLU-HARD is a part of KMMLU, and HAE-RAE 1.0 mostly a part of 1.1.
+SUITE = (kmmlu.KMMLU, kobest.KOBEST, haerae.V1_1, click.CLICK, kobalt.KOBALT)
+KOREAN = (*SUITE, kmmlu.HARD, haerae.V1_0, kmmlu_gated.REDUX, kmmlu_gated.PRO, sample.SAMPLE)
 
 
 def expand(name: str) -> tuple[str, ...]:
     """The members of a suite, or the one benchmark that `name` is."""
     if fold(name) == "korean":
-        return ("kmmlu",)
+        return tuple(benchmark.name for benchmark in SUITE)
     if fold(name) == "japanese":
         from apieval.benchmarks import ja
 
@@ -34,7 +38,23 @@ def find(name: str) -> Benchmark:
     for benchmark in KOREAN:
         if fold(benchmark.name) == fold(name):
             return benchmark
-    raise UsageError(f"There is no benchmark {name!r}. {suggest(name, [each.name for each in KOREAN])}")
+    from apieval.benchmarks import ja, own
+
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on a name such as ~$exam.xlsx)
+    if os.path.isfile(path) and path.suffix:  # noqa: PTH113 (pathlib's raises on a name that is too long)
+        return (path.suffix.lower() == ".json" and ja.jaster(path)) or own.benchmark(path)
+    for benchmark in ja.BENCHMARKS.values():
+        if fold(benchmark.name) == fold(name):
+            return benchmark
+    if os.path.isdir(path) and name:  # noqa: PTH112
+        raise UsageError(f"{name} is a folder. Name a file in it, or pass --benchmark NAME --data {name}.")
+    if path.suffix[1:].isalpha() or len(path.parts) > 1:
+        near = [str(file) for file in Path().glob("*") if file.suffix in own.tables.SUFFIXES]
+        hint = suggest(name, near) if near else "Check the path."
+        raise UsageError(f"There is no file {name} with questions (.xlsx, .csv, .json and so on). {hint}")
+    raise UsageError(
+        f"There is no benchmark {name!r}. {suggest(name, [*(b.name for b in catalogue()), *SUITES])}"
+    )
 
 
 def read(benchmark: Benchmark, source: Source) -> Dataset:

@@ -1,19 +1,22 @@
 """Find and read a local copy of a published benchmark, leaving every value as written."""
 
+import ast
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from apieval.benchmarks.subjects import fold
 from apieval.errors import UsageError
-from apieval.types import Json
+from apieval.types import Item, Json, Source
 
 T = TypeVar("T")
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
 DEPTH = 4
+# A search never enters another benchmark's folder: KMMLU, HAE-RAE and CLIcK all have a history file.
+FOLDERS = re.compile(r"kmmlu.*|kobest.*|kobalt.*|click|haerae(bench)?(1.*)?")
 
 
 def locate(data: Path, folder: str, pattern: str, expected: str) -> list[tuple[re.Match[str], Path]]:
@@ -32,12 +35,32 @@ def locate(data: Path, folder: str, pattern: str, expected: str) -> list[tuple[r
             (match, path)
             for path in sorted(paths)
             if path.suffix.lower() in SUFFIXES
-            and not any(part.startswith(".") for part in path.relative_to(root).parts)
+            and not any(_foreign(part, folder) for part in path.relative_to(root).parts[:-1])
+            and not path.name.startswith(".")
             and (match := re.search(f"(?:{pattern})$", path.with_suffix("").as_posix(), re.IGNORECASE))
         ]
         if found:
             return found
     raise UsageError(f"--data {data} does not hold {expected}. Check the path, or omit --data to download.")
+
+
+def _foreign(name: str, folder: str) -> bool:
+    return name.startswith(".") or bool(
+        FOLDERS.fullmatch(fold(name)) and not re.fullmatch(folder, fold(name))
+    )
+
+
+def whole(data: Path, folder: str, pattern: str, expected: str) -> list[Path]:
+    """As `locate`, for a benchmark that is not split by subject, whose one file may have any name."""
+    return [data] if data.is_file() else [path for _, path in locate(data, folder, pattern, expected)]
+
+
+def pick(found: Mapping[str, T], subjects: Sequence[str], source: Source) -> dict[str, T]:
+    """What a local copy has of `subjects`. It may be a part of the benchmark, unless they were named."""
+    folded = {fold(name): value for name, value in found.items()}
+    if source.subjects and (absent := [subject for subject in subjects if fold(subject) not in folded]):
+        raise UsageError(f"--data {source.data} has no test file for {absent[0]}. Add it, or omit --data.")
+    return {subject: folded[fold(subject)] for subject in subjects if fold(subject) in folded}
 
 
 def rows(path: Path) -> list[Json]:
@@ -50,7 +73,13 @@ def rows(path: Path) -> list[Json]:
             return list(pyarrow.parquet.read_table(path).to_pylist())
         with path.open(encoding="utf-8-sig", newline="") as file:
             if suffix in (".csv", ".tsv"):
-                return list(csv.DictReader(file, delimiter="," if suffix == ".csv" else "\t"))
+                reader = csv.reader(file, delimiter="," if suffix == ".csv" else "\t")
+                header, records = next(reader, []), []
+                for cells in filter(None, reader):
+                    if len(cells) != len(header):
+                        raise ValueError(f"line {reader.line_num} has {len(cells)} cells, not {len(header)}")
+                    records.append(dict(zip(header, cells, strict=True)))
+                return records
             text = file.read()
         # Some published .jsonl files are one array.
         if text.lstrip().startswith("["):
@@ -73,6 +102,34 @@ def convert(records: Iterable[Json], make: Callable[[int, Json], T], origin: obj
                 "Use an unchanged copy, or run a file of your own with --benchmark FILE."
             ) from error
     return made
+
+
+def items(paths: Sequence[Path], make: Callable[[int, Json], Item]) -> list[Item]:
+    """The questions of a file, or of the shards of one."""
+    if len({path.suffix for path in paths}) > 1:
+        raise UsageError(f"{paths[0]} and {paths[-1]} look like copies. Keep one of them under --data.")
+
+    def checked(at: int, record: Json) -> Item:
+        item = make(at, record)
+        if not all(
+            isinstance(text, str)
+            for text in (item.id, item.subject, item.question, item.passage, *item.choices)
+        ):
+            raise ValueError("one of its texts is missing or is not a string")
+        return item
+
+    return convert((row for path in paths for row in rows(path)), checked, paths[0])
+
+
+def strings(value: str | list[str]) -> tuple[str, ...]:
+    """A list of options, which some sets publish as the text of a Python list. Empty if it is neither."""
+    if isinstance(value, str):
+        return (
+            tuple(map(str, ast.literal_eval(value)))
+            if re.fullmatch(r"\[[^|]*\]|\[['\"].*\]", value, re.S)
+            else ()
+        )
+    return tuple(value)
 
 
 def position(answer: object, labels: Iterable[str], count: int) -> int:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from apieval.benchmarks import files, hub
 from apieval.benchmarks.subjects import fold, select
-from apieval.errors import UsageError
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
 GROUPS = {
@@ -31,8 +30,6 @@ REPOS = {
 
 def _item(subject: str, prefix: str, at: int, row: Json) -> Item:
     choices = (row["A"], row["B"], row["C"], row["D"])
-    if None in row or None in choices:
-        raise ValueError("it has more or fewer cells than the header")
     return Item(
         f"{subject}/{prefix}{at}",
         subject,
@@ -50,42 +47,48 @@ def _hub_path(name: str, subject: str, split: str) -> str:
     return f"data/{subject.lower() if subject in ('Korean-History', 'Math') else subject}-{split}.csv"
 
 
-def _local_paths(name: str, data: Path, subjects: list[str], all_needed: bool) -> dict[tuple[str, str], Path]:
-    ending = "-hard-test" if name == "kmmlu-hard" else "-test"
+def _paths(name: str, source: Source) -> tuple[dict[str, tuple[Path, Path]], str]:
+    """Each subject's test and dev file, and the revision."""
+    subjects = select(source.subjects, CATEGORIES, name)
+    if not source.data:
+        parts = [_hub_path(name, subject, split) for subject in subjects for split in ("test", "dev")]
+        local, revision = hub.download(*REPOS[name], parts)
+        return {s: (local[2 * at][0], local[2 * at + 1][0]) for at, s in enumerate(subjects)}, revision
     stems = "|".join(subject.replace("-", "[-_ ]") for subject in CATEGORIES)
-    expected = f"{name} files such as {_hub_path(name, 'Accounting', 'test')}"
-    found = {
-        fold(match[1]): (match[1], path)
-        for match, path in files.locate(data, fold(name), f"/({stems}){ending}", expected)
-    }
-    paths = {}
-    for subject in subjects:
-        if fold(subject) in found:
-            stem, paths[subject, "test"] = found[fold(subject)]
-            if (dev := paths[subject, "test"].with_stem(f"{stem}-dev")).is_file():
-                paths[subject, "dev"] = dev
-        elif all_needed:
-            raise UsageError(
-                f"--data {data} lacks {_hub_path(name, subject, 'test')}. Add it, or omit --data."
+    pattern = f"/({stems}){'-hard' if name == 'kmmlu-hard' else ''}-test"
+    found = files.locate(
+        source.data, fold(name), pattern, f"files such as {_hub_path(name, 'Accounting', 'test')}"
+    )
+    pairs = {match[1]: (path, path.with_stem(f"{match[1]}-dev")) for match, path in found}
+    return files.pick(pairs, subjects, source), ""
+
+
+def _remarks(tables: dict[str, list[Json]]) -> tuple[str, ...]:
+    """Quirks of the columns that no score uses."""
+    remarks = []
+    orders = {subject: tuple(rows[0]) for subject, rows in tables.items() if rows}
+    usual = max(orders.values(), key=list(orders.values()).count, default=())
+    if odd := [subject for subject, order in orders.items() if order != usual]:
+        remarks.append(f"The columns of {', '.join(odd)} are not in the usual order. They are read by name.")
+    human = {subject: [row.get("Human Accuracy") for row in rows] for subject, rows in tables.items()}
+    for kind, marks in (("blank", ("",)), ("0, which means unknown,", ("0", "0.0"))):
+        counts = {subject: sum(map(values.count, marks)) for subject, values in human.items()}
+        if total := sum(counts.values()):
+            wholly = ", ".join(subject for subject, count in counts.items() if count == len(human[subject]))
+            remarks.append(
+                f"Human Accuracy is {kind} in {total:,} rows{wholly and f', and all of {wholly}'}."
             )
-    return paths
+    return tuple(remarks)
 
 
 def _load(name: str, source: Source) -> Dataset:
-    subjects = select(source.subjects, CATEGORIES, name)
-    if source.data:
-        paths = _local_paths(name, source.data, subjects, bool(source.subjects))
-        origins = {key: str(path) for key, path in paths.items()}
-        tables, revision = [files.rows(path) for path in paths.values()], ""
-    else:
-        origins = {(s, split): _hub_path(name, s, split) for s in subjects for split in ("test", "dev")}
-        tables, revision = hub.fetch(*REPOS[name], list(origins.values()))
-    items, examples = [], {}
-    for ((subject, split), origin), rows in zip(origins.items(), tables, strict=True):
-        if split == "test":
-            items += files.convert(rows, partial(_item, subject, ""), origin)
-        else:
-            examples[subject] = tuple(files.convert(rows, partial(_item, subject, "dev/"), origin))
+    paths, revision = _paths(name, source)
+    items, examples, tables = [], {}, {}
+    for subject, (test, dev) in paths.items():
+        tables[subject] = files.rows(test)
+        items += files.convert(tables[subject], partial(_item, subject, ""), test)
+        if dev.is_file():
+            examples[subject] = tuple(files.items([dev], partial(_item, subject, "dev/")))
     return Dataset(tuple(items), examples, revision)
 
 

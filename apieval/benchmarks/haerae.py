@@ -1,0 +1,107 @@
+"""HAE-RAE Bench: Korean vocabulary, history and general knowledge, in its two incompatible versions."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from apieval.benchmarks import files, hub
+from apieval.benchmarks.subjects import fold, select
+from apieval.errors import UsageError
+from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
+
+ORIGINAL = (
+    "general_knowledge",
+    "history",
+    "loan_words",
+    "rare_words",
+    "reading_comprehension",
+    "standard_nomenclature",
+)
+ADDED = ("correct_definition_matching", "csat_geo", "csat_law", "csat_socio", "date_understanding")
+REPOS = {version: f"HAERAE-HUB/HAE_RAE_BENCH_{version}" for version in ("1.0", "1.1")}
+LABELS = ("(A)", "(B)", "(C)", "(D)", "(E)")
+CUE = "### 정답:"
+SECTION = re.compile(r"### (질문|지문|참고|문장):")
+
+
+def _item_1_1(task: str, at: int, row: Json) -> Item:
+    """`query` is a finished prompt. Take it apart, so that any template can show it and rotate it."""
+    query, options = row["query"], row["options"]
+    choices = files.strings(options) or tuple(option.strip() for option in options.split("|"))
+    body = query.strip().removesuffix(CUE).strip()
+    head, _, listed = body.rpartition("### 선택지:")
+    gold = files.position(row["answer"], LABELS, len(choices))
+    cloze = query if CUE in query else f"{body}\n\n{CUE}"
+    item = Item(f"{task}/{at}", task, body, choices, gold, cloze=cloze, endings=LABELS[: len(choices)])
+    relisted = "".join(label + choice for label, choice in zip(LABELS, choices, strict=False))
+    if not head or "".join(listed.split()) != "".join(relisted.split()):
+        # The prompt is what the answer refers to, so where `options` differs from it, show it whole.
+        shown = tuple(label for label in LABELS if label in listed)
+        choices = choices if len(shown) in (0, len(choices)) else shown
+        return replace(item, choices=choices, endings=LABELS[: len(choices)], inline=True)
+    opening, *rest = (part.strip() for part in SECTION.split(head))
+    sections = list(zip(rest[::2], rest[1::2], strict=True))
+    # Before a 질문 section there is only a stock instruction. An absent 참고 was published as "nan".
+    question = "\n".join(text for name, text in sections if name == "질문") or opening
+    passage = "\n\n".join(text for name, text in sections if name != "질문" and text != "nan")
+    return replace(item, question=question, passage=passage)
+
+
+def _item_1_0(task: str, at: int, row: Json) -> Item:
+    # Reading questions have four options, and their fifth is missing in one of these ways.
+    letters = "abcd" if str(row.get("e")) in ("", "nan", "NaN", "None") else "abcde"
+    gold = files.position(row["answer"], letters, len(letters))
+    return Item(f"{task}/{at}", task, row["question"], tuple(str(row[c]) for c in letters), gold)
+
+
+def _paths(version: str, tasks: Sequence[str], source: Source) -> tuple[Mapping[str, list[Path]], str]:
+    if not source.data:
+        configs = [task.replace("_", " ").title() if version == "1.0" else task for task in tasks]
+        local, revision = hub.download(REPOS[version], "", [hub.Split(config, "test") for config in configs])
+        return dict(zip(tasks, local, strict=True)), revision
+    names = "|".join(task.replace("_", "[-_ ]?") for task in ORIGINAL + ADDED)
+    folder = r"haerae(bench)?(1\.0.*)" if version == "1.0" else r"haerae(bench)?(1\.1.*)?"
+    expected = f"HAE-RAE {version} files named after their tasks, such as loan_words.csv, .json or .parquet"
+    found: dict[str, list[Path]] = {}
+    for match, path in files.locate(source.data, folder, f"[-_/]({names})(?:-[^/]*|/test[^/]*)?", expected):
+        found.setdefault(fold(match[1]), []).append(path)
+    return files.pick(found, tasks, source), ""
+
+
+def _load(version: str, make: Callable[[str, int, Json], Item], source: Source) -> Dataset:
+    if free := [name for name in source.subjects if fold(name).endswith("denoising")]:
+        raise UsageError(f"{free[0]} is a free-text task. Choose one of HAE-RAE's multiple-choice tasks.")
+    known = dict.fromkeys(ORIGINAL if version == "1.0" else ORIGINAL + ADDED, "")
+    paths, revision = _paths(
+        version, select(source.subjects or ORIGINAL, known, f"HAE-RAE {version}"), source
+    )
+    items = (item for task in paths for item in files.items(paths[task], partial(make, task)))
+    return Dataset(tuple(items), revision=revision)
+
+
+V1_1 = Benchmark(
+    "haerae",
+    partial(_load, "1.1", _item_1_1),
+    ("macro accuracy", "micro accuracy"),
+    title="HAE-RAE Bench 1.1: vocabulary, history, general knowledge",
+    size=2_027,
+    licence="CC BY-NC-ND 4.0",
+    source=REPOS["1.1"],
+    notes=(
+        "The HAE-RAE paper's scores are for version 1.0 (haerae-1.0), which has other reading questions.",
+    ),
+    generated_note="Published HAE-RAE scores of open models compare the log-likelihoods of the choices. "
+    "This one reads generated answers, so it is not comparable with them.",
+)
+V1_0 = replace(
+    V1_1,
+    name="haerae-1.0",
+    load=partial(_load, "1.0", _item_1_0),
+    title="HAE-RAE Bench 1.0: the paper's questions",
+    size=1_538,
+    source=REPOS["1.0"],
+    cited=(Cited("GPT-4", 0.678, "HAE-RAE paper, zero-shot, Korean prompt, generated answers"),),
+    notes=(),
+)

@@ -1,0 +1,62 @@
+"""The grid that every format of a user's file is read into, and the limits on its size."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from apieval.errors import UsageError
+
+MAX_BYTES = 50 << 20
+MAX_UNPACKED = 200 << 20
+MAX_ROWS = 200_000
+MAX_CELLS = 5_000_000
+MAX_QUESTION = 100_000  # characters, with its passage and options
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """A cell whose text cannot be known. It is an error only in a column that is used."""
+
+    cause: str
+
+
+Cell = str | tuple[str, ...] | Unreadable
+
+
+class Row(NamedTuple):
+    place: str
+    cells: Sequence[Cell]
+
+
+class Table(NamedTuple):
+    name: str  # of the sheet, in a workbook
+    rows: Iterator[Row]
+
+
+def blank(cell: Cell) -> bool:
+    return not (cell.strip() if isinstance(cell, str) else cell)
+
+
+def clean(text: str) -> str:
+    """One spelling for what differs only by the program or system that saved it."""
+    lines = re.sub("\r\n?", "\n", text).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", lines)).strip()
+
+
+def bounded(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows that are not empty, until they pass a limit."""
+    count = cells = characters = 0
+    for row in rows:
+        cells += len(row.cells)
+        characters += sum(len(cell if isinstance(cell, str) else str(cell)) for cell in row.cells)
+        if count > MAX_ROWS or cells > MAX_CELLS or characters > MAX_UNPACKED:
+            raise UsageError(
+                f"{path} is over the limit of {MAX_ROWS:,} rows, {MAX_CELLS:,} cells or "
+                f"{MAX_UNPACKED >> 20} MB of text. Split it into smaller files."
+            )
+        if not all(map(blank, row.cells)):
+            count += 1
+            yield row
