@@ -24,8 +24,9 @@ _INSTALL = {
 }
 # Providers' keys, but not those for fetching weights or joining a cluster.
 _SECRET = re.compile(r"(?!HF_|HUGGING|MODELSCOPE_|AWS_(?!BEARER)|RAY_).*(KEY|TOKEN|SECRET)", re.IGNORECASE)
+_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\(\w+ pid=\d+\) ?|[A-Z]+ \d\d-\d\d [\d:]+ \[\S+\] ")
 _ADVICE = {
-    r"out of memory|OutOfMemory|(free|available) memory|available KV cache|allocate memory|status 137": (
+    r"out of memory|OutOfMemory|(free|available) memory|than the available|allocate memory|status 137": (
         "It seems to be out of memory. Free some, or choose a smaller or quantised model. With vLLM, try "
         '--server-args "--max-model-len 4096 --max-num-seqs 16", or add --tensor-parallel-size for more GPUs.'
     ),
@@ -47,11 +48,11 @@ class Process:
     log: Path
 
     def lines(self) -> list[str]:
-        """The end of the log, without colours or blank lines."""
+        """The end of the log, without colours, line prefixes or a traceback's carets."""
         with self.log.open("rb") as stream:
             stream.seek(max(0, self.log.stat().st_size - 65536))
-            text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", stream.read().decode(errors="replace"))
-        return [line.rstrip()[:400] for line in text.splitlines() if line.strip()]
+            text = _NOISE.sub("", stream.read().decode(errors="replace"))
+        return [line.rstrip()[:400] for line in text.splitlines() if line.strip(" ^~")]
 
     def diagnose(self) -> str | None:
         if self.guard.poll() is None:
@@ -59,7 +60,8 @@ class Process:
         head = f"The {self.engine} server ended with status {self.guard.returncode}. The end of {self.log}:"
         lines = self.lines()
         # vLLM ends on its front end's traceback, which only points to the worker's error further up.
-        causes = [line for line in lines[:-15] if re.search(r"\w(Error|Exception): ", line)][-2:]
+        causes = [line for line in lines[:-15] if re.match(r" ?[\w.]+(Error|Exception): ", line)]
+        causes = list(dict.fromkeys(map(str.strip, causes)))[-3:]
         evidence = "\n".join([head, *causes, *lines[-15:]])
         advice = next((text for sign, text in _ADVICE.items() if re.search(sign, evidence, re.I)), None)
         shown = [*causes, "...", *lines[-15:]] if causes else lines[-15:]

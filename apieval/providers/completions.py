@@ -19,10 +19,10 @@ def encode(route: Route, trial: Trial) -> Json:
         return {**body, **route.params, **ECHO, "prompt": [f"{prompt} {ending}" for ending in endings]}
     if route.method == "constrained":
         body["structured_outputs"] = {"choice": [f" {label}" for label in trial.labels or item.labels]}
-    elif not (item.tests or route.thinks):
-        # Left to go on, a base model invents a next question, and the answer to that would be scored.
-        body["stop"] = ["\n\n"]
-    return {**body, **route.params}
+    body |= route.params
+    if item.tests and body.get("stop") == ["\n\n"]:
+        del body["stop"]  # a blank line ends an answer, but not a program
+    return body
 
 
 def trim(payload: Json) -> Json:

@@ -1,7 +1,10 @@
 import json
 import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import constants
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -36,6 +39,46 @@ def test_the_revision_is_the_cached_commit(tmp_path):
     download(tmp_path, NEW, chat_template="{{ messages }}")
     assert (backend().revision, backend().chat) == (NEW, True)
     assert (backend(revision="v1").revision, backend(revision="v1").chat) == (OLD, False)
+
+
+class Hub(BaseHTTPRequestHandler):
+    """One base model, whose weights must never be asked for."""
+
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        names = ("config.json", "tokenizer_config.json", "model.safetensors")
+        if "/tree/" in self.path:
+            body = [{"type": "file", "path": name, "size": 2, "oid": OLD} for name in names]
+        else:
+            body = {"id": "org/model", "sha": NEW} if "/api/" in self.path else {}
+        content = json.dumps(body).encode()
+        self.send_response(200)
+        for name, value in {"X-Repo-Commit": NEW, "ETag": OLD, "Content-Length": len(content)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(content)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def test_the_hub_is_asked_once_and_never_for_weights(monkeypatch, capsys):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        hub.asked = []
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        first = backend()
+        asked = list(hub.asked)
+        again = backend()
+        hub.shutdown()
+    assert (first.revision, first.chat) == (NEW, False)
+    assert (again, hub.asked) == (first, asked)
+    assert not [path for path in asked if "safetensors" in path]
+    assert capsys.readouterr() == ("", "")
 
 
 def test_a_model_out_of_reach_is_taken_for_a_chat_model_under_the_users_label():

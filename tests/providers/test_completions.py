@@ -28,15 +28,14 @@ def echoed(*prompts):
     return {"model": "m", "choices": choices[::-1], "usage": {"prompt_tokens": 7, "completion_tokens": 2}}
 
 
-def test_generation_stops_before_an_invented_question_but_not_within_code():
-    assert encode(ROUTE, TRIAL) == {
-        "model": "m",
-        "prompt": "예\n\nA\n\n정답:",
-        "max_tokens": 9,
-        "stop": ["\n\n"],
-    }
-    assert "stop" not in encode(ROUTE, replace(TRIAL, item=replace(ITEM, tests="assert f()")))
-    assert encode(replace(ROUTE, params={"stop": []}), TRIAL)["stop"] == []
+def test_messages_become_one_prompt():
+    assert encode(ROUTE, TRIAL) == {"model": "m", "prompt": "예\n\nA\n\n정답:", "max_tokens": 9}
+
+
+def test_a_blank_line_does_not_end_code():
+    route = replace(ROUTE, params={"stop": ["\n\n"]})
+    assert "stop" in encode(route, TRIAL)
+    assert "stop" not in encode(route, replace(TRIAL, item=replace(ITEM, tests="assert f()")))
 
 
 def test_a_constraint_offers_the_labels_as_they_follow_the_prompt():
