@@ -96,7 +96,8 @@ def estimate(name: str, by_subject: Rows, population: Mapping[str, int], *, fini
             scores = [score for part in parts for score in part.scores]
             parts = [Stratum(scores, [1.0] * len(scores), len(scores))]
         return statistics.stratified(parts, finite=finite)
-    questions = table(by_subject, population)
+    # Sorted, so that the same answers give the same interval in whatever order they were asked.
+    questions = table({subject: sorted(by_subject[subject]) for subject in sorted(by_subject)}, population)
     found = statistics.bootstrap(statistic(name), questions)
     if found.low is None and found.value is not None and is_percent(name):
         # Resampling equal scores shows no doubt, but a few perfect answers do not prove 100%.

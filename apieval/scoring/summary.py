@@ -6,6 +6,7 @@ from typing import get_args
 
 from apieval.scoring import metrics, remarks, robustness
 from apieval.scoring.metrics import Rows
+from apieval.scoring.statistics import Estimate
 from apieval.types import UNANSWERED, Answer, Json, Outcome, Run, Status
 
 
@@ -61,7 +62,7 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
         if verdicts
         else None,
         "counts": counts,
-        **_breakdown(run, rows, categories, finite=finite),
+        **_breakdown(run, rows, categories, scores[headline], finite=finite),
         **robustness.baselines(run, picks),
         "cited": [
             {"name": each.name, "value": each.value, "source": each.source, "parts": dict(each.parts)}
@@ -86,7 +87,9 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
     return summary
 
 
-def _breakdown(run: Run, rows: Mapping[str, Rows], categories: Mapping[str, str], *, finite: bool) -> Json:
+def _breakdown(
+    run: Run, rows: Mapping[str, Rows], categories: Mapping[str, str], overall: Estimate, *, finite: bool
+) -> Json:
     """The headline metric and micro accuracy of each subject and category."""
     headline = run.metrics[0]
 
@@ -95,9 +98,11 @@ def _breakdown(run: Run, rows: Mapping[str, Rows], categories: Mapping[str, str]
             return {subject: rows[name][subject] for subject in subjects if subject in rows.get(name, {})}
 
         scored, right = part(headline), part(metrics.MICRO)
+        whole = len(subjects) == len(categories)  # no need to resample the same questions again
+        found = overall if whole else metrics.estimate(headline, scored, run.population, finite=finite)
         return {
             "n": sum(map(len, scored.values())),
-            **metrics.estimate(headline, scored, run.population, finite=finite)._asdict(),
+            **found._asdict(),
             "accuracy": metrics.value(metrics.MICRO, right, run.population) if right else None,
         }
 

@@ -24,9 +24,9 @@ _INTERVALS = {
     "margin": "95% (--margin), for the score on the full set of {population:,} questions",
 }
 _ROTATION = {
-    "mean": "Mean accuracy over rotations",
-    "strict": "Strict accuracy: right in all",
-    "consistent": "Same option in all rotations",
+    "mean": "Mean over rotations",
+    "strict": "Strict: right in every rotation",
+    "consistent": "Same option in every rotation",
 }
 _LANGUAGES = {"ko": "Korean", "ja": "Japanese"}
 
@@ -181,7 +181,12 @@ def _show_score(summary: Json) -> None:
         rows[0][0] += " (headline)"
     if rotation := summary["rotation"]:
         rows += [
-            [name, figure(rotation[key]["value"]), interval(rotation[key])] for key, name in _ROTATION.items()
+            [
+                f"{name} ({rotation['metric'].split()[0]})",
+                figure(rotation[key]["value"]),
+                interval(rotation[key]),
+            ]
+            for key, name in _ROTATION.items()
         ]
     if votes := summary["votes"]:
         rows.append(["One sample, without the vote", figure(votes["single"], summary["score"]["percent"])])

@@ -1,0 +1,158 @@
+from dataclasses import replace
+
+import pytest
+from rich.cells import cell_len
+
+from apieval.reporting import console, terminal
+from apieval.scoring.compare import compare
+from apieval.scoring.outcomes import changes, compile_pattern, judge
+from apieval.types import Cited, Message, Reply
+from tests.scoring.made import ROUTE, answers, exchange, item, result, text_item
+
+LONG = "철도 및 자동차 공학과 아주 길어서 한 줄에 들어가지 않는 과목의 이름"
+HOSTILE = "[bold]:smile:\x1b[2J\ud83d"
+SPEND = {
+    "requests": {"sent": 3, "cached": 1},
+    "tokens": {"input": 1200, "output": 4},
+    "cost": {"amount": 0.5, "total": 2.0, "saved": 1.5, "currency": "USD"},
+}
+
+
+@pytest.fixture
+def screen(capsys, monkeypatch):
+    """What a function prints at 80 columns, with runs of spaces closed up."""
+    monkeypatch.setattr(console.out, "_width", 80)
+
+    def printed(show, shown):
+        show(shown)
+        output, printed.errors = capsys.readouterr()
+        assert "\x1b" not in output
+        assert max(map(cell_len, output.splitlines())) <= 80
+        return " ".join(output.split())
+
+    return printed
+
+
+def test_a_result_has_its_figures_baselines_and_record(screen):
+    cited = (Cited("Human", 0.626, "a paper", {"지리": 0.9}),)
+    found = result(
+        answers(**{LONG: "AAAB", "지리": ["A", "글쎄요"]}), cited=cited, prompt_hash="f00d", notes=("Mind.",)
+    )
+    text = screen(terminal.show_result, found.summary | SPEND)
+    for words in (
+        "4 75.00 30.06 to 95.44",
+        "지리 2 50.00 9.45 to 90.55 90.00",
+        "Macro accuracy (headline) 62.50",
+        "Micro accuracy 66.67 30.00 to 90.32",
+        "Chance 25.00 Best constant answer (A) 100.00",
+        "Human a paper 62.60",
+        "A 66.7% 100.0%",
+        "correct 4, wrong 1, unparsed 1 truncated 0, refused 0, rejected 0, failed 0, pending 0",
+        "hash f00d",
+        "$0.50 paid now, $2.00 in all, $1.50 saved",
+        "Note Mind.",
+    ):
+        assert words in text
+    assert "Warning" in screen.errors and "Warning" not in text
+
+
+def test_one_subject_is_shown_beside_its_own_published_score(screen):
+    found = result(answers(지리="AB"), cited=(Cited("Human", 0.626, "a paper", {"지리": 0.9}),))
+    assert "Human, 지리 a paper 90.00" in screen(terminal.show_result, found.summary)
+
+
+def test_an_empty_run_and_an_unknown_price_say_so(screen):
+    cost = {"amount": None, "total": None, "saved": None, "currency": None}
+    text = screen(terminal.show_result, result(answers(지리=["!pending"])).summary | {"cost": cost})
+    assert "INCOMPLETE: 0 answered of 1" in text and "Cost unknown" in text and "Overall" not in text
+
+
+def test_a_margins_interval_is_labelled_apart(screen):
+    found = result(answers(지리="AB" * 20), population={"지리": 1000}, margin=16)
+    assert "full set of 1,000 questions" in screen(terminal.show_result, found.summary)
+
+
+def test_rotations_votes_and_reasoning_are_shown(screen):
+    reply = "수도는 정부가 있는 도시이므로 서울이 맞습니다. 따라서 정답: A"
+    asked = [exchange(item(), reply, shift=shift, sample=sample) for shift in range(4) for sample in range(2)]
+    text = screen(terminal.show_result, result(asked, rotate=True, samples=2, cot=True).summary)
+    for words in (
+        "over rotations (macro) 25.00",
+        "right in every rotation (macro) 0.00",
+        "2 samples, 100.0% unanimous",
+        "100.0% in Korean",
+    ):
+        assert words in text
+
+
+def test_a_correlation_is_not_shown_in_points(screen):
+    asked = [exchange(text_item(at, str(at)), reply) for at, reply in enumerate("0213")]
+    text = screen(terminal.show_result, result(asked, metrics=("pearson",)).summary)
+    assert "pearson 0.800" in text and "correct" not in text
+
+
+def test_the_closing_table_ranks_runs_and_marks_incomplete_ones(screen):
+    runs = [
+        result(answers(지리=["!pending"]), name="빈 실행"),
+        result(answers(지리=["B", "글쎄요", "A", "A"])),
+        result(
+            answers(replace(ROUTE, model="an-organisation/a-very-long-model-name-32B-Instruct"), 지리="AAAB")
+        ),
+    ]
+    text = screen(terminal.show_table, [run.summary | SPEND for run in runs])
+    assert (
+        text.index("75.00 30.06 to 95.44 0.0% $2.00")
+        < text.index("50.00 15.00 to 85.00 25.0%")
+        < text.index("빈 실행")
+    )
+    assert "* Incomplete" in text
+
+
+def test_a_comparison_ends_on_its_conclusion(screen):
+    first = result(answers(**{LONG: "A" * 12, "지리": "AB"}))
+    comparison = compare(first, result(answers(**{LONG: "B" * 12, "지리": "AB"}), id="run-b", prompt="cot"))
+    text = screen(terminal.show_comparison, comparison)
+    assert "prompt zero-shot cot" in text and "1 of 2" in text and "100.00 0.00 +100.00" in text
+    assert text.endswith(comparison["conclusion"])
+
+
+def test_changes_are_counted_and_the_first_ones_listed(screen):
+    asked = answers(지리=["정답: A"] * 12)
+    found = result(asked)
+    text = screen(
+        terminal.show_changes, changes(found.outcomes, judge(found.run, asked, {}, compile_pattern("^A")))
+    )
+    assert "correct unparsed 12" in text and "지리/0 correct (A) unparsed" in text and "and 2 more" in text
+
+
+def test_a_question_is_shown_with_its_prompt_and_the_span_marked(screen):
+    asked = exchange(item(), Reply(f"{HOSTILE}\n정답: B", reasoning="생각"))
+    asked = replace(asked, trial=replace(asked.trial, prefix=(Message("system", "고르시오"),)))
+    text = screen(terminal.show_outcome, result([asked]).outcomes[0])
+    assert (
+        "[system] 고르시오 [user] 0번 도시는? [reasoning] 생각 [reply] [bold]:smile:\\x1b[2J\\ud83d" in text
+    )
+    assert "⟦" in text and "B⟧" in text and "wrong: read as B" in text and "the key is A" in text
+
+
+def test_every_trial_of_a_question_is_shown(screen):
+    likely = exchange(
+        item(),
+        Reply("", loglikelihoods=(-2, -3, -4, -1)),
+        shift=1,
+        route=replace(ROUTE, method="loglikelihood"),
+    )
+    failed = replace(exchange(item(), "!failed"), message="overloaded")
+    text = screen(terminal.show_outcome, result([failed, likely]).outcomes[0])
+    assert "[no reply] overloaded" in text and "order B C D A" in text and "-1.000 D. 서울" in text
+
+
+def test_names_from_users_and_servers_stay_text(screen):
+    found = result(answers(replace(ROUTE, model=HOSTILE), **{HOSTILE: "AB", "지리": "A"}), notes=(HOSTILE,))
+    for show, shown in (
+        (terminal.show_result, found.summary),
+        (terminal.show_table, [found.summary]),
+        (terminal.show_comparison, compare(found, replace(found, run=replace(found.run, id="run-b")))),
+        (terminal.show_outcome, found.outcomes[0]),
+    ):
+        assert "[bold]:smile:\\x1b" in screen(show, shown)
