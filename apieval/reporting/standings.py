@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from apieval.scoring.remarks import plural
+from apieval.scoring.remarks import some
 from apieval.types import Json
 
 
@@ -49,9 +49,9 @@ def standings(summaries: Iterable[Json]) -> dict[tuple[str, str], list[Standing]
 
 
 def _rank(runs: Sequence[Json]) -> list[Standing]:
-    # The others are measured against the questions that most runs share, or else the largest set.
+    # The others are measured against the largest finished set of questions, or the commonest of those.
     shared = Counter(map(_questions, runs))
-    usual = max(runs, key=lambda run: (shared[_questions(run)], run["items"]))
+    usual = max(runs, key=lambda run: (run["complete"], run["items"], shared[_questions(run)]))
     labels = [_label(run, [other for other in runs if _name(other) == _name(run)]) for run in runs]
     rows = [
         Standing(run, label if labels.count(label) == 1 else f"{label} ({run['run']})", _marks(run, usual))
@@ -107,17 +107,18 @@ def _sample(run: Json) -> tuple[object, ...]:
 
 
 def _questions(run: Json) -> tuple[object, ...]:
-    return run["record"]["data_hash"], run["population"], _sample(run)
+    return run["record"]["data_hash"], run["population"], frozenset(run["subjects"]), _sample(run)
 
 
 def _marks(run: Json, usual: Json) -> list[str]:
     marks = [] if run["complete"] else [f"incomplete: {run['items'] - run['answered']:,} unanswered"]
-    if _questions(run)[:2] != _questions(usual)[:2]:
-        if run["population"] != usual["population"] and run["subjects"].keys() != usual["subjects"].keys():
-            marks.append(f"other questions: {plural(len(run['subjects']), 'subject')}")
-        else:
-            marks.append(f"other data {run['record']['data_hash'][:8]}".strip())
-    if _sample(run) != _sample(usual):
-        sample = f"other sample: {run['items']:,}, seed {run['record']['seed']}"
-        marks.append(sample if _sample(run) else "not the same sample: every question")
+    resampled, resized = _sample(run) != _sample(usual), run["population"] != usual["population"]
+    # A small sample misses some subjects without being of other data.
+    if run["subjects"].keys() != usual["subjects"].keys() and (resized or not resampled):
+        names = list(run["subjects"])
+        marks.append(f"other subjects: {some(names) if len(names) < 3 else len(names)}")
+    elif resized or run["record"]["data_hash"] != usual["record"]["data_hash"]:
+        marks.append(f"other data: {run['record']['data_hash'][:8]}")
+    if resampled and _sample(run):
+        marks.append(f"sample of {run['items']:,}, seed {run['record']['seed']}")
     return marks

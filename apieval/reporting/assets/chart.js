@@ -37,12 +37,10 @@ function placeLabel(label, point, taken, width) {
   label.remove();
 }
 
-function drawChart(chart, benchmark, runs, width) {
+function drawChart(chart, benchmark, runs, up, width) {
   const { height, left, right, top, bottom } = CHART;
   const { currency } = runs[0];
-  const across = costAxis(runs.map((run) => unitCost(run)), Math.floor(width / 70));
-  const ends = runs.flatMap(({ score }) => [score.low ?? score.value, score.high ?? score.value]);
-  const up = roundTicks(Math.min(...ends), Math.max(...ends), 6);
+  const across = costAxis(runs.map((run) => unitCost(run)), Math.min(8, Math.floor(width / 70)));
   const share = (value, ticks, scale = Number) => (scale(value) - scale(ticks[0])) / (scale(ticks.at(-1)) - scale(ticks[0]));
   const x = (cost) => left + 14 + share(cost, across.ticks, across.scale) * (width - left - right - 28);
   const y = (score) => height - bottom - 12 - share(score, up) * (height - top - bottom - 24);
@@ -64,12 +62,14 @@ function drawChart(chart, benchmark, runs, width) {
     svg("text", { class: "axis", x: 0, y: 9 }, benchmark.metric),
     svg("text", { class: "axis middle", x: (left + width) / 2, y: height - 9 }, `${currency} per 1,000 questions${across.log ? " (log scale)" : ""}`),
     svg("polyline", { class: "frontier", points: best.map((point) => `${point.x},${point.y}`).join(" ") }),
+    points
+      .filter(({ run }) => run.score.low != null)
+      .map(({ run, x }) => svg("line", { class: "bar", style: colour(run), x1: x, x2: x, y1: y(run.score.low), y2: y(run.score.high) })),
     points.map(({ run, ...at }) =>
       svg(
         "g",
         { class: run.marks.length ? "point marked" : "point", style: colour(run) },
         svg("title", {}, `${run.label}: ${formatScore(run.score.value, benchmark.percent)} at ${formatMoney(unitCost(run), currency)}`),
-        run.score.low != null && svg("line", { x1: at.x, x2: at.x, y1: y(run.score.low), y2: y(run.score.high) }),
         svg("circle", { cx: at.x, cy: at.y, r: 9 }),
         svg("text", { class: "middle", ...at }, String(run.number)),
       ),
@@ -77,7 +77,8 @@ function drawChart(chart, benchmark, runs, width) {
   ]);
   const taken = points.map((point) => ({ x: point.x - 10, y: point.y, size: 20 }));
   for (const point of points) {
-    placeLabel(chart.appendChild(svg("text", {}, point.run.label)), point, taken, width);
+    const label = svg("text", { class: "name", style: colour(point.run) }, point.run.label);
+    placeLabel(chart.appendChild(label), point, taken, width);
   }
 }
 
@@ -95,9 +96,11 @@ function showCost(benchmark) {
     plotted.some((run) => run.marks.length) && note("Hollow points are unfinished runs, or runs on other questions."),
     left.length > 0 && note(`Not drawn, for want of a price or a score: ${left.map((run) => run.label).join(", ")}.`),
   );
+  const ends = plotted.flatMap(({ score }) => [score.low ?? score.value, score.high ?? score.value]);
   // Text can be measured only once its chart is in the page.
   charts.forEach((chart, at) => {
     const runs = plotted.filter((run) => run.currency === currencies[at]);
-    drawChart(chart, benchmark, runs, Math.max(280, chart.parentNode.clientWidth));
+    const up = roundTicks(Math.min(...ends), Math.max(...ends), 6);
+    drawChart(chart, benchmark, runs, up, Math.max(280, chart.parentNode.clientWidth));
   });
 }

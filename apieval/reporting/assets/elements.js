@@ -36,11 +36,11 @@ const colour = (run) => ({ "--run": `var(--run-${(run.number - 1) % 8})` });
 const badge = (run) => el("span", { class: "badge", style: colour(run) }, String(run.number));
 const runName = (run) => el("span", { class: "run" }, badge(run), el("bdi", {}, run.label));
 const marks = (run) => run.marks.map((mark) => el("span", { class: "tag warn" }, mark));
-const runHead = (run) => [runName(run), marks(run)];
 
 function formatScore(value, asPercent, digits = 2) {
   if (value == null) return "–";
-  return asPercent ? (100 * value).toFixed(digits) : value.toFixed(digits + 1);
+  const text = asPercent ? (100 * value).toFixed(digits) : value.toFixed(digits + 1);
+  return text.replace(/^-(?=[0.]+$)/, "");
 }
 
 // Round steps that cover low to high.

@@ -2,7 +2,7 @@
 // distinct verdicts, or null where the run did not ask it.
 
 const PAGE_SIZE = 25;
-const SIGNS = { correct: "✓", wrong: "✗", scored: "•", failed: "…", pending: "…" };
+const SIGNS = { correct: "✓", wrong: "✗", scored: "", failed: "…", pending: "…" };
 const fold = (text) => text.normalize("NFKC").toLowerCase();
 const isAnswered = (verdict) => verdict && verdict.status !== "failed" && verdict.status !== "pending";
 const isRight = (verdict) => verdict.status === "correct";
@@ -105,10 +105,10 @@ const quote = (text, kind, ...children) =>
 function chip(run, question) {
   const verdict = verdictOf(run, question);
   if (!verdict) return el("span", { class: "chip absent", title: `${run.label}: not asked` }, "–");
-  const label = question.labels.length ? verdict.lead.choice : null;
-  const title = `${run.label}: ${verdict.status}${label ? `, chose ${label}` : ""}`;
+  const label = typeof verdict.lead.choice === "string" && verdict.lead.choice.slice(0, 40);
+  const title = `${run.label}: ${verdict.status}${label ? `, ${label}` : ""}`;
   const attributes = { class: `chip ${verdict.status}`, title, role: "img", "aria-label": title };
-  return el("span", attributes, badge(run), label, SIGNS[verdict.status] ?? "?");
+  return el("span", attributes, badge(run), el("span", { class: "said" }, label), SIGNS[verdict.status] ?? "?");
 }
 
 function questionRow(question) {
@@ -158,9 +158,9 @@ function readingView(reading, question, tag) {
   const moved = order?.some((label, at) => label !== question.labels[at]);
   const facts = [
     // Without text, a free-text answer is only a number that tells equal answers apart.
-    typeof choice === "string" && `Read as ${choice.length > 80 ? `${choice.slice(0, 80)}…` : choice}`,
+    typeof choice === "string" && `read as ${choice.length > 80 ? `${choice.slice(0, 80)}…` : choice}`,
     rule && `rule: ${rule}`,
-    moved && `shown as ${order.map((label, at) => `${question.labels[at]}=${label}`).join(" ")}`,
+    moved && `options shown in the order ${order.join(" ")}`,
     fallback && "from the fallback",
     loglikelihoods &&
       `log-likelihoods: ${Object.entries(loglikelihoods).map(([label, value]) => `${label} ${value?.toFixed(2) ?? "−∞"}`).join(", ")}`,
@@ -168,10 +168,11 @@ function readingView(reading, question, tag) {
   ];
   const parts = span && reply && [reply.slice(0, span[0]), el("mark", {}, reply.slice(...span)), reply.slice(span[1])];
   return [
+    tag,
+    el("span", { class: "facts" }, facts.filter(Boolean).join(" · ")),
     reasoning && el("details", {}, el("summary", {}, "Reasoning"), quote(reasoning, "reasoning")),
     reply && quote(reply, "reply", ...(parts || [])),
     message && quote(message, "message"),
-    el("p", { class: "facts" }, tag, facts.filter(Boolean).join(" · ")),
   ];
 }
 

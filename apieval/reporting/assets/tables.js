@@ -3,7 +3,7 @@
 const report = readData("report");
 const td = (...children) => el("td", {}, children);
 const rowHead = (...children) => el("th", { scope: "row" }, children);
-const detail = (text) => text && el("span", { class: "detail" }, text);
+const detail = (...children) => el("span", { class: "detail" }, children);
 const rate = (share) => (share == null ? "–" : share ? `${(100 * share).toFixed(2)}%` : "0%");
 const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
 const uniqueBy = (things, key) => [...new Map(things.map((thing) => [key(thing), thing])).values()];
@@ -44,7 +44,7 @@ function leaderboardTable(benchmark, cited) {
     title,
     ascending,
     key: (row) => (row.kind ? null : key(row)),
-    cell: (row) => td(!row.kind && text(row)),
+    cell: (row) => !row.kind && td(text(row)),
   });
   const others = uniqueBy(runs.flatMap((run) => run.metrics), (each) => each.metric)
     .filter((each) => each.metric !== metric)
@@ -54,46 +54,58 @@ function leaderboardTable(benchmark, cited) {
       const value = (run) => run.metrics.find((its) => its.metric === each.metric)?.value;
       return measured(each.metric, value, (run) => formatScore(value(run), each.percent));
     });
-  const sources = distinct(cited.map(({ source }) => source));
   const name = (row) =>
     row.kind
-      ? rowHead(row.label, " ", el("span", { class: "tag plain", title: row.source }, `cited [${sources.indexOf(row.source) + 1}]`))
-      : rowHead(runHead(row), detail([row.name && row.model, row.provider, row.protocol].filter(Boolean).join(" · ")));
+      ? rowHead(row.label, " ", el("span", { class: "tag plain" }, "cited"))
+      : rowHead(runName(row), detail([row.name && row.model, row.provider, row.protocol].filter(Boolean).join(" · "), " ", marks(row)));
   const score = {
     title: metric,
     key: (row) => row.score.value,
     cell: (row) => el("td", { class: "score" }, formatScore(row.score.value, asPercent)),
   };
+  const figures = [
+    ...others,
+    measured("Questions", (run) => run.answered, (run) => run.questions),
+    measured("Unparsed", (run) => run.unparsed, (run) => rate(run.unparsed), true),
+    measured("Cost", (run) => (run.cost == null ? null : [run.currency, run.cost]), (run) => run.price, true),
+  ];
+  // A cited score has none of these figures, so its source takes their place.
+  const [first, ...rest] = figures;
+  const source = (row) => el("td", { class: "source", colspan: figures.length }, row.source);
   const columns = [
     { title: "Model", ascending: true, key: (row) => row.label, cell: name },
     score,
     { title: "95% interval", cell: (row) => td(!row.kind && formatInterval(row.score, asPercent)) },
     plotColumn(rows, asPercent),
-    ...others,
-    measured("Questions", (run) => run.answered, (run) => run.questions),
-    measured("Unparsed", (run) => run.unparsed, (run) => rate(run.unparsed), true),
-    measured("Cost", (run) => (run.cost == null ? null : [run.currency, run.cost]), (run) => run.price, true),
+    { ...first, cell: (row) => first.cell(row) || source(row) },
+    ...rest,
   ].filter(Boolean);
   // Only like is ranked with like.
   const groups = [
     { rows: runs.filter((run) => !run.marks.length) },
     { rows: runs.filter((run) => run.marks.length), title: "Not directly comparable" },
-    { rows: rows.slice(runs.length), title: "Cited from papers: not measured here, and under the papers' own protocols" },
+    { rows: rows.slice(runs.length), title: "From papers, under their own protocols" },
   ];
-  const notes = sources.map((source, at) => `[${at + 1}] ${source}`).join("  ");
-  return [table("Leaderboard", columns, groups, score), notes && el("p", { class: "quiet sources" }, notes)];
+  return table("Leaderboard", columns, groups, score);
 }
+
+// Each remark once, with the runs that it is about unless it is about all of them.
+function remarks(runs, of) {
+  const items = distinct(runs.flatMap(of)).map((text) => {
+    const about = runs.filter((run) => of(run).includes(text));
+    return el("li", {}, about.length < runs.length && about.map((run) => [badge(run), " "]), text);
+  });
+  return el("ul", { class: "quiet" }, items);
+}
+
+const sharedNotes = (runs) => runs[0].notes.filter((note) => runs.every((run) => run.notes.includes(note)));
 
 function showLeaderboard(benchmark) {
   const { runs, percent: asPercent } = benchmark;
-  const remarksOf = (run) => [...run.warnings, ...run.notes, ...(run.stopped ? [`Stopped early: ${run.stopped}.`] : [])];
-  const remarks = distinct(runs.flatMap(remarksOf)).map((text) => {
-    const about = runs.filter((run) => remarksOf(run).includes(text));
-    return el("li", {}, about.length < runs.length && about.map((run) => [badge(run), " "]), text);
-  });
-  const chance = runs[0].chance != null && el("li", {}, `Guessing scores ${formatScore(runs[0].chance, asPercent)}.`);
+  const { chance } = runs[0];
+  const shared = [...(chance == null ? [] : [`Guessing scores ${formatScore(chance, asPercent)}.`]), ...sharedNotes(runs)];
   byId("leaderboard").querySelector("h2").textContent = `Leaderboard: ${benchmark.name}`;
-  showSection("leaderboard", leaderboardTable(benchmark, citedIn(benchmark)), el("ul", { class: "quiet" }, chance, remarks));
+  showSection("leaderboard", leaderboardTable(benchmark, citedIn(benchmark)), remarks(runs, (run) => [...shared, ...run.warnings]));
 }
 
 function showLabels({ runs }) {
@@ -131,6 +143,7 @@ function showSubjects({ runs, metric, percent: asPercent }) {
   const values = runs.flatMap((run) => Object.values(run.subjects).map(({ value }) => value)).filter(present);
   if (subjects.size < 2 || !values.length) return showSection("subjects");
   const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+  const rivals = runs.filter((run) => !run.marks.length);
   const browse = (filters) => () => {
     setFilters(filters);
     goTo("questions");
@@ -138,9 +151,9 @@ function showSubjects({ runs, metric, percent: asPercent }) {
   const heat = (run, row) => {
     const part = partOf(run, row);
     if (part?.value == null) return el("td", { class: "blank" }, "–");
-    const best = runs.length > 1 && runs.every((other) => !(partOf(other, row)?.value > part.value));
+    const best = rivals.length > 1 && rivals.includes(run) && !rivals.some((other) => partOf(other, row)?.value > part.value);
     const attributes = {
-      class: best && !row.kind ? "heat best" : "heat",
+      class: best ? "heat best" : "heat",
       style: { "--heat": `${Math.max(0, Math.min(100, (100 * (part.value - low)) / (high - low || 1)))}%` },
       title: `${run.label}, ${row.name}: ${formatInterval(part, asPercent)} on ${count(part.n)} questions`,
       onclick: row.kind ? null : browse({ subject: row.name, model: runs.indexOf(run) }),
@@ -158,13 +171,13 @@ function showSubjects({ runs, metric, percent: asPercent }) {
     },
     ...runs.map((run) => ({
       class: "by-run",
-      title: runHead(run),
+      title: [marks(run), runName(run)],
       key: (row) => partOf(run, row)?.value,
       cell: (row) => heat(run, row),
     })),
   ];
   const scale = [formatScore(low, asPercent, 1), el("span", { class: "scale" }), formatScore(high, asPercent, 1)];
-  const key = el("p", { class: "quiet" }, scale, ` ${metric}.`, runs.length > 1 && " A subject's highest score is bold.");
+  const key = el("p", { class: "quiet" }, scale, ` ${metric}.`, rivals.length > 1 && " A row's highest score is bold.");
   showSection("subjects", key, table("Scores by subject", columns, groups, columns[0]));
 }
 
@@ -178,6 +191,7 @@ function showSettings({ runs, percent: asPercent }) {
     "One sample, without the vote": (run) => run.votes && formatScore(run.votes.single, asPercent),
     "Unanimous votes": (run) => run.votes && rate(run.votes.unanimous),
     "Reasoning in the benchmark's language": (run) => run.reasoning && rate(run.reasoning.share),
+    "Stopped by": (run) => run.stopped,
     Tokens: (run) => run.tokens && tally(run.tokens),
     Provider: (run) => run.provider,
     "Model asked for": (run) => [run.model, run.record.revision].filter(Boolean).join(" @ "),
@@ -196,7 +210,9 @@ function showSettings({ runs, percent: asPercent }) {
     { title: "Detail", cell: (row) => rowHead(row.name) },
     ...runs.map((run) => ({ title: runName(run), cell: (row) => td(row.fact(run) || "–") })),
   ];
-  showSection("settings", table("Details of each run", columns, [{ rows }]));
+  const shared = sharedNotes(runs);
+  const notes = remarks(runs, (run) => run.notes.filter((note) => !shared.includes(note)));
+  showSection("settings", table("Details of each run", columns, [{ rows }]), notes);
 }
 
 function showOverview() {
@@ -205,18 +221,19 @@ function showOverview() {
     showBenchmark(row.at);
     goTo("leaderboard");
   };
-  const cell = (row, label) => {
-    const run = row.runs.find((each) => each.label === label);
-    const score = formatScore(run?.score.value, row.percent);
-    return el("td", { class: "blank" }, score, run && [" ", el("span", { class: "quiet" }, run.protocol), el("div", {}, marks(run))]);
+  const nameOf = (run) => run.name || run.model;
+  const entry = (run, asPercent) =>
+    el("div", {}, el("b", {}, formatScore(run.score.value, asPercent)), " ", el("span", { class: "quiet" }, run.protocol), " ", marks(run));
+  const cell = (row, name) => {
+    const runs = row.runs.filter((run) => nameOf(run) === name);
+    return el("td", { class: "blank" }, runs.length ? runs.map((run) => entry(run, row.percent)) : "–");
   };
   const columns = [
-    { title: "Benchmark", cell: (row) => rowHead(el("button", { type: "button", onclick: open(row) }, row.name)) },
-    { title: "Metric", cell: (row) => td(row.metric) },
-    ...uniqueBy(rows.flatMap((row) => row.runs), (run) => run.label).map((run) => ({
+    { title: "Benchmark", cell: (row) => rowHead(el("button", { type: "button", onclick: open(row) }, row.name), " ", el("span", { class: "quiet" }, row.metric)) },
+    ...distinct(rows.flatMap((row) => row.runs.map(nameOf))).map((name) => ({
       class: "by-run",
-      title: runName(run),
-      cell: (row) => cell(row, run.label),
+      title: name,
+      cell: (row) => cell(row, name),
     })),
   ];
   showSection("overview", table("All benchmarks", columns, [{ rows }]));
@@ -230,10 +247,8 @@ function showBenchmark(at) {
   showQuestions(benchmark, at);
 }
 
-const everyRun = report.benchmarks.flatMap((benchmark) => benchmark.runs);
-const everyLabel = distinct(everyRun.map((run) => run.label));
-for (const run of everyRun) run.number = everyLabel.indexOf(run.label) + 1;
-if (everyRun.length) {
+for (const { runs } of report.benchmarks) runs.forEach((run, at) => (run.number = at + 1));
+if (report.benchmarks.length) {
   document.querySelector("main").hidden = false;
   byId("benchmark").append(...report.benchmarks.map(({ name }, at) => new Option(name, at)));
   byId("benchmark").addEventListener("change", (event) => showBenchmark(event.target.value));
