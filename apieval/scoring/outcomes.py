@@ -74,11 +74,11 @@ def read(
         answer = _read_choice(exchange, reply, pattern)
     else:
         answer = _read_text(run, exchange, reply, verdicts, pattern)
-    if answer:
+    if answer.status != "unparsed":
         return answer
     if reply.stop == "length":
-        return Answer(exchange, "truncated")
-    return Answer(exchange, "refused" if is_refusal(reply.text) else "unparsed")
+        return replace(answer, status="truncated")
+    return Answer(exchange, "refused") if is_refusal(reply.text) else answer
 
 
 def shown(trial: Trial) -> tuple[Sequence[str], Sequence[int]]:
@@ -87,11 +87,10 @@ def shown(trial: Trial) -> tuple[Sequence[str], Sequence[int]]:
     return trial.labels or trial.item.labels or LETTERS[:count], trial.order or range(count)
 
 
-def _read_choice(exchange: Exchange, reply: Reply, pattern: Pattern | None) -> Answer | None:
+def _read_choice(exchange: Exchange, reply: Reply, pattern: Pattern | None) -> Answer:
     item = exchange.trial.item
     labels, order = shown(exchange.trial)
     options = [item.choices[at] for at in order]
-    rule: str | None
     span: Span | None = None
     if exchange.route.method == "loglikelihood":
         index, rule = _likeliest(reply.loglikelihoods), "loglikelihood"
@@ -104,9 +103,11 @@ def _read_choice(exchange: Exchange, reply: Reply, pattern: Pattern | None) -> A
         span = (reply.text.find(label), len(reply.text.rstrip()))
     else:
         parsed = read_reply(reply, options, labels)
+        if parsed.index is None:
+            return Answer(exchange, "unparsed", rule=parsed.rule)  # the parser's reason for abstaining
         index, rule, span = parsed.index, parsed.rule, parsed.span
     if index is None:
-        return None
+        return Answer(exchange, "unparsed")
     # Only the key's own option is right, even where another repeats its text: published scores count so.
     return Answer(exchange, "correct" if order[index] == item.gold else "wrong", order[index], "", rule, span)
 
@@ -120,18 +121,18 @@ def _likeliest(scores: Sequence[float]) -> int | None:
 
 def _read_text(
     run: Run, exchange: Exchange, reply: Reply, verdicts: Mapping[str, bool], pattern: Pattern | None
-) -> Answer | None:
+) -> Answer:
     from apieval.scoring.text_answers import extract
 
     item, metric = exchange.trial.item, run.metrics[0]
     if pattern:
         if not (span := _capture(pattern, reply.text)):
-            return None
+            return Answer(exchange, "unparsed")
         answer = Answer(exchange, "scored", None, reply.text[slice(*span)], "pattern", span)
     elif found := extract(reply, item, cot=run.cot, metric=metric):
         answer = Answer(exchange, "scored", None, found.text, found.rule, found.span)
     else:
-        return None
+        return Answer(exchange, "unparsed")
 
     right: bool | None
     if metric == metrics.CODE:

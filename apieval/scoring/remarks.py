@@ -45,6 +45,11 @@ def warnings(run: Run, summary: Json) -> Iterator[str]:
     if standins := sum(backend["replies"] for backend in summary["backends"] if backend["fallback"]):
         total = sum(backend["replies"] for backend in summary["backends"])
         yield f"{standins:,} of {total:,} replies came from the fallback server."
+    if misfiled := summary["rules"].get("reasoning-field"):
+        yield (
+            f"For {plural(misfiled, 'request')} the reply was empty and the answer was read from its "
+            "reasoning field. Check the server's reasoning parser."
+        )
     if not run.routes[0].greedy and run.samples == 1:
         yield "Decoding was not greedy, so asking again may give other answers."
     if summary["answered"]:

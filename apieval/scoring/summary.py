@@ -1,11 +1,12 @@
 """A run's result as one JSON object: the figures, what they rest on, and how they were obtained."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from apieval.scoring import metrics, remarks, robustness
 from apieval.scoring.metrics import Rows
+from apieval.scoring.outcomes import ballot
 from apieval.scoring.statistics import Estimate
 from apieval.types import UNANSWERED, Answer, Json, Outcome, Run, Status
 
@@ -72,13 +73,12 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
         "out_of_choice": robustness.out_of_choice(
             picks if len(answers) == len(answered) else robustness.picks(answers)
         ),
-        "rules": dict(Counter(answer.rule for answer in answers if answer.rule).most_common()),
+        "rules": _tally(answer.rule for answer in answers if ballot(answer) is not None),
+        "abstentions": _tally(answer.rule for answer in answers if ballot(answer) is None),
         "rotation": robustness.rotation(run, answered, finite=finite),
         "votes": robustness.votes(run, answered),
         "reasoning": robustness.reasoning(run, answers),
-        "served_models": dict(
-            Counter(_served(answer) for answer in answers if _served(answer)).most_common()
-        ),
+        "served_models": _tally(answer.exchange.reply.model for answer in answers if answer.exchange.reply),
         "backends": _backends(answers),
         "record": _record(run),
     }
@@ -118,8 +118,8 @@ def _breakdown(
     }
 
 
-def _served(answer: Answer) -> str:
-    return answer.exchange.reply.model if answer.exchange.reply else ""
+def _tally(names: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, names)).most_common())
 
 
 def _backends(answers: Sequence[Answer]) -> list[Json]:

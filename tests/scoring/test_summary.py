@@ -229,6 +229,12 @@ def test_a_suspect_score_is_warned_of_and_a_plain_one_is_not():
     assert summary(answers(지리="A" * 17 + "BCD" * 28))["warnings"] == []
 
 
+def test_rules_are_counted_apart_from_reasons_for_abstaining():
+    found = summary(answers(지리=["A", "B", "", Reply("", reasoning="정답: A")]))
+    assert (found["rules"], found["abstentions"]) == ({"label": 2, "reasoning-field": 1}, {"empty": 1})
+    assert warned(found, "reasoning field")
+
+
 def test_choosing_the_keys_twin_is_noted():
     assert "same text as the key" in summary([exchange(item(choices=("가", "가")), "B")])["notes"][0]
 

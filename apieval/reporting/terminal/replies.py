@@ -81,7 +81,7 @@ def _marked(answer: Answer, reply: Reply) -> Text:
 
 
 def _reading(answer: Answer) -> str:
-    read = f"read as {given(answer)}" if given(answer) else "no answer"
-    rule = f" (rule: {answer.rule})" if answer.rule else ""
+    read, why = (f"read as {given(answer)}", "rule") if given(answer) else ("no answer", "reason")
+    rule = f" ({why}: {answer.rule})" if answer.rule else ""
     key = f"; the key is {expected(answer)}" if expected(answer) else ""
     return f"{answer.status}: {read}{rule}{key}"

@@ -133,6 +133,7 @@ def _record(summary: Json) -> Iterator[Fact]:
 
 def _replies(summary: Json) -> Iterator[Fact]:
     yield "Read by rule", counted(summary["rules"])
+    yield "Not read", counted(summary["abstentions"])
     if summary["out_of_choice"] is not None:
         yield "Out of choice", f"{share(summary['out_of_choice'])} of replies"
     if votes := summary["votes"]:
