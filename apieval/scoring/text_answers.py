@@ -1,7 +1,7 @@
 """Finds the free-text answer in a reply. A bare answer is left as llm-jp-eval would read it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from apieval.scoring import code
@@ -18,225 +18,206 @@ class Extracted(NamedTuple):
 
 # Full-width ASCII and carriage returns, folded one for one so that spans stay true.
 _FOLD = {**{point + 0xFEE0: point for point in range(0x21, 0x7F)}, 0x3000: " ", 0x0D: " ", 0x2212: "-"}
-_ANSWER = r"(?:最終的?な?)?(?:答え?|[回解]答|正解|応答|要約文?|翻訳|類似度|判定|(?:final )?answer)"
+_FINAL = re.compile("(?i)答え|最終|answer")
+_ANSWER = r"(?:最終的?な?)?(?:答え?|[回解]答|正解|応答|要約文?|翻訳|読み|類似度|判定|(?:final )?answer)"
 _MARKER = re.compile(
-    rf"(?:^|(?<=[。、 ]))[*_]{{0,2}}{_ANSWER}[*_ ]{{0,3}}:(?:\*\*(?=\s)|\*\*(?![^\n]*\*\*))?"
-    rf"|^(?:#+ ?|\*\*|【){_ANSWER}(?:】|[* ]*$)|<answer>",
-    re.IGNORECASE | re.MULTILINE,
+    rf"(?im)(?:^|(?<=[。、 ]))[*_]{{0,2}}{_ANSWER}[*_ ]{{0,3}}:(?:\*\*(?=\s)|\*\*(?![^\n]*\*\*))?"
+    rf"|^(?:#+ ?|\*\*|【){_ANSWER}(?:】|[* ]*$)|<answer>"
 )
-_STATED = re.compile(rf"{_ANSWER}(?:は| is\b)[、,: ]*([^。\n]+)", re.IGNORECASE)
-_FENCE = re.compile(r"^ *```([\w+-]*) *\n(.*?)(?:^ *```|``` *$|\Z)", re.DOTALL | re.MULTILINE)
-_PARAGRAPH = re.compile(r"\S.*(?:\n *\S.*)*")
-_BOLD = re.compile(r"\*\*([^*\n]+)\*\*|\\boxed\{([^{}\n]+)\}")
-_COPULA = r"(?:です|でした|[にと]なります)"
-_POLITE = re.compile(r"(?:です|ます|ました|ません|ください|しょう)[。!]?\s*\Z")
-_LEAD_IN = re.compile(
-    r"(?:\s*(?:(?:はい、)?(?:承知|了解|かしこまり|わかりました|もちろん)[^。!\n]{0,12}[。!] *\n"
-    r"|(?:[^\n]{0,80}[、はをに。])?(?:以下|次)[のにがは][^\n]{0,60}す。 *\n|[^\n]{1,120}:[* ]*\n|#+ [^\n]*\n))+"
+_STATED = re.compile(rf"(?i){_ANSWER}(?:は| is\b)[、,: ]*([^。\n]+)")
+_THEREFORE = re.compile(
+    r"(?i)したがって|従って|(?<!に)よって|ゆえに|以上(?:より|から)|結論|\b(?:therefore|thus)\b"
 )
-_BULLET = re.compile(r"^ *(?:[-*•] +|・|\d+\. +)", re.MULTILINE)
 _NEXT_QUESTION = re.compile(r"\n(?:### ?(?:入力|指示): *\n|(?:質問|問題|前提|文章|文1):)")
+_LEAD_IN = re.compile(
+    r"(?:\s*(?:(?:はい、)?(?:承知|了解|かしこまり|わかりました|もちろん).{0,12}[。!]"
+    r"|.{0,80}(?:以下[のにがは]|次の(?:通り|とおり|よう)).{0,60}す。"
+    r"|.{0,40}(?:要約|まとめ|翻訳|変換|抽出|抜き出|[解分]析).{0,8}(?:ます|ました|です)。"
+    r"|.{1,120}:\**|#+ .*|\$\$|\\\[) *\n)+"
+)
+_REMARK = re.compile(r"[*#(※]|---|説明|解説|理由|補足|注[:意]")
+_POLITE = re.compile(r"(?:です|ます|ました|ません|ください|しょう)[。!]?\s*\Z")
+_COPULA = r"(?:です|でした|[にと]なります)"
+_LINE = re.compile(r"\S.*")
+_PARAGRAPH = re.compile(r"\S.*(?:\n *\S.*)*")
+_BULLET = re.compile(r"(?m)^ *(?:[-*•] +|・|\d+\. +)")
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*|\\boxed\{([^{}\n]+)\}")
+_ASIDE = re.compile(r"\([^()\n]*\)")
 _NUMBER = r"-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?:/\d+)?"
+_ALONE = re.compile(
+    r"(?i)\W{0,4}[a-z\d.,/-]{1,30}\W{0,4}[^\W\d]{0,4}\W{0,4}"
+)  # a label, or a number and its unit
 _SCALE = re.compile(
     r"0(?:\.0)? ?(?:から|[~〜-]|to) ?5(?:\.0)?|5(?:\.0)?(?:点満点|点中|段階)|(?:/|out of) ?5(?:\.0)?"
 )
 _DENIAL = re.compile(
-    r"[*」』\"'` ]*(?:\([^()\n]*\))?[*」 ]*(?:で[はも]?な|で[はも]あり|じゃな|と[はも][言い]え|に[はも]な)"
-)
-_THEREFORE = re.compile(
-    r"したがって|従って|よって|ゆえに|以上(?:より|から|の)|結論|\b(?:therefore|thus)\b", re.IGNORECASE
+    r"[*」』\"'` ]*(?:で[はも]?な|で[はも]あり|でも[ 「*]*[a-z]|じゃな|と[はも][言い]え|に[はも]な)"
 )
 
 
-def _found(match: re.Match[str], rule: str, group: int = 0) -> Extracted:
-    return Extracted(match[group], rule, match.span(group))
+def _found(match: re.Match[str], rule: str) -> Extracted:
+    return Extracted(match[match.lastindex or 0], rule, match.span(match.lastindex or 0))
 
 
-def _emphasised(text: str, start: int, end: int) -> list[Extracted]:
-    return [_found(match, "emphasis", match.lastindex or 0) for match in _BOLD.finditer(text, start, end)]
+def _all(pattern: re.Pattern[str], text: str, start: int, end: int, rule: str) -> list[Extracted]:
+    return [_found(match, rule) for match in pattern.finditer(text, start, end)]
+
+
+def _part(text: str, start: int, end: int, rule: str) -> Extracted:
+    return Extracted(text[start:end], rule, (start, end))
+
+
+def _blank(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda match: " " * len(match[0]), text)
 
 
 def _places(text: str, start: int, end: int, cot: bool) -> Iterator[Extracted]:
     """Where a label or a number may stand, the most explicit place first."""
-    for stated in list(_STATED.finditer(text, start, end))[-1:]:
-        yield _found(stated, "statement", 1)
-    lines = [_found(line, "line") for line in re.compile(r"\S.*").finditer(text, start, end)]
+    yield from _all(_STATED, text, start, end, "statement")[-1:]
+    lines = _all(_LINE, text, start, end, "line")
     for line in lines[-1:] if cot else lines[:1] + lines[-1:]:
-        if len(re.sub(r"\(.*\)|\W", "", line.text)) <= 16 and not _BULLET.match(line.text):
+        if _ALONE.fullmatch(_ASIDE.sub("", line.text).strip()) and not _BULLET.match(line.text):
             yield line
-    for conclusion in list(_THEREFORE.finditer(text, start, end))[-1:]:
-        yield Extracted(text[conclusion.end() : end], "conclusion", (conclusion.end(), end))
-    yield Extracted(text[start:end], "prose", (start, end))
-    yield from (line._replace(rule="prose") for line in lines[-1:])
+    for word in _all(_THEREFORE, text, start, end, "")[-1:]:
+        yield _part(text, word.span[1], end, "conclusion")
+    yield _part(text, start, end, "prose")
+    yield from (line._replace(rule="conclusion") for line in lines[-1:])
 
 
-def _values(text: str, start: int, end: int, item: Item, similarity: bool) -> list[Extracted]:
-    """The labels or numbers that a stretch of text puts forward."""
+def _values(text: str, place: Extracted, item: Item) -> list[Extracted]:
+    """The labels or numbers that a place puts forward, less those that it denies."""
+    start, end = place.span
     if item.labels:
         labels = {normalise(label).lower(): label for label in item.labels}
         choices = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
         # Not part of a word, a decimal, a count or a numbered step; and "no" is not a label in "no idea".
         pattern = (
-            rf"(?<![a-z\d.-])(?<!not )(?!no [a-z]|\d[つ人個回番]|\d\. \S)(?ai:{choices})(?![a-z\d-]|\.\d)"
+            rf"(?ai)(?<![a-z\d.-])(?<!not )(?!no [a-z]|\d[つ人個回番]|\d\. \S)(?:{choices})(?![a-z\d-]|\.\d)"
         )
-        mentions = re.compile(pattern, re.IGNORECASE).finditer(text, start, end)
-        found = [Extracted(labels[match[0].lower()], "", match.span()) for match in mentions]
+        mentions = _all(re.compile(pattern), text, start, end, place.rule)
+        found = [mention._replace(text=labels[mention.text.lower()]) for mention in mentions]
     else:
-        stretch = text[start:end]
-        if similarity:
-            stretch = _SCALE.sub(lambda scale: " " * len(scale[0]), stretch)
-        after = stretch.rfind("=") + 1  # of a calculation, only its result
-        found = [
-            Extracted(match[0].replace(",", ""), "", (start + match.start(), start + match.end()))
-            for match in re.compile(rf"(?<![\d.文]){_NUMBER}(?!つの文)").finditer(stretch, after)
-        ]
+        start = max(start, text.rfind("=", start, end))  # of a calculation, only its result
+        numbers = _all(re.compile(rf"(?<![\d.文]){_NUMBER}(?!つの文)"), text, start, end, place.rule)
+        found = [number._replace(text=number.text.replace(",", "")) for number in numbers]
     return [value for value in found if not _DENIAL.match(text, value.span[1], end)]
 
 
-def _one_value(text: str, places: Iterator[Extracted], item: Item, similarity: bool) -> Extracted | None:
+def _one_value(text: str, places: Iterable[Extracted], item: Item) -> Extracted | None:
+    """The value in the first place that holds just one: in emphasis, outside brackets, or failing that at all."""
+    direct = _blank(_ASIDE, text)
     for place in places:
-        values = _values(text, *place.span, item, similarity)
         bold = [
             value
-            for part in _emphasised(text, *place.span)
-            for value in _values(text, *part.span, item, similarity)
+            for part in _all(_BOLD, text, *place.span, "emphasis")
+            for value in _values(direct, part, item)
         ]
-        aside = text.find("(", *place.span)
-        for candidates in (
-            values,
-            bold,
-            [value for value in values if value.span[1] <= aside and place.rule != "prose"],
-        ):
-            if len({value.text for value in candidates}) == 1:
-                return candidates[-1]._replace(rule=place.rule)
+        plain = _values(direct, place, item) or _values(text, place, item)
+        for values in plain, bold:
+            if len({value.text for value in values}) == 1:
+                return values[-1]
     return None
 
 
 def _phrase(text: str, block: Extracted, item: Item) -> Extracted:
     """The short answer within a sentence about it."""
     start, end = block.span
-    if verdict := re.compile(r"[*「]*(yes|no)[*」]*(?:です)? *[。、,(\n]", re.IGNORECASE).match(
-        text, start, end
-    ):
-        return _found(verdict, "statement", 1)
-    bold = _emphasised(text, start, end)
+    if verdict := re.compile(r"(?i)[*「]*(yes|no)[*」]*(?:です)? *[。、,(\n]").match(text, start, end):
+        return _found(verdict, "statement")
+    bold = _all(_BOLD, text, start, end, "emphasis")
     said = [part for part in bold if re.compile(rf"[*}}」』 ]*{_COPULA}").match(text, part.span[1])]
     if len(said or bold) == 1:
         return (said or bold)[0]
-    sentence = re.compile(rf"([^。\n]+?) *{_COPULA}(?:[。!]| *$)", re.MULTILINE).match(text, start, end)
-    if not sentence:
-        line = text[start:end].split("\n")[0]
-        explained = block.rule == "marker" or _POLITE.search(block.text)
-        return (
-            Extracted(line, block.rule, (start, start + len(line)))
-            if explained and not _BULLET.match(line)
-            else block
-        )
-    # "X は Y です" answers with Y where X repeats the question or names the answer.
-    asked = normalise(item.question) + "答え 正解 回答 解答 それ"
-    topics = re.compile(r"(?<=(..))は[、, ]*(?=.)").finditer(text, start, sentence.end(1))
-    start = max((topic.end() for topic in topics if topic[1] in asked), default=start)
-    return Extracted(text[start : sentence.end(1)], "statement", (start, sentence.end(1)))
+    if sentence := re.compile(rf"(?m)([^。\n]+?){_COPULA}(?:[。!]| ?$)").match(text, start, end):
+        # "X は Y です" answers with Y where X repeats the question or names the answer.
+        asked = normalise(item.question) + "答え 正解 回答 解答 それ"
+        topics = re.compile(r"(?<=(..))は[、, ]*(?=.)").finditer(text, start, sentence.end(1))
+        start = max((topic.end() for topic in topics if topic[1] in asked), default=start)
+        return _part(text, start, sentence.end(1), "statement")
+    explained = block.rule == "marker" or _POLITE.search(block.text)
+    if explained and not _BULLET.match(block.text):
+        return _part(text, start, start + len(block.text.split("\n")[0]), block.rule)
+    return block
 
 
-def _program(text: str, start: int, end: int, item: Item) -> Extracted | None:
-    """The last block that defines the function under test, since later ones tend to show its use."""
-    blocks = [_found(fence, "fence", 2) for fence in _FENCE.finditer(text, start, end)]
-    tested = {code.entry_point(item)} if code.entry_point(item) else set(re.findall(r"(\w+) *\(", item.tests))
-    defining = [block for block in blocks if tested.intersection(re.findall(r"def (\w+)", block.text))]
-    if blocks := [block for block in defining[-1:] or blocks if block.text.strip()]:
-        return blocks[0]
-    for marker in list(re.compile(rf"^[*# ]*{_ANSWER}[:：*]+ *\n?", re.MULTILINE).finditer(text, start, end))[
-        -1:
-    ]:
-        start = marker.end()
-    # Unfenced code runs from its first line to the first line of Japanese prose.
-    unfenced = re.compile(r"^(?: +\S|[a-z@#]).*(?:\n(?![^\x00-\x7f]|```).*)*", re.MULTILINE).search(
-        text[start:end]
-    )
-    return unfenced and Extracted(unfenced[0], "plain", (start + unfenced.start(), start + unfenced.end()))
-
-
-def _block(text: str, start: int, end: int, rule: str, whole: bool) -> Extracted | None:
+def _block(text: str, start: int, end: int, rule: str, long: bool) -> Extracted | None:
     """The answer's own lines, without a lead-in, a fence or the remarks after them."""
     if (lead_in := _LEAD_IN.match(text, start, end)) and text[lead_in.end() : end].strip():
         start, rule = lead_in.end(), "lead-in" if rule == "plain" else rule
-    paragraphs = list(_PARAGRAPH.finditer(text, start, end))
+    paragraphs = _all(_PARAGRAPH, text, start, end, rule)
     if not paragraphs:
         return None
-    start, stop = paragraphs[0].span()
-    fence = _FENCE.search(text, start, end)
-    if fence and (fence.start() <= start or _POLITE.search(text[start : fence.start()])):
-        return _found(fence, "fence", 2)
-    for paragraph in paragraphs[1:] if whole and rule != "plain" else ():
-        if _POLITE.search(paragraph[0]) or re.match(r"[*#(※]|---|説明|解説|理由|補足|注", paragraph[0]):
+    start, stop = paragraphs[0].span
+    fence = code.FENCE.search(text, start, end)
+    if fence and (fence.start() == start or (long and _POLITE.search(text, start, fence.start()))):
+        return _found(fence, "fence")
+    for paragraph in paragraphs[1:] if long and rule != "plain" else ():
+        if _POLITE.search(paragraph.text) or _REMARK.match(paragraph.text):
             break
-        stop = paragraph.end()
-    return Extracted(text[start:stop], rule, (start, stop))
+        stop = paragraph.span[1]
+    return _part(text, start, stop, rule)
+
+
+def _label_or_number(
+    text: str, block: Extracted, places: Iterable[Extracted], item: Item, similarity: bool
+) -> Extracted | None:
+    if value := _one_value(_blank(_SCALE, text) if similarity else text, places, item):
+        return value
+    # A word that is no label is an answer out of choice. Prose that settles on nothing is no answer.
+    word = normalise(block.text.split("\n")[0] if block.rule == "marker" else block.text)
+    if similarity or not re.fullmatch(".{1,30}", word) or _POLITE.search(word):
+        return None
+    return block._replace(text=word)
 
 
 def extract(reply: Reply, item: Item, *, cot: bool, metric: str) -> Extracted | None:
+    """The answer that a reply gives, in the form that `metric` scores; None if it gives or finishes none."""
     start, end = visible(reply.text)
     cut = reply.stop == "length"
     if reply.stop == "refusal":
         return None
-    if metric == code.METRIC:
-        found = _program(reply.text.replace("\r\n", " \n"), start, end, item)
-        if not found or (cut and (cot or found.span[1] >= end)):
-            return None
-        return found._replace(text=reply.text[slice(*found.span)].replace("\r\n", "\n").rstrip())
-
     text = reply.text.translate(_FOLD)
-    first = _PARAGRAPH.search(text, start, end)
-    if not first:
-        return None
     # A completion model answers, then makes up the next question and answers that too.
-    invented = _NEXT_QUESTION.search(text, first.start(), end)
-    before = text[start : invented.start()].strip() if invented else ""
-    if invented and not cot and ("###" in invented[0] or not re.search(r"[。:\n]|^[#*]", before)):
-        end, cut = invented.start(), False
+    if not cot and (invented := _NEXT_QUESTION.search(text, start, end)):
+        before = text[start : invented.start()].strip()
+        if before and ("###" in invented[0] or not re.search(r"[。:\n]|^[#*]", before)):
+            end, cut = invented.start(), False
     markers = list(_MARKER.finditer(text, start, end))
-    if markers:
-        start = markers[-1].end()
-        end = closing if (closing := text.find("</answer>", start, end)) >= 0 else end
-    elif cot and cut:
+    final = [marker for marker in markers if _FINAL.search(marker[0])]
+    marked = (final or markers)[-1].end() if markers else start
+    if cot and cut and not final:
         return None
-    whole = metric not in ("exact_match", "char_f1") or item.subject == "wiki_reading"
-    block = _block(
-        text, start, end, "marker" if markers else "plain", whole and metric not in ("pearson", "spearman")
-    )
+
+    if metric == code.METRIC:
+        span = code.locate(reply.text, start, marked, end, item)
+        if not span or (cut and span[1] >= end):
+            return None
+        return Extracted(reply.text[slice(*span)].replace("\r\n", "\n").rstrip(), "code", span)
+
+    start, end = marked, closing if (closing := text.find("</answer>", marked, end)) >= 0 else end
+    long = metric not in ("exact_match", "char_f1", "pearson", "spearman") or item.subject == "wiki_reading"
+    block = _block(text, start, end, "marker" if markers else "plain", long)
     if not block:
         return None
-    if block.text.strip() in item.labels and not (cot and not markers and text[block.span[1] : end].strip()):
+    reasoned = cot and not markers and block.rule != "fence" and bool(text[block.span[1] : end].strip())
+    if block.text.strip() in item.labels and not reasoned:
         return block._replace(text=block.text.strip())
     if cut and (block.span[1] >= end or (not markers and _POLITE.search(block.text))):
         return None  # cut off within the answer, or while still talking its way to one
 
     similarity = metric in ("pearson", "spearman")
     if item.labels or similarity or (metric == "exact_match" and re.fullmatch(_NUMBER, item.reference)):
-        line = block.text.split("\n")[0]
-        own = Extracted(line, block.rule, (block.span[0], block.span[0] + len(line)))
-        bare = not cot and re.fullmatch(_NUMBER, line.strip())
-        places = [own] if markers or bare else []
-        if not cut and not bare:
-            places += _places(text, start, end, cot)
-        if value := _one_value(text, iter(places), item, similarity):
-            return value
-        # A word that is no label is an answer out of choice. Prose that settles on nothing is no answer.
-        word = len(line) <= 30 and not _POLITE.search(line) and (markers or block.text == line)
-        return own._replace(text=normalise(line)) if word and not similarity and not cut else None
+        line = _all(_LINE, text, *block.span, block.rule)[:1]
+        bare = not reasoned and re.fullmatch(_NUMBER, block.text.strip())
+        places = line if bare or cut else [*(line if final else ()), *_places(text, start, end, cot)]
+        return _label_or_number(text, block, places, item, similarity)
 
-    if cot and not markers and text[block.span[1] : end].strip() and block.rule != "fence":
-        stated = list(_STATED.finditer(text, start, end))
-        last = (
-            _found(stated[-1], "statement", 1)
-            if stated
-            else _found(list(_PARAGRAPH.finditer(text, start, end))[-1], "conclusion")
-        )
-        block = last
-    elif not whole and not markers and _POLITE.search(block.text):
-        block = next((_found(stated, "statement", 1) for stated in _STATED.finditer(text, start, end)), block)
-    if not whole:
+    stated = [] if long or markers else _all(_STATED, text, start, end, "statement")
+    if stated and (reasoned or _POLITE.search(block.text)):
+        block = stated[-1]
+    elif reasoned:
+        block = _all(_PARAGRAPH, text, start, end, "conclusion")[-1]
+    if not long:
         block = _phrase(text, block, item)
     answer = reply.text[slice(*block.span)].replace("**", "")
     if metric == "set_f1" or len(_BULLET.findall(answer)) > 1:

@@ -258,14 +258,14 @@ def mbpp(files: Files) -> Splits:
 
 def jhumaneval(files: Files) -> Splits:
     packed = "data/jhuman-eval.jsonl.gz"
-    return [], [
-        sample(
-            row["prompt"],
-            row["prompt"] + row["canonical_solution"],
-            tests=f"{row['test']}\ncheck({row['entry_point']})",
-        )
-        for row in files.lines(packed if files.find(packed) else packed.removesuffix(".gz"))
-    ]
+    items = []
+    for row in files.lines(packed if files.find(packed) else packed.removesuffix(".gz")):
+        stub = row["prompt"].replace(
+            '"""def ', '"""\ndef '
+        )  # without this line break, no answer to 64 compiles
+        tests = f"{row['test']}\ncheck({row['entry_point']})"
+        items.append(sample(stub, stub + row["canonical_solution"], tests=tests))
+    return [], items
 
 
 def xlsum_ja(files: Files) -> Splits:

@@ -121,7 +121,7 @@ TASKS = {
     "mbpp": Task("MBPP: Python", MBPP, splits.mbpp, CODE, 500, "", tokens=2048),
     "xlsum_ja": Task("XL-Sum: summaries", XLSUM, splits.xlsum_ja, SUMMARY, 889, "", tokens=1024),
     "jhumaneval": Task(
-        "JHumanEval: Python", JHUMANEVAL, splits.jhumaneval, CODE, 164, "4d65eb4c", tokens=2048
+        "JHumanEval: Python", JHUMANEVAL, splits.jhumaneval, CODE, 164, "90d01f4a", tokens=2048
     ),
 }
 ZERO_SHOT = ("mbpp", "xlsum_ja", "jhumaneval")

@@ -1,0 +1,45 @@
+import pytest
+
+from apieval.reporting.suites import show_suite
+from apieval.scoring.suites import summarise_suite
+from apieval.types import Result, Route, Run
+
+
+def result(benchmark, value, complete=True, metric="exact_match"):
+    run = Run("id", benchmark, (metric,), {}, (Route("p", "[b]model", "w", "e", "/", {}),), "direct")
+    return Result(
+        run,
+        [],
+        {"complete": complete, "score": {"metric": metric, "value": value, "low": None, "high": None}},
+    )
+
+
+def test_the_japanese_overall_is_a_mean_of_category_means(capsys):
+    results = [
+        result("jamp", 0.2),
+        result("jnli", 0.4),
+        result("mawps", 0.9),
+        result("jsts", -0.5, metric="pearson"),
+    ]
+    summary = summarise_suite("japanese", results, ["jamp", "jnli", "mawps", "jsts", "mbpp"])
+    assert summary["value"] == pytest.approx(0.6)
+    assert [summary["categories"][name]["partial"] for name in ("NLI", "MR", "CG")] == [True, False, True]
+    assert summary["reasons"][0] == "no score for mbpp"
+    show_suite(summary)
+    shown = capsys.readouterr().out
+    for words in "Overall (partial): 60.00", "2 of 11 categories", "COMET", "-0.500", "[b]model":
+        assert words in shown
+
+
+@pytest.mark.parametrize(
+    ("second", "value", "partial"),
+    [
+        ([result("b", 0.5)], 0.75, False),
+        ([result("b", 0.5, False)], 0.75, True),
+        ([result("b", None, False)], 1, True),
+        ([], 1, True),
+    ],
+)
+def test_the_korean_mean_is_partial_unless_every_member_is_whole(second, value, partial):
+    summary = summarise_suite("korean", [result("a", 1), *second], ["a", "b"])
+    assert (summary["value"], summary["partial"]) == (value, partial)
