@@ -5,7 +5,8 @@ from typing import Literal
 FaultKind = Literal[
     "passing",  # worth another attempt
     "overloaded",  # the same, with fewer requests at once
-    "timeout",  # the same, and the attempt may have been billed
+    "lost",  # the same; the reply was dropped or cut on its way, so it may have been billed
+    "timeout",  # the same; the model may have run on to its output cap
     "throttled",  # the same, at a lower rate
     "refused",  # a content filter declined this question
     "rejected",  # the endpoint can never take this question

@@ -73,6 +73,7 @@ class Dataset:
     examples: Mapping[str, tuple[Item, ...]] = field(default_factory=dict)
     revision: str = ""  # the upstream revision, if it was read from there
     warnings: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # facts about the source files that only an audit shows
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +162,7 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
     reasoning: int = 0
+    cost: float | None = None  # in dollars, where the provider states it
 
 
 @dataclass(frozen=True, slots=True)
