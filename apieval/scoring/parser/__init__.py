@@ -6,9 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from apieval.scoring.parser import rules
-from apieval.scoring.parser.mentions import outline, squeeze
-from apieval.scoring.parser.text import Span, is_refusal, plain, undecorate, visible, windows
+from apieval.scoring.parser.text import Span, is_refusal, plain, squeeze, undecorate, visible, windows
 from apieval.types import LETTERS, Reply
 
 __all__ = ["Parsed", "is_refusal", "parse_choice", "read_reply", "visible"]
@@ -19,10 +17,9 @@ _QUESTION = re.compile(
     r"|^(?=[^\n]{5,300}[?？] ?\n\n?\(?[A①][.:) ][^\n]{1,200}\n\(?[B②][.:) ])",
     re.MULTILINE,
 )
-_BARE_LIST = re.compile(r"[A①][.:) ][^\n]{0,200}?(?:\n|, )\(?[B②][.:) ](?:[^\n]{0,400}\n){1,10}?(?:정답|Answer|答)")
+# Options with no verdict on them, and an answer straight after.
+_BARE_LIST = re.compile(r"[A①][.:) ](?![^\n]{0,200}(?:맞|틀[리린림립]|옳|correct|wrong))[^\n]{0,200}?(?:\n|, )\(?[B②][.:) ](?:[^\n]{0,400}\n){1,10}?(?:정답|Answer|答)")
 _FINAL_LINE = re.compile(r"(?:정답|정답 \(Answer\)|Answer|答え): (\w)\s*")
-_DOUBT = re.compile(r"\b(?:wait|hmm+|let me|but maybe)\b|잠깐|잠시만|다시 (?:확인|생각|검토|계산)|待って", re.IGNORECASE)
-_SURE_WHEN_CUT = ("label", "stated", "corrected", "chosen", "opening")
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,20 +93,17 @@ def _read(text: str, spans: list[Span], choices: Sequence[str], labels: Sequence
     line = text.rfind("\n", start, start + len(text[start:end].rstrip())) + 1
     if (final := _FINAL_LINE.fullmatch(text, max(line, start), end)) and final[1] in labels:
         return Parsed(labels.index(final[1]), "stated", final.span(1))
+    # Compiling the rules takes longer than scoring a whole run of bare labels.
+    from apieval.scoring.parser import mentions, rules
+
     bare = undecorate(text, spans)
-    o = rules.simplified(outline(bare.text, choices, labels))
+    o = mentions.outline(bare.text, choices, labels)
     claim = next(filter(None, (rule(o) for rule in rules.RULES)), None)
     if claim and cut:
-        taken = o.mentions[o.text[claim.at]]
-        if claim.rule not in _SURE_WHEN_CUT:
-            claim = rules.before_cut(o, claim)
-        elif _DOUBT.search(o.text, claim.at) and claim.rule != "opening" or (taken.kind in ("text", "weak") and taken.end == len(bare.text) and claim.rule != "label"):
-            claim = None
-        if not claim:
-            return Parsed(None, "cut-off")
+        claim = rules.after_cut(o, claim)
     if not claim:
         return Parsed(None, "cut-off" if cut else "no-answer")
-    if reason := rules.objection(o, claim.at):
+    if reason := rules.objection(o, claim.place):
         return Parsed(None, reason)
-    mention = o.mentions[o.text[claim.at]]
+    mention = o.at(claim.place)
     return Parsed(mention.options[0], claim.rule, bare.original(mention.start, mention.end))

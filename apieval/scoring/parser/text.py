@@ -13,6 +13,7 @@ Span = tuple[int, int]
 BOX = "\u2610"  # stands where \boxed did
 CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
 HEAD, TAIL = 6_000, 18_000  # the characters read at each end of a very long reply
+IGNORED = re.compile(r"[ ()\[\]]|(?<=\d),(?=\d{3})")
 
 _THOUGHT = r"(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad)"
 _TAG = re.compile(
@@ -21,7 +22,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _DECORATION = re.compile(
-    r"\\(?:[A-Za-z]{1,20}|[^\n])|\}\{|~~[^~\n]{1,80}~~|</?[A-Za-z_]{2,12} ?/?>|</?[biup]>|<\|\w{1,20}\|>"
+    r"\\(?:[A-Za-z]{1,20}|[^\n])|\}\{|~~[^~\n]{1,80}~~|</?[A-Za-z_]{2,12} ?/?>|</?[biup]>|</s>|<\|\w{1,20}\|>"
     r"|[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[ぁ-ヿ][\u3099\u309a]|[*`$#_^{}\"']+"
     r"|[^\n -~가-힣ぁ-ヿ一-鿿①-⑩]"
 )
@@ -117,6 +118,12 @@ def undecorate(text: str, spans: Sequence[Span]) -> Plain:
 def plain(text: str) -> str:
     """`undecorate` for options and labels, which need no way back."""
     return _DECORATION.sub(lambda mark: _replace(mark[0]), text)
+
+
+def squeeze(text: str) -> str:
+    """Plain text as it is compared with an option."""
+    # This one letter would grow in lower case, and shift every place after it.
+    return IGNORED.sub("", text).replace("İ", "i").lower()
 
 
 def _replace(mark: str) -> str:
