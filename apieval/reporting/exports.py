@@ -185,13 +185,14 @@ def _markdown(benchmark: str, cells: list[list[str]]) -> str:
 def _latex(benchmark: str, cells: list[list[str]]) -> str:
     head, *rows = (" & ".join(_escape(cell, _LATEX) for cell in line) + r" \\" for line in cells)
     lines = [
-        r"% Needs \usepackage{booktabs}, and \usepackage{kotex} if a name has Hangul.",
+        r"% Needs \usepackage{booktabs,graphicx}, and \usepackage{kotex} if a name has Hangul.",
         r"\begin{table*}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{Results on {_escape(benchmark, _LATEX)}.}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{ll{'r' * (len(cells[0]) - 2)}}}",
         *(r"\toprule", head, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table*}",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines).replace("--", "-{}-") + "\n"  # two hyphens would be set as a dash

@@ -16,7 +16,7 @@ from apieval.reporting.standings import Standing, board_of, standings
 from apieval.scoring.remarks import plural, some
 from apieval.types import Answer, Item, Json, Outcome, Result
 
-_SCRIPTS = ("elements.js", "chart.js", "questions.js", "tables.js")
+_SCRIPTS = ("elements.js", "leaderboard.js", "chart.js", "tables.js", "questions.js", "start.js")
 # A report without text keeps only what is listed here: replies and server messages can quote a question.
 _WORDLESS = ("status", "rule", "order", "loglikelihoods")
 _WORDS = ("reply", "reasoning", "message")

@@ -12,11 +12,15 @@ function formatMoney(amount, currency) {
 // Prices span orders of magnitude, but a free run has no place on a log scale.
 function costAxis(costs, most) {
   const [low, high] = [Math.min(...costs), Math.max(...costs)];
-  if (low === 0 || high / low < 10) return { ticks: roundTicks(0, high * 1.05, most - 1), scale: (cost) => cost };
+  if (low === 0 || high / low < 10)
+    return { ticks: roundTicks(0, high * 1.05, most - 1), scale: (cost) => cost };
   const [first, last] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
   const decades = Array.from({ length: last - first + 1 }, (_, at) => 10 ** (first + at));
   const fine = decades.flatMap((decade) => [decade, 3 * decade]);
-  const near = fine.slice(fine.findLastIndex((tick) => tick <= low), fine.findIndex((tick) => tick >= high) + 1);
+  const near = fine.slice(
+    fine.findLastIndex((tick) => tick <= low),
+    fine.findIndex((tick) => tick >= high) + 1,
+  );
   return { ticks: near.length <= most ? near : decades, scale: Math.log10, log: true };
 }
 
@@ -24,7 +28,10 @@ function costAxis(costs, most) {
 // Where there is none, the point's number has to do.
 function placeLabel(label, point, taken, width) {
   const size = label.getComputedTextLength();
-  const places = [0, -18, 18].flatMap((down) => [[14, down], [-14 - size, down]]);
+  const places = [0, -18, 18].flatMap((down) => [
+    [14, down],
+    [-14 - size, down],
+  ]);
   for (const [across, down] of [...places, [-size / 2, -22], [-size / 2, 22]]) {
     const box = { x: point.x + across, y: point.y + down, size };
     const covers = (other) =>
@@ -40,8 +47,12 @@ function placeLabel(label, point, taken, width) {
 function drawChart(chart, benchmark, runs, up, width) {
   const { height, left, right, top, bottom } = CHART;
   const { currency } = runs[0];
-  const across = costAxis(runs.map((run) => unitCost(run)), Math.min(8, Math.floor(width / 70)));
-  const share = (value, ticks, scale = Number) => (scale(value) - scale(ticks[0])) / (scale(ticks.at(-1)) - scale(ticks[0]));
+  const across = costAxis(
+    runs.map((run) => unitCost(run)),
+    Math.min(8, Math.floor(width / 70)),
+  );
+  const share = (value, ticks, scale = Number) =>
+    (scale(value) - scale(ticks[0])) / (scale(ticks.at(-1)) - scale(ticks[0]));
   const x = (cost) => left + 14 + share(cost, across.ticks, across.scale) * (width - left - right - 28);
   const y = (score) => height - bottom - 12 - share(score, up) * (height - top - bottom - 24);
   const points = runs.map((run) => ({ run, x: x(unitCost(run)), y: y(run.score.value) }));
@@ -57,19 +68,40 @@ function drawChart(chart, benchmark, runs, up, width) {
     ]),
     across.ticks.map((tick) => [
       svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: top, y2: height - bottom }),
-      svg("text", { class: "axis middle", x: x(tick), y: height - bottom + 12 }, formatMoney(tick, currency).replace(/ .*/, "")),
+      svg(
+        "text",
+        { class: "axis middle", x: x(tick), y: height - bottom + 12 },
+        formatMoney(tick, currency).replace(/ .*/, ""),
+      ),
     ]),
     svg("text", { class: "axis", x: 0, y: 9 }, benchmark.metric),
-    svg("text", { class: "axis middle", x: (left + width) / 2, y: height - 9 }, `${currency} per 1,000 questions${across.log ? " (log scale)" : ""}`),
+    svg(
+      "text",
+      { class: "axis middle", x: (left + width) / 2, y: height - 9 },
+      `${currency} per 1,000 questions${across.log ? " (log scale)" : ""}`,
+    ),
     svg("polyline", { class: "frontier", points: best.map((point) => `${point.x},${point.y}`).join(" ") }),
     points
       .filter(({ run }) => run.score.low != null)
-      .map(({ run, x }) => svg("line", { class: "bar", style: colour(run), x1: x, x2: x, y1: y(run.score.low), y2: y(run.score.high) })),
+      .map(({ run, x }) =>
+        svg("line", {
+          class: "bar",
+          style: colour(run),
+          x1: x,
+          x2: x,
+          y1: y(run.score.low),
+          y2: y(run.score.high),
+        }),
+      ),
     points.map(({ run, ...at }) =>
       svg(
         "g",
         { class: run.marks.length ? "point marked" : "point", style: colour(run) },
-        svg("title", {}, `${run.label}: ${formatScore(run.score.value, benchmark.percent)} at ${formatMoney(unitCost(run), currency)}`),
+        svg(
+          "title",
+          {},
+          `${run.label}: ${formatScore(run.score.value, benchmark.percent)} at ${formatMoney(unitCost(run), currency)}`,
+        ),
         svg("circle", { cx: at.x, cy: at.y, r: 9 }),
         svg("text", { class: "middle", ...at }, String(run.number)),
       ),
@@ -87,14 +119,19 @@ function showCost(benchmark) {
   const left = benchmark.runs.filter((run) => !plotted.includes(run));
   const currencies = distinct(plotted.map((run) => run.currency));
   const charts = currencies.map((currency) =>
-    svg("svg", { role: "img", "aria-label": `${benchmark.metric} against cost in ${currency}; the leaderboard has the figures` }),
+    svg("svg", {
+      role: "img",
+      "aria-label": `${benchmark.metric} against cost in ${currency}; the leaderboard has the figures`,
+    }),
   );
   const note = (...words) => el("p", { class: "quiet" }, words);
   showSection(
     "cost",
     charts,
-    plotted.some((run) => run.marks.length) && note("Hollow points are unfinished runs, or runs on other questions."),
-    left.length > 0 && note(`Not drawn, for want of a price or a score: ${left.map((run) => run.label).join(", ")}.`),
+    plotted.some((run) => run.marks.length) &&
+      note("Hollow points are unfinished runs, or runs on other questions."),
+    left.length > 0 &&
+      note(`Not drawn, for want of a price or a score: ${left.map((run) => run.label).join(", ")}.`),
   );
   const ends = plotted.flatMap(({ score }) => [score.low ?? score.value, score.high ?? score.value]);
   // Text can be measured only once its chart is in the page.

@@ -22,7 +22,9 @@ const svg = (tag, attributes = {}, ...children) =>
 // Fills a section, or hides it and its link if there is nothing to show.
 function showSection(id, ...children) {
   const content = children.flat(Infinity).filter(present);
-  byId(id).querySelector(".content").replaceChildren(...content);
+  byId(id)
+    .querySelector(".content")
+    .replaceChildren(...content);
   for (const node of document.querySelectorAll(`#${id}, nav a[href="#${id}"]`)) node.hidden = !content.length;
 }
 
@@ -41,6 +43,19 @@ function formatScore(value, asPercent, digits = 2) {
   if (value == null) return "–";
   const text = asPercent ? (100 * value).toFixed(digits) : value.toFixed(digits + 1);
   return text.replace(/^-(?=[0.]+$)/, "");
+}
+
+const td = (...children) => el("td", {}, children);
+const rowHead = (...children) => el("th", { scope: "row" }, children);
+const detail = (...children) => el("span", { class: "detail" }, children);
+const rate = (share) => (share == null ? "–" : share ? `${(100 * share).toFixed(2)}%` : "0%");
+const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
+const uniqueBy = (things, key) => [...new Map(things.map((thing) => [key(thing), thing])).values()];
+
+function formatInterval({ low, high }, asPercent) {
+  return low == null
+    ? "–"
+    : `${formatScore(low, asPercent)}${low < 0 ? " to " : "–"}${formatScore(high, asPercent)}`;
 }
 
 // Round steps that cover low to high.
@@ -64,7 +79,12 @@ function compareKeys(a, b) {
 // Each of `groups` has `rows` and perhaps a `title` or a `head` row; rows are sorted within their group.
 function table(label, columns, groups, sortedBy) {
   const bodies = groups.map(() => el("tbody"));
-  const line = (row) => el("tr", { class: row.kind }, columns.map((column) => column.cell(row)));
+  const line = (row) =>
+    el(
+      "tr",
+      { class: row.kind },
+      columns.map((column) => column.cell(row)),
+    );
   const heads = columns.map((column) => {
     const title = column.key
       ? el("button", { type: "button", onclick: () => sort(column) }, column.title)
@@ -88,7 +108,9 @@ function table(label, columns, groups, sortedBy) {
       const lines = [...(top ? [top] : []), ...(column ? [...rows].sort(order) : rows)];
       bodies[at].replaceChildren(...lines.map(line));
       if (title && rows.length) {
-        bodies[at].prepend(el("tr", { class: "group" }, el("th", { scope: "rowgroup", colspan: columns.length }, title)));
+        bodies[at].prepend(
+          el("tr", { class: "group" }, el("th", { scope: "rowgroup", colspan: columns.length }, title)),
+        );
       }
     });
   }

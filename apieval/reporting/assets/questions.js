@@ -13,7 +13,8 @@ const DISAGREEMENTS = {
   "Runs answered differently": (all) => differ(all.map((verdict) => verdict.lead)),
   "Some right, some not": (all) => all.some(isRight) && !all.every(isRight),
   "All right": (all) => all.length > 0 && all.every(isRight),
-  "None right": (all) => all.length > 0 && all.every(({ status }) => status !== "correct" && status !== "scored"),
+  "None right": (all) =>
+    all.length > 0 && all.every(({ status }) => status !== "correct" && status !== "scored"),
   "All gave one wrong answer": (all) =>
     all.length > 1 && all.every(({ status }) => status === "wrong") && !differ(all.map(({ lead }) => lead)),
   "Rotations or samples differ": (_, shown) =>
@@ -37,8 +38,16 @@ function showQuestions(benchmark, at) {
   browser = { language: benchmark.language, questions, verdicts, runs };
 
   const same = (names) => names.map((name) => [name, name]);
-  setOptions("model", "All runs", runs.map((run, index) => [index, `${run.number}. ${run.label}`]));
-  setOptions("subject", "All subjects", same(distinct(data.subjects.map(([name]) => name)).sort(compareKeys)));
+  setOptions(
+    "model",
+    "All runs",
+    runs.map((run, index) => [index, `${run.number}. ${run.label}`]),
+  );
+  setOptions(
+    "subject",
+    "All subjects",
+    same(distinct(data.subjects.map(([name]) => name)).sort(compareKeys)),
+  );
   setOptions("status", "Any status", same(distinct(verdicts.map(({ status }) => status)).sort()));
   setOptions("disagreement", "Any", same(Object.keys(DISAGREEMENTS)));
   byId("search").placeholder = report.text ? "Question, option, reply or id" : "Question id";
@@ -53,7 +62,9 @@ function setFilters(values) {
 const verdictOf = (run, question) => browser.verdicts[run.verdicts[question.index]];
 
 function contains(question, verdicts, word) {
-  question.folded ??= fold([question.id, question.passage, question.text, question.gold, question.options].join("\n"));
+  question.folded ??= fold(
+    [question.id, question.passage, question.text, question.gold, question.options].join("\n"),
+  );
   return (
     question.folded.includes(word) ||
     verdicts.some((verdict) => {
@@ -65,7 +76,9 @@ function contains(question, verdicts, word) {
 }
 
 function filter() {
-  const [search, model, subject, status, disagreement] = [...byId("filters").elements].map(({ value }) => value);
+  const [search, model, subject, status, disagreement] = [...byId("filters").elements].map(
+    ({ value }) => value,
+  );
   const words = fold(search).split(/\s+/).filter(Boolean);
   const chosen = model ? [browser.runs[model]] : browser.runs;
   browser.found = browser.questions.filter((question) => {
@@ -108,7 +121,13 @@ function chip(run, question) {
   const label = typeof verdict.lead.choice === "string" && verdict.lead.choice.slice(0, 40);
   const title = `${run.label}: ${verdict.status}${label ? `, ${label}` : ""}`;
   const attributes = { class: `chip ${verdict.status}`, title, role: "img", "aria-label": title };
-  return el("span", attributes, badge(run), el("span", { class: "said" }, label), SIGNS[verdict.status] ?? "?");
+  return el(
+    "span",
+    attributes,
+    badge(run),
+    el("span", { class: "said" }, label),
+    SIGNS[verdict.status] ?? "?",
+  );
 }
 
 function questionRow(question) {
@@ -116,7 +135,11 @@ function questionRow(question) {
     "summary",
     {},
     el("span", { class: "id" }, question.id, question.labels.length > 0 && ` · gold ${question.gold}`),
-    el("span", { class: "chips" }, browser.shown.map((run) => chip(run, question))),
+    el(
+      "span",
+      { class: "chips" },
+      browser.shown.map((run) => chip(run, question)),
+    ),
     report.text && el("span", { class: "preview", lang: browser.language }, question.text.slice(0, 300)),
   );
   const row = el("details", { class: "question" }, summary);
@@ -134,7 +157,9 @@ function questionBody(question) {
   const asked = report.text && [
     question.passage && quote(question.passage, "passage"),
     quote(question.text, "stem"),
-    options.length ? el("ol", {}, options) : [el("p", { class: "quiet" }, "Reference"), quote(question.gold, "gold")],
+    options.length
+      ? el("ol", {}, options)
+      : [el("p", { class: "quiet" }, "Reference"), quote(question.gold, "gold")],
   ];
   const replies = browser.shown.map((run) => {
     const verdict = verdictOf(run, question);
@@ -148,7 +173,9 @@ const statusTag = (status) => el("span", { class: `tag ${status}` }, status);
 function runReplies(run, { status, lead, trials }, question) {
   const head = el("h3", {}, runName(run), statusTag(status));
   if (!trials.length) return el("article", {}, head, readingView(lead, question));
-  const each = trials.map((one) => el("div", { class: "trial" }, readingView(one, question, statusTag(one.status))));
+  const each = trials.map((one) =>
+    el("div", { class: "trial" }, readingView(one, question, statusTag(one.status))),
+  );
   const all = el("details", {}, el("summary", {}, `All ${trials.length} replies`), each);
   return el("article", {}, head, readingView(lead, question), all);
 }
@@ -163,10 +190,13 @@ function readingView(reading, question, tag) {
     moved && `options shown in the order ${order.join(" ")}`,
     fallback && "from the fallback",
     loglikelihoods &&
-      `log-likelihoods: ${Object.entries(loglikelihoods).map(([label, value]) => `${label} ${value?.toFixed(2) ?? "−∞"}`).join(", ")}`,
+      `log-likelihoods: ${Object.entries(loglikelihoods)
+        .map(([label, value]) => `${label} ${value?.toFixed(2) ?? "−∞"}`)
+        .join(", ")}`,
     reply === "" && !loglikelihoods && "empty reply",
   ];
-  const parts = span && reply && [reply.slice(0, span[0]), el("mark", {}, reply.slice(...span)), reply.slice(span[1])];
+  const parts = span &&
+    reply && [reply.slice(0, span[0]), el("mark", {}, reply.slice(...span)), reply.slice(span[1])];
   return [
     tag,
     el("span", { class: "facts" }, facts.filter(Boolean).join(" · ")),

@@ -1,112 +1,4 @@
-// The tables of figures, and the page's start.
-
-const report = readData("report");
-const td = (...children) => el("td", {}, children);
-const rowHead = (...children) => el("th", { scope: "row" }, children);
-const detail = (...children) => el("span", { class: "detail" }, children);
-const rate = (share) => (share == null ? "–" : share ? `${(100 * share).toFixed(2)}%` : "0%");
-const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
-const uniqueBy = (things, key) => [...new Map(things.map((thing) => [key(thing), thing])).values()];
-const citedIn = (benchmark) =>
-  uniqueBy(benchmark.runs.flatMap((run) => run.cited), ({ name, source }) => `${name}\n${source}`);
-
-function formatInterval({ low, high }, asPercent) {
-  return low == null ? "–" : `${formatScore(low, asPercent)}${low < 0 ? " to " : "–"}${formatScore(high, asPercent)}`;
-}
-
-// Scores and intervals drawn on one axis.
-function plotColumn(rows, asPercent) {
-  const ends = rows.flatMap(({ score }) => [score.low, score.value, score.high]).filter(present);
-  if (!ends.length) return null;
-  const ticks = roundTicks(Math.min(...ends), Math.max(...ends), 5);
-  const at = (value) => (100 * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
-  const put = (kind, value, text) => el("span", { class: kind, style: { left: `${at(value)}%` } }, text);
-  const track = (style, ...children) => el("div", { class: "track", "aria-hidden": true, style }, children);
-  const bar = ({ low, high }) => fill(put("bar", low), { style: { width: `${at(high) - at(low)}%` } }, []);
-  const cell = ({ score, ...row }) =>
-    track(
-      row.kind ? {} : colour(row),
-      ticks.map((tick) => put("rule", tick)),
-      score.low != null && bar(score),
-      score.value != null && put("dot", score.value),
-    );
-  return {
-    class: "plot",
-    title: track({}, ticks.map((tick) => put("tick", tick, tickText(tick, asPercent)))),
-    cell: (row) => el("td", { class: "plot" }, cell(row)),
-  };
-}
-
-function leaderboardTable(benchmark, cited) {
-  const { runs, metric, percent: asPercent } = benchmark;
-  const rows = [...runs, ...cited.map((each) => ({ ...each, kind: "cited", label: each.name, score: each }))];
-  const measured = (title, key, text, ascending) => ({
-    title,
-    ascending,
-    key: (row) => (row.kind ? null : key(row)),
-    cell: (row) => !row.kind && td(text(row)),
-  });
-  const others = uniqueBy(runs.flatMap((run) => run.metrics), (each) => each.metric)
-    .filter((each) => each.metric !== metric)
-    // With one subject, the kinds of accuracy only repeat each other.
-    .filter((each) => runs.some((run) => run.metrics.some((its) => its.metric === each.metric && its.value !== run.score.value)))
-    .map((each) => {
-      const value = (run) => run.metrics.find((its) => its.metric === each.metric)?.value;
-      return measured(each.metric, value, (run) => formatScore(value(run), each.percent));
-    });
-  const name = (row) =>
-    row.kind
-      ? rowHead(row.label, " ", el("span", { class: "tag plain" }, "cited"))
-      : rowHead(runName(row), detail([row.name && row.model, row.provider, row.protocol].filter(Boolean).join(" · "), " ", marks(row)));
-  const score = {
-    title: metric,
-    key: (row) => row.score.value,
-    cell: (row) => el("td", { class: "score" }, formatScore(row.score.value, asPercent)),
-  };
-  const figures = [
-    ...others,
-    measured("Questions", (run) => run.answered, (run) => run.questions),
-    measured("Unparsed", (run) => run.unparsed, (run) => rate(run.unparsed), true),
-    measured("Cost", (run) => (run.cost == null ? null : [run.currency, run.cost]), (run) => run.price, true),
-  ];
-  // A cited score has none of these figures, so its source takes their place.
-  const [first, ...rest] = figures;
-  const source = (row) => el("td", { class: "source", colspan: figures.length }, row.source);
-  const columns = [
-    { title: "Model", ascending: true, key: (row) => row.label, cell: name },
-    score,
-    { title: "95% interval", cell: (row) => td(!row.kind && formatInterval(row.score, asPercent)) },
-    plotColumn(rows, asPercent),
-    { ...first, cell: (row) => first.cell(row) || source(row) },
-    ...rest,
-  ].filter(Boolean);
-  // Only like is ranked with like.
-  const groups = [
-    { rows: runs.filter((run) => !run.marks.length) },
-    { rows: runs.filter((run) => run.marks.length), title: "Not directly comparable" },
-    { rows: rows.slice(runs.length), title: "From papers, under their own protocols" },
-  ];
-  return table("Leaderboard", columns, groups, score);
-}
-
-// Each remark once, with the runs that it is about unless it is about all of them.
-function remarks(runs, of) {
-  const items = distinct(runs.flatMap(of)).map((text) => {
-    const about = runs.filter((run) => of(run).includes(text));
-    return el("li", {}, about.length < runs.length && about.map((run) => [badge(run), " "]), text);
-  });
-  return el("ul", { class: "quiet" }, items);
-}
-
-const sharedNotes = (runs) => runs[0].notes.filter((note) => runs.every((run) => run.notes.includes(note)));
-
-function showLeaderboard(benchmark) {
-  const { runs, percent: asPercent } = benchmark;
-  const { chance } = runs[0];
-  const shared = [...(chance == null ? [] : [`Guessing scores ${formatScore(chance, asPercent)}.`]), ...sharedNotes(runs)];
-  byId("leaderboard").querySelector("h2").textContent = `Leaderboard: ${benchmark.name}`;
-  showSection("leaderboard", leaderboardTable(benchmark, citedIn(benchmark)), remarks(runs, (run) => [...shared, ...run.warnings]));
-}
+// The tables of labels, subjects, details and benchmarks.
 
 function showLabels({ runs }) {
   const shown = runs.filter((run) => run.labels.length);
@@ -120,7 +12,11 @@ function showLabels({ runs }) {
     head: { kind: "total", name: "Gold", shares: shares(first, "gold") },
     rows: shown
       .filter((run) => keyOf(run) === keyOf(first))
-      .map((run) => ({ name: runName(run), shares: shares(run, "chosen"), outside: rate(run.out_of_choice) })),
+      .map((run) => ({
+        name: runName(run),
+        shares: shares(run, "chosen"),
+        outside: rate(run.out_of_choice),
+      })),
   }));
   const columns = [
     { title: "Model", cell: (row) => rowHead(row.name) },
@@ -134,7 +30,9 @@ function showLabels({ runs }) {
 }
 
 function showSubjects({ runs, metric, percent: asPercent }) {
-  const subjects = new Map(runs.flatMap((run) => Object.entries(run.subjects)).map(([name, { category }]) => [name, category]));
+  const subjects = new Map(
+    runs.flatMap((run) => Object.entries(run.subjects)).map(([name, { category }]) => [name, category]),
+  );
   const partOf = (run, row) => own(row.kind ? run.categories : run.subjects, row.name);
   const groups = distinct(subjects.values()).map((category) => ({
     head: category && { kind: "total", name: category },
@@ -151,7 +49,10 @@ function showSubjects({ runs, metric, percent: asPercent }) {
   const heat = (run, row) => {
     const part = partOf(run, row);
     if (part?.value == null) return el("td", { class: "blank" }, "–");
-    const best = rivals.length > 1 && rivals.includes(run) && !rivals.some((other) => partOf(other, row)?.value > part.value);
+    const best =
+      rivals.length > 1 &&
+      rivals.includes(run) &&
+      !rivals.some((other) => partOf(other, row)?.value > part.value);
     const attributes = {
       class: best ? "heat best" : "heat",
       style: { "--heat": `${Math.max(0, Math.min(100, (100 * (part.value - low)) / (high - low || 1)))}%` },
@@ -160,14 +61,25 @@ function showSubjects({ runs, metric, percent: asPercent }) {
     };
     return el("td", attributes, formatScore(part.value, asPercent, 1));
   };
-  const sizes = (row) => distinct(runs.map((run) => partOf(run, row)?.n).filter(Boolean)).sort((a, b) => a - b);
+  const sizes = (row) =>
+    distinct(runs.map((run) => partOf(run, row)?.n).filter(Boolean)).sort((a, b) => a - b);
   const link = (row) => el("button", { type: "button", onclick: browse({ subject: row.name }) }, row.name);
   const columns = [
-    { title: "Subject", ascending: true, key: (row) => row.name, cell: (row) => rowHead(row.kind ? row.name : link(row)) },
+    {
+      title: "Subject",
+      ascending: true,
+      key: (row) => row.name,
+      cell: (row) => rowHead(row.kind ? row.name : link(row)),
+    },
     {
       title: "Questions",
       key: (row) => sizes(row).at(-1),
-      cell: (row) => td(distinct([sizes(row)[0] ?? 0, sizes(row).at(-1) ?? 0]).map(count).join("–")),
+      cell: (row) =>
+        td(
+          distinct([sizes(row)[0] ?? 0, sizes(row).at(-1) ?? 0])
+            .map(count)
+            .join("–"),
+        ),
     },
     ...runs.map((run) => ({
       class: "by-run",
@@ -176,14 +88,29 @@ function showSubjects({ runs, metric, percent: asPercent }) {
       cell: (row) => heat(run, row),
     })),
   ];
-  const scale = [formatScore(low, asPercent, 1), el("span", { class: "scale" }), formatScore(high, asPercent, 1)];
-  const key = el("p", { class: "quiet" }, scale, ` ${metric}.`, rivals.length > 1 && " A row's highest score is bold.");
+  const scale = [
+    formatScore(low, asPercent, 1),
+    el("span", { class: "scale" }),
+    formatScore(high, asPercent, 1),
+  ];
+  const key = el(
+    "p",
+    { class: "quiet" },
+    scale,
+    ` ${metric}.`,
+    rivals.length > 1 && " A row's highest score is bold.",
+  );
   showSection("subjects", key, table("Scores by subject", columns, groups, columns[0]));
 }
 
 function showSettings({ runs, percent: asPercent }) {
-  const estimate = (figure) => figure && `${formatScore(figure.value, true)} (${formatInterval(figure, true)})`;
-  const tally = (counts) => Object.entries(counts).filter(([, n]) => n).map(([name, n]) => `${name}: ${count(n)}`).join("\n");
+  const estimate = (figure) =>
+    figure && `${formatScore(figure.value, true)} (${formatInterval(figure, true)})`;
+  const tally = (counts) =>
+    Object.entries(counts)
+      .filter(([, n]) => n)
+      .map(([name, n]) => `${name}: ${count(n)}`)
+      .join("\n");
   const facts = {
     Statuses: (run) => tally(run.counts),
     "Right in every rotation": (run) => estimate(run.rotation?.strict),
@@ -205,7 +132,9 @@ function showSettings({ runs, percent: asPercent }) {
     Seed: (run) => String(run.record.seed),
     Run: (run) => run.run,
   };
-  const rows = Object.entries(facts).filter(([, fact]) => runs.some(fact)).map(([name, fact]) => ({ name, fact }));
+  const rows = Object.entries(facts)
+    .filter(([, fact]) => runs.some(fact))
+    .map(([name, fact]) => ({ name, fact }));
   const columns = [
     { title: "Detail", cell: (row) => rowHead(row.name) },
     ...runs.map((run) => ({ title: runName(run), cell: (row) => td(row.fact(run) || "–") })),
@@ -223,13 +152,29 @@ function showOverview() {
   };
   const nameOf = (run) => run.name || run.model;
   const entry = (run, asPercent) =>
-    el("div", {}, el("b", {}, formatScore(run.score.value, asPercent)), " ", el("span", { class: "quiet" }, run.protocol), " ", marks(run));
+    el(
+      "div",
+      {},
+      el("b", {}, formatScore(run.score.value, asPercent)),
+      " ",
+      el("span", { class: "quiet" }, run.protocol),
+      " ",
+      marks(run),
+    );
   const cell = (row, name) => {
     const runs = row.runs.filter((run) => nameOf(run) === name);
     return el("td", { class: "blank" }, runs.length ? runs.map((run) => entry(run, row.percent)) : "–");
   };
   const columns = [
-    { title: "Benchmark", cell: (row) => rowHead(el("button", { type: "button", onclick: open(row) }, row.name), " ", el("span", { class: "quiet" }, row.metric)) },
+    {
+      title: "Benchmark",
+      cell: (row) =>
+        rowHead(
+          el("button", { type: "button", onclick: open(row) }, row.name),
+          " ",
+          el("span", { class: "quiet" }, row.metric),
+        ),
+    },
     ...distinct(rows.flatMap((row) => row.runs.map(nameOf))).map((name) => ({
       class: "by-run",
       title: name,
@@ -237,23 +182,4 @@ function showOverview() {
     })),
   ];
   showSection("overview", table("All benchmarks", columns, [{ rows }]));
-}
-
-function showBenchmark(at) {
-  const benchmark = report.benchmarks[at];
-  byId("benchmark").value = at;
-  // The chart comes after its neighbour, which decides its width.
-  for (const show of [showLeaderboard, showLabels, showCost, showSubjects, showSettings]) show(benchmark);
-  showQuestions(benchmark, at);
-}
-
-for (const { runs } of report.benchmarks) runs.forEach((run, at) => (run.number = at + 1));
-if (report.benchmarks.length) {
-  document.querySelector("main").hidden = false;
-  byId("benchmark").append(...report.benchmarks.map(({ name }, at) => new Option(name, at)));
-  byId("benchmark").addEventListener("change", (event) => showBenchmark(event.target.value));
-  window.addEventListener("resize", () => showCost(report.benchmarks[byId("benchmark").value]));
-  byId("picker").hidden = report.benchmarks.length < 2;
-  if (report.benchmarks.length > 1) showOverview();
-  showBenchmark(0);
 }
