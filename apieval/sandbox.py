@@ -65,8 +65,8 @@ def _command(seccomp: int, seconds: int) -> list[str]:
     bwrap = shutil.which("bwrap")
     if not bwrap or platform.machine() not in _DENIED:
         raise UsageError(
-            "Model-written code runs only inside bubblewrap, on x86-64 or ARM64 Linux, and there is none here. "
-            "Install it (apt install bubblewrap), or leave out the code tasks."
+            "Model-written code runs only inside bubblewrap, on x86-64 or ARM64 Linux, and there is none "
+            "here. Install it (apt install bubblewrap), or leave out the code tasks."
         )
     # Python is mounted at a path of its own, as it often lives in the home folder.
     mounts = {folder: folder for folder in ("/usr/lib", "/usr/lib64", "/lib", "/lib64")}
@@ -108,7 +108,8 @@ def passes(program: str, *, seconds: int = SECONDS) -> tuple[bool, str]:
     if not started or (status or 0) < 0:
         raise UsageError(
             f"The sandbox failed: {output.strip() or 'it did not start'} (exit status {status}). bubblewrap "
-            "needs user namespaces, which containers and AppArmor often forbid; allow them, or use another machine."
+            "needs user namespaces, which containers and AppArmor often forbid; "
+            "allow them, or use another machine."
         )
     if detail == token:
         return True, "passed"

@@ -35,7 +35,7 @@ def summarise_suite(name: str, results: Sequence[Result], expected: Sequence[str
     values = {member["benchmark"]: member["value"] for member in members if member["value"] is not None}
     unfinished = [member["benchmark"] for member in members if not member["complete"]]
     gaps = {"no score for": [task for task in expected if task not in values], "incomplete:": unfinished}
-    categories = {}
+    categories: dict[str, Json] = {}
     if name == "japanese":
         for category, tasks in CATEGORIES.items():
             missing = [task for task in tasks if task not in values]

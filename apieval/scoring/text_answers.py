@@ -17,7 +17,7 @@ class Extracted(NamedTuple):
 
 
 # Full-width ASCII and carriage returns, folded one for one so that spans stay true.
-_FOLD = {**{point + 0xFEE0: point for point in range(0x21, 0x7F)}, 0x3000: " ", 0x0D: " ", 0x2212: "-"}
+_FOLD = {point + 0xFEE0: point for point in range(0x21, 0x7F)} | str.maketrans("\u3000\r\u2212", "  -")
 _FINAL = re.compile("(?i)答え|最終|answer")
 _ANSWER = r"(?:最終的?な?)?(?:答え?|[回解]答|正解|応答|要約文?|翻訳|読み|類似度|判定|(?:final )?answer)"
 _MARKER = re.compile(
@@ -104,7 +104,7 @@ def _values(text: str, place: Extracted, item: Item) -> list[Extracted]:
 
 
 def _one_value(text: str, places: Iterable[Extracted], item: Item) -> Extracted | None:
-    """The value in the first place that holds just one: in emphasis, outside brackets, or failing that at all."""
+    """The value in the first place that holds just one, or just one in emphasis. Brackets come last."""
     direct = _blank(_ASIDE, text)
     for place in places:
         bold = [
@@ -207,7 +207,9 @@ def extract(reply: Reply, item: Item, *, cot: bool, metric: str) -> Extracted | 
 
     similarity = metric in ("pearson", "spearman")
     if item.labels or similarity or (metric == "exact_match" and re.fullmatch(_NUMBER, item.reference)):
-        line = _all(_LINE, text, *block.span, block.rule)[:1]
+        line = _all(_LINE, text, *block.span, block.rule)[:1] or [block]
+        if cut and not final and not _ALONE.fullmatch(line[0].text.strip()):
+            return None
         bare = not reasoned and re.fullmatch(_NUMBER, block.text.strip())
         places = line if bare or cut else [*(line if final else ()), *_places(text, start, end, cot)]
         return _label_or_number(text, block, places, item, similarity)

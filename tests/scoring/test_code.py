@@ -37,9 +37,7 @@ def test_a_body_or_a_whole_function_completes_the_question(reply):
 
 def test_a_question_in_prose_is_no_part_of_the_program():
     item = Item("t/0", "t", "一を返す関数", tests="assert one() == 1")
-    assert (
-        code.program(item, "def one(): return 1").split() == "def one(): return 1 assert one() == 1".split()
-    )
+    assert code.program(item, "def one(): return 1").strip() == "def one(): return 1\n\nassert one() == 1"
 
 
 def test_digests_tell_programs_apart_whatever_they_hold():

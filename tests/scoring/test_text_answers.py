@@ -172,6 +172,7 @@ def test_a_reasoned_reply(kind, text, answer):
         ("nli", "よって entailment かもしれないが", True, None),
         ("nli", "考えます。\n答え：neutral\n\n補足す", True, "neutral"),
         ("sum", "計算します。\n答え：12", True, None),
+        ("sum", "**ステップ1**\n\nまず", False, None),
         ("qa", "東京\n\n質問：", False, "東京"),
         ("qa", "日本の首都について考え", False, None),
         ("code", "```python\ndef add(a, b):\n    return a", False, None),

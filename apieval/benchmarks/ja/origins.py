@@ -78,7 +78,8 @@ class Files:
 
     def missing(self, what: str) -> UsageError:
         return UsageError(
-            f"--data {self.data} does not hold {what} of {self.origin.repo}. Check the path, or omit --data to download."
+            f"--data {self.data} does not hold {what} of {self.origin.repo}. "
+            "Check the path, or omit --data to download."
         )
 
     def text(self, path: str) -> str:
@@ -95,7 +96,7 @@ class Files:
         return json_lines(self.text(path))
 
     def members(self, archive: str, pattern: str) -> list[str]:
-        """The text of an archive's files that match a glob, in order of name. A local copy may be unpacked."""
+        """The text of an archive's files that match a glob, by name. A local copy may be unpacked."""
         for folder in self.folders():
             for depth in range(4):
                 if unpacked := sorted(folder.glob("*/" * depth + pattern)):

@@ -1,4 +1,4 @@
-"""llm-jp-eval's preprocessed ("jaster") evaluation files, with the instruction and metrics that they carry."""
+"""llm-jp-eval's preprocessed ("jaster") files, with the instruction and metrics that they carry."""
 
 import ast
 import json
@@ -120,7 +120,8 @@ def jaster(path: Path) -> Benchmark | None:
     have = [metric for metric in named if metric in METRICS or metric == code.METRIC]
     if not have:
         raise UsageError(
-            f'{path} names no metric that apieval has. Put one of {", ".join([*METRICS, code.METRIC])} in "metrics".'
+            f"{path} names no metric that apieval has. "
+            f'Put one of {", ".join([*METRICS, code.METRIC])} in "metrics".'
         )
     have.sort(key=lambda metric: metric not in ("rouge2", code.METRIC))  # the leaderboard's headlines
     notes = []
@@ -143,5 +144,5 @@ def jaster(path: Path) -> Benchmark | None:
         group=tasks.group(path.stem),
         source=str(path),
         notes=tuple(notes),
-        generated_note="The instruction is the file's but the frame is apieval's, so this score is not leaderboard-comparable.",
+        generated_note="The prompt's frame is apieval's own, so this score is not leaderboard-comparable.",
     )

@@ -171,14 +171,14 @@ def _load(name: str, source: Source) -> Dataset:
     files = Files(task.origin, source.data)
 
     def named(prefix: str, items: list[Item]) -> tuple[Item, ...]:
-        common = {"instruction": INSTRUCTIONS[name], "labels": task.labels}
+        common = partial(replace, instruction=INSTRUCTIONS[name], labels=task.labels)
         for item in items:
             if not isinstance(item.reference, str) or (
                 task.labels and not item.choices and item.reference not in task.labels
             ):
                 raise ValueError(f"it has the answer {item.reference!r}")
         return tuple(
-            replace(item, id=item.id or f"{prefix}/{at}", subject=item.subject or name, **common)  # type: ignore[arg-type]
+            common(item, id=item.id or f"{prefix}/{at}", subject=item.subject or name)
             for at, item in enumerate(items)
         )
 

@@ -157,7 +157,8 @@ KNP = """\
 AB AB AB 名詞 6 組織名 6 * 0 * 0 NIL
 は は は 助詞 9 副助詞 2 * 0 * 0 NIL
 * -1D
-+ -1D <rel type="ガ" target="AB" sid="wiki00000001-00-01" id="0"/><rel type="=" target="AB" sid="wiki00000001-00-01" id="0"/>
++ -1D <rel type="ガ" target="AB" sid="wiki00000001-00-01" id="0"/>\
+<rel type="=" target="AB" sid="wiki00000001-00-01" id="0"/>
 店 みせ/てん 店 名詞 6 普通名詞 1 * 0 * 0 NIL
 だ だ だ 判定詞 4 * 0 判定詞 25 基本形 2 NIL
 。 。 。 特殊 1 句点 1 * 0 * 0 NIL
