@@ -1,10 +1,11 @@
 import json
 import os
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import constants
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -65,20 +66,23 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
-def test_the_hub_is_asked_once_and_never_for_weights(monkeypatch, capsys):
+def test_the_hub_is_asked_once_and_never_for_weights(tmp_path):
+    # In a process of its own, because the hub client fixes its address when it is imported.
+    script = """from apieval.local import identify
+for _ in range(2):
+    found = identify("vllm", "org/model", base_url=None, server_args=(), revision=None)
+    print(found.revision, found.chat)"""
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         hub.asked = []
         threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        first = backend()
-        asked = list(hub.asked)
-        again = backend()
+        env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path / "hf")}
+        env |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"}
+        done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
         hub.shutdown()
-    assert (first.revision, first.chat) == (NEW, False)
-    assert (again, hub.asked) == (first, asked)
-    assert not [path for path in asked if "safetensors" in path]
-    assert capsys.readouterr() == ("", "")
+    assert (done.stdout, done.stderr) == (f"{NEW} False\n" * 2, "")
+    assert len([path for path in hub.asked if path.endswith("/config.json")]) == 2  # one HEAD, one GET
+    assert hub.asked[-1].endswith(".json")
+    assert not [path for path in hub.asked if "safetensors" in path]
 
 
 def test_a_model_out_of_reach_is_taken_for_a_chat_model_under_the_users_label():
