@@ -1,1 +1,26 @@
-"""Measure how well a language model knows Korean, through its API."""
+"""Measure how well a language model knows Korean, through its API.
+
+The names in `__all__` are the whole public API. Every module is internal.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from apieval.errors import UsageError
+
+if TYPE_CHECKING:
+    from apieval.runner import evaluate, evaluate_async
+    from apieval.scoring.parser import parse_choice
+
+__version__ = "0.1.0"
+__all__ = ["UsageError", "evaluate", "evaluate_async", "parse_choice"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    from importlib import import_module
+
+    if name not in __all__:
+        raise AttributeError(f"module 'apieval' has no attribute {name!r}")
+    return getattr(
+        import_module("apieval.scoring.parser" if name == "parse_choice" else "apieval.runner"), name
+    )

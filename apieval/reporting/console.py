@@ -20,7 +20,7 @@ def safe(text: str) -> str:
 
 
 def say(message: str) -> None:
-    """Tell the user something on standard error. Lines are left whole, so paths and commands can be copied."""
+    """Tell the user, on standard error. Lines are left whole, so paths and commands can be copied."""
     err.print(safe(message), soft_wrap=True)
 
 
@@ -39,3 +39,14 @@ def money(amount: float | None, currency: str | None) -> str:
         return "unknown"
     digits = 0 if currency == "KRW" and amount >= 100 else 4 if 0 < amount < 0.1 else 2
     return f"${amount:,.{digits}f}" if currency in ("USD", None) else f"{amount:,.{digits}f} {currency}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}h {minutes % 60:02}m"
+        if minutes >= 60
+        else f"{minutes}m {rest:02}s"
+        if minutes
+        else f"{rest}s"
+    )

@@ -1,0 +1,3 @@
+from apieval.cli import main
+
+main()

@@ -1,0 +1,66 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from apieval import __version__
+from apieval.cli import catalog, results, run, upkeep
+from apieval.errors import UsageError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"apieval {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Measure how well a language model knows Korean, through its API."""
+
+
+for command in (
+    run.run,
+    results.score,
+    results.show,
+    results.export,
+    results.compare,
+    results.table,
+    results.report,
+    catalog.runs,
+    catalog.benchmarks,
+    catalog.providers,
+    catalog.audit,
+):
+    app.command()(command)
+app.add_typer(upkeep.cache_app, name="cache")
+app.add_typer(upkeep.batches_app, name="batches")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # SIGTERM is Ctrl-C by another name, also in a background job, whose shell ignores SIGINT for it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        app(prog_name="apieval")
+    except (UsageError, OSError) as error:
+        from apieval.reporting.console import say
+
+        say(f"Error: {error}")
+        if isinstance(error, OSError):  # standard output may be what failed, and exit would flush it again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(2)

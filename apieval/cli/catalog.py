@@ -1,0 +1,138 @@
+"""The commands that list what there is, and check a set of questions."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from apieval.cli.common import AsJson, Cache, print_json, stored
+
+
+def runs(as_json: AsJson = False, cache: Cache = None) -> None:
+    """List the stored runs, the latest first."""
+    from datetime import datetime
+
+    from apieval.reporting.console import out, say, table
+    from apieval.store.runs import listing, progress
+
+    with stored(cache, "pretend") as db:
+        rows = [
+            {
+                "run": run.id,
+                "name": run.name,
+                "provider": run.routes[0].provider,
+                "model": run.routes[0].model,
+                "benchmark": run.benchmark,
+                "prompt": run.prompt,
+                "method": run.routes[0].method,
+                "requests": dict(zip(("answered", "total"), progress(db, run.id), strict=True)),
+                "updated": datetime.fromtimestamp(updated).astimezone().isoformat(timespec="seconds"),
+            }
+            for run, updated in listing(db)
+        ]
+        if not rows:
+            say(f"There are no runs in {db.path}")
+    if as_json:
+        print_json({"runs": rows})
+    elif rows:
+        cells = [
+            [
+                f"{row['run']}\n{row['name']}".strip(),
+                f"{row['model']}\n{row['provider']}",
+                f"{row['benchmark']}\n{row['prompt']}" + f", {row['method']}" * (row["method"] != "generate"),
+                "{answered:,}\nof {total:,}".format_map(row["requests"]),  # type: ignore[arg-type]
+                str(row["updated"])[:16].replace("T", "\n"),
+            ]
+            for row in rows
+        ]
+        out.print(table(["run", "model", "benchmark", "answered", "last ran"], cells, left=3))
+
+
+def benchmarks(as_json: AsJson = False, cache: Cache = None) -> None:
+    """List the benchmarks, with size, protocol, metric, licence and source."""
+    from apieval.benchmarks import SUITES, catalogue, expand
+    from apieval.reporting.console import out, table
+
+    rows = [
+        {
+            "name": each.name,
+            "title": each.title,
+            "language": each.language,
+            "size": each.size,
+            "protocol": f"{each.shots or 'zero'}-shot" if each.prompt == "direct" else each.prompt,
+            "metric": each.metrics[0],
+            "licence": each.licence,
+            "source": each.source,
+        }
+        for each in catalogue()
+    ]
+    suites = {name: expand(name) for name in SUITES}
+    if as_json:
+        return print_json({"benchmarks": rows, "suites": suites})
+    cells = [
+        [
+            f"{row['name']}\n" + (f"{row['size']:,}" if row["size"] else "?"),
+            f"{row['protocol']}\n{row['metric']}",
+            f"{row['source']}\n{row['licence']}",
+        ]
+        for row in rows
+    ]
+    out.print(table(["name, size", "protocol, metric", "source, licence"], cells, left=3))
+    return out.print("".join(f"\n{name}: {', '.join(members)}" for name, members in suites.items()))
+
+
+def providers(as_json: AsJson = False, cache: Cache = None) -> None:
+    """List the providers, with their default models and keys."""
+    from apieval.providers.catalog import presets
+    from apieval.reporting.console import out, table
+    from apieval.settings import load_env
+
+    load_env()
+    rows = [
+        {
+            "name": each.name,
+            "default_model": each.model or None,
+            "base_url": each.base_url or None,
+            "key_env": each.key_env or None,
+            "key_set": bool(os.environ.get(each.key_env)),
+            "batch": each.batch,
+        }
+        for each in presets().values()
+    ]
+    if as_json:
+        return print_json({"providers": rows})
+    cells = [
+        [
+            str(row["name"]),
+            str(row["default_model"] or "-"),
+            f"{row['key_env'] or '-'}{' (set)' if row['key_set'] else ''}",
+            "yes" if row["batch"] else "-",
+        ]
+        for row in rows
+    ]
+    return out.print(table(["provider", "default model", "key", "batch"], cells, left=4))
+
+
+def audit(
+    benchmark: Annotated[str, typer.Argument(metavar="BENCHMARK|FILE")],
+    data: Annotated[Path | None, typer.Option(metavar="PATH", help="A local copy to read.")] = None,
+    subject: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this subject.")] = None,
+    examples: Annotated[Path | None, typer.Option(metavar="FILE", help="As for `run`.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="As for `run`.")] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="As for `run`.")] = None,
+    answer_format: Annotated[str | None, typer.Option(metavar="KIND", help="As for `run`.")] = None,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Check questions for duplicates, conflicting answers, leaked examples and a skewed key."""
+    from apieval import audit, benchmarks
+    from apieval.settings import load_env, pairs
+    from apieval.types import Source
+
+    load_env()
+    found = benchmarks.find(benchmark)
+    source = Source(
+        data, tuple(subject or ()), examples, encoding, pairs("column", column or ()), answer_format
+    )
+    (print_json if as_json else audit.show)(audit.audit(found, benchmarks.read(found, source)))

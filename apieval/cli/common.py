@@ -1,0 +1,52 @@
+"""What the commands share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from apieval.store.database import Store
+
+Cache = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+RunName = Annotated[str | None, typer.Argument(help="A run's id or name. Default: the latest.")]
+RunNames = Annotated[list[str] | None, typer.Argument(help="Runs' ids or names. Default: all.")]
+
+
+def print_json(value: object) -> None:
+    from apieval.reporting.exports import one_line
+
+    print(one_line(value))
+
+
+@contextmanager
+def stored(
+    cache: Path | None, missing: Literal["create", "pretend", "refuse"] = "refuse"
+) -> "Iterator[Store]":
+    from apieval.settings import load_env
+    from apieval.store.database import open_store
+
+    load_env()
+    with open_store(cache, missing) as db:
+        yield db
+
+
+def on_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def confirm(question: str) -> None:
+    from apieval.errors import UsageError
+    from apieval.reporting.console import safe
+
+    print(safe(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes", "ㅛ", "예", "네"):
+        raise UsageError("Not confirmed, so nothing was done. --yes skips the question.")

@@ -1,0 +1,170 @@
+"""The commands that read results from the store."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from apieval.cli.common import AsJson, Cache, RunName, RunNames, print_json, stored
+from apieval.errors import UsageError
+
+if TYPE_CHECKING:
+    from apieval.types import Result
+
+
+def _results(cache: Path | None, names: list[str | None] | list[str] | None) -> "Iterator[Result]":
+    """One at a time, since each can be large. With no names, every run, the oldest first."""
+    from apieval import results
+    from apieval.store import runs
+
+    with stored(cache) as db:
+        runs.find(db, None)
+        chosen = (
+            [runs.find(db, name) for name in names] if names else [run for run, _ in runs.listing(db)][::-1]
+        )
+        for run in chosen:
+            yield results.score(db, run)
+
+
+def score(
+    run: RunName = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="REGEX", help="Read answers with this extractor; its group is the answer."),
+    ] = None,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Score a stored run again, offline."""
+    from apieval import results
+    from apieval.reporting import terminal
+    from apieval.scoring.outcomes import changes, compile_pattern
+    from apieval.store import runs
+
+    with stored(cache) as db:
+        found = runs.find(db, run)
+        groups = runs.load(db, found)
+        result = results.score(db, found, groups)
+        if pattern is not None:
+            ours, result = result, results.score(db, found, groups, pattern=compile_pattern(pattern))
+            result.summary.update(pattern=pattern, changes=changes(ours.outcomes, result.outcomes))
+            result.summary["notes"].append(
+                f"Answers were read with --pattern {pattern}, not with apieval's rules."
+            )
+    if as_json:
+        terminal.show_warnings(result.summary)
+        print_json(result.summary)
+    else:
+        terminal.show_result(result.summary)
+        if pattern is not None:
+            terminal.show_changes(result.summary["changes"])
+    raise typer.Exit(0 if result.summary["complete"] else 3)
+
+
+def show(
+    run: RunName = None,
+    status: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Such as unparsed or wrong.")
+    ] = None,
+    subject: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A subject or category.")] = None,
+    item: Annotated[list[str] | None, typer.Option(metavar="ID", help="Such as Accounting/17.")] = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The rule that read the answer.")
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="Show at most this many.")] = 5,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Print questions with their prompts, replies and the span that was read."""
+    from apieval.reporting import browsing
+    from apieval.reporting.console import say
+    from apieval.reporting.terminal import show_outcome
+
+    (result,) = _results(cache, [run])
+    matching = browsing.select(result.outcomes, status or [], subject or [], item or [], rule or [])
+    if as_json:
+        return print_json(
+            {"matching": len(matching), "questions": browsing.records(result, matching[:limit])}
+        )
+    for outcome in matching[:limit]:
+        show_outcome(outcome)
+    return say(f"Showing {min(limit, len(matching))} of {len(matching):,} matching questions.")
+
+
+def export(
+    run: RunName = None,
+    format: Annotated[Literal["jsonl", "csv"], typer.Option(help="CSV opens in Korean Excel.")] = "jsonl",
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Write one line per question to standard output."""
+    from apieval.reporting import exports
+
+    (result,) = _results(cache, [run])
+    if as_json:
+        return print_json({"run": result.run.id, "questions": list(exports.records(result))})
+    return (exports.write_csv if format == "csv" else exports.write_jsonl)(
+        exports.records(result), sys.stdout.buffer
+    )
+
+
+def compare(
+    first: Annotated[str, typer.Argument(help="A run's id or name.")],
+    second: Annotated[str, typer.Argument(help="The run to subtract.")],
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Compare two runs on the questions that both answered."""
+    from apieval.reporting.terminal import show_comparison
+    from apieval.scoring import compare
+
+    (print_json if as_json else show_comparison)(compare.compare(*_results(cache, [first, second])))
+
+
+def table(
+    runs: RunNames = None,
+    format: Annotated[
+        Literal["markdown", "latex", "csv"] | None, typer.Option(help="Default: for the terminal.")
+    ] = None,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Print several runs' scores as one table."""
+    from apieval.reporting import exports, terminal
+
+    summaries = [result.summary for result in _results(cache, runs)]
+    if as_json:
+        print_json({"runs": summaries})
+    elif format:
+        sys.stdout.buffer.write(exports.leaderboard(summaries, format).encode("utf-8", "backslashreplace"))
+    else:
+        terminal.show_table(summaries)
+
+
+def report(
+    runs: RunNames = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    no_text: Annotated[bool, typer.Option("--no-text", help="Leave out questions and replies.")] = False,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Write one HTML file with a leaderboard, charts and a question browser."""
+    from apieval.reporting import html
+    from apieval.reporting.console import say
+
+    page = html.render(_results(cache, runs), text=not no_text).encode()
+    try:
+        if output.is_file():
+            with output.open("rb") as existing:
+                if existing.read(15) == b"SQLite format 3":
+                    raise UsageError(
+                        f"{output} is a database. Give --output another name, such as report.html."
+                    )
+        output.write_bytes(page)
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}. Give another --output.") from None
+    if as_json:
+        return print_json({"output": str(output), "bytes": len(page)})
+    return say(f"Wrote {output} ({len(page) / 1e6:.1f} MB).")

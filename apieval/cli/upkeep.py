@@ -1,0 +1,150 @@
+"""`apieval cache` and `apieval batches`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from apieval.cli.common import AsJson, Cache, Yes, confirm, on_terminal, print_json, stored
+from apieval.errors import UsageError
+
+cache_app = typer.Typer(rich_markup_mode=None)
+batches_app = typer.Typer(rich_markup_mode=None)
+
+
+def _inherit(context: typer.Context, cache: Path | None, as_json: bool) -> tuple[Path | None, bool]:
+    """The two options may stand before the subcommand, and must not be lost there."""
+    outer = context.parent.params if context.parent else {}
+    return cache or outer.get("cache"), as_json or bool(outer.get("as_json"))
+
+
+@cache_app.callback(invoke_without_command=True)
+def describe(context: typer.Context, as_json: AsJson = False, cache: Cache = None) -> None:
+    """Show the store's size and spend per model, merge another, or delete."""
+    if context.invoked_subcommand:
+        return None
+    from apieval.reporting.console import money, out, safe, table
+    from apieval.store import upkeep
+
+    with stored(cache) as db:
+        report = upkeep.describe(db)
+    if as_json:
+        return print_json(report)
+    out.print(
+        safe(f"{report['path']}: {report['bytes'] / 1e6:.1f} MB, {report['runs']} runs\n"), soft_wrap=True
+    )
+    cells = [
+        [
+            row["model"],
+            row["provider"],
+            f"{row['replies']:,}",
+            f"{row['bytes'] / 1e6:.1f}",
+            f"{row['input_tokens'] + row['output_tokens']:,}",
+            money(row["cost"], row["currency"]),
+        ]
+        for row in report["models"]
+    ]
+    return out.print(table(["model", "provider", "replies", "MB", "tokens", "spend"], cells, left=2))
+
+
+@cache_app.command()
+def merge(
+    context: typer.Context,
+    other: Annotated[Path, typer.Argument(metavar="FILE")],
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Add the replies and runs of another store to this one."""
+    from apieval.store import upkeep
+
+    cache, as_json = _inherit(context, cache, as_json)
+    with stored(cache, "create") as db:
+        added = upkeep.merge(db, other)
+    words = "Added {replies:,} replies and {runs:,} runs. Where the stores differ ({kept_ours:,}), ours stay."
+    print_json(added) if as_json else print(words.format_map(added))
+
+
+@cache_app.command()
+def delete(
+    context: typer.Context,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="All of its replies and runs.")] = None,
+    run: Annotated[
+        str | None, typer.Option("--run", metavar="RUN", help="It, and replies that only it uses.")
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Delete a model's or a run's replies. Asking again will cost again."""
+    from apieval.store import runs, upkeep
+
+    cache, as_json = _inherit(context, cache, as_json)
+    if bool(model) == bool(run):
+        raise UsageError("Give either --model NAME or --run RUN.")
+    with stored(cache) as db:
+        doomed = upkeep.doomed(db, model=model, run=run and runs.find(db, run).id)
+        what = "{replies:,} replies and {runs:,} runs".format_map(doomed)
+        if not yes:
+            if not on_terminal():
+                raise UsageError(f"This would delete {what}. Add --yes to do it.")
+            confirm(f"Delete {what}?")
+        upkeep.delete(db)
+    kept = f" Other runs use {doomed['kept_for_other_runs']:,} more, which stay." * bool(
+        doomed["kept_for_other_runs"]
+    )
+    print_json(doomed) if as_json else print(f"Deleted {what}.{kept}")
+
+
+@batches_app.callback(invoke_without_command=True)
+def list_batches(context: typer.Context, as_json: AsJson = False, cache: Cache = None) -> None:
+    """List the batches that are not yet collected, or cancel them."""
+    if context.invoked_subcommand:
+        return None
+    from datetime import datetime
+
+    from apieval.reporting.console import out, table
+    from apieval.store import batches
+
+    with stored(cache) as db:
+        rows = [
+            {
+                "batch": batch.remote or batch.id,
+                "model": batch.model,
+                "submitted": datetime.fromtimestamp(batch.created).astimezone().isoformat(timespec="seconds"),
+                "requests": len(batch.keys),
+            }
+            for batch in batches.still_open(db)
+        ]
+    if as_json:
+        return print_json({"batches": rows})
+    return out.print(
+        table(list(rows[0]), [list(map(str, row.values())) for row in rows], left=3)
+        if rows
+        else "No open batches."
+    )
+
+
+@batches_app.command()
+def cancel(
+    context: typer.Context,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[BATCH]...", help="Default: all that are open.")
+    ] = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Only drop the record of a batch that is gone.")
+    ] = False,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Cancel batches. What they had finished is billed, and the next run collects it."""
+    import asyncio
+
+    from apieval.reporting.console import say
+    from apieval.sending.cancelling import cancel_batches
+
+    cache, as_json = _inherit(context, cache, as_json)
+    with stored(cache) as db:
+        done = asyncio.run(cancel_batches(db, ids or [], forget=forget))
+    print_json({"batches": done}) if as_json else say(
+        "\n".join(f"{k}: {v}" for k, v in done.items()) or "No open batches."
+    )

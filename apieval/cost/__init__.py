@@ -1,0 +1,1 @@
+"""Prices, token counts and the estimate of a bill."""

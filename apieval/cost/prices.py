@@ -1,0 +1,95 @@
+"""What a request costs."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from apieval.providers.catalog import Preset, data
+from apieval.types import Usage
+
+TIER_STEP = 1000  # long-context prices begin just past a multiple of this many input tokens
+
+
+class Rates(NamedTuple):
+    """Per token."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+
+@dataclass(frozen=True)
+class Price:
+    currency: str | None  # None for a local model, which costs nothing
+    source: str
+    fixed: Rates | None = None
+    listed: tuple[str, str, str] = ("", "", "")  # else provider, model and service tier in genai-prices
+
+    def rates(self, input_tokens: float, *, batch: bool = False) -> Rates:
+        """For one request, never for a sum of them, which would fall into a long-context tier."""
+        if self.fixed:
+            return Rates(*(rate / 2 for rate in self.fixed)) if batch else self.fixed
+        return _listed(*self.listed, batch, max(1, -int(-input_tokens // TIER_STEP)) * TIER_STEP)
+
+    def of(self, usage: Usage, *, batch: bool = False) -> float:
+        if usage.cost is not None and self.listed[0] == "openrouter":
+            return usage.cost
+        rates = self.rates(usage.input, batch=batch)
+        return (
+            max(0, usage.input - usage.cache_read - usage.cache_write) * rates.input
+            + usage.cache_read * rates.cache_read
+            + usage.cache_write * rates.cache_write
+            + usage.output * rates.output
+        )
+
+    def bound(self, input_tokens: int, cap: int, *, batch: bool = False) -> float:
+        """The most that a request can cost."""
+        rates = self.rates(input_tokens, batch=batch)
+        return input_tokens * max(rates.input, rates.cache_write) + cap * rates.output
+
+
+def given_price(preset: Preset, per_million: tuple[float, float], currency: str, source: str) -> Price:
+    sent, received = (price / 1e6 for price in per_million)
+    # Anthropic's cache prices are fixed multiples. Elsewhere we assume no discount that we cannot know.
+    read, write = (0.1, 1.25) if preset.wire == "anthropic" else (1, 1)
+    return Price(currency, source, Rates(sent, received, sent * read, sent * write))
+
+
+def list_price(preset: Preset, model: str, tier: str = "") -> Price | None:
+    if preset.local:
+        return Price(None, "a local model", Rates(0, 0, 0, 0))
+    table = data("prices")
+    for name, (sent, received) in table.get(preset.name, {}).items():
+        if name.lower() == model.lower():
+            return given_price(
+                preset, (sent, received), preset.currency, f"apieval's table of {table['as_of']}"
+            )
+    if not preset.prices:
+        return None
+    import genai_prices
+
+    price = Price("USD", f"genai-prices {genai_prices.__version__}", listed=(preset.prices, model, tier))
+    try:
+        # It lists some models without any price per token, and that must not read as free.
+        return price if any(price.rates(1)) or model.endswith(":free") else None
+    except LookupError:
+        return None
+
+
+@functools.cache
+def _listed(provider: str, model: str, tier: str, batch: bool, size: int) -> Rates:
+    """Within a tier prices are linear, so four look-ups serve every request of about this size."""
+    from genai_prices import Usage, calc_price
+
+    context = {"processing": "batch"} if batch else {"service_tier": tier} if tier else None
+
+    def total(**tokens: int) -> float:
+        usage = Usage(input_tokens=size, **tokens)
+        return float(calc_price(usage, model, provider_id=provider, price_context=context).total_price)
+
+    plain = total()
+    output = (total(output_tokens=size) - plain) / size
+    return Rates(
+        plain / size, output, total(cache_read_tokens=size) / size, total(cache_write_tokens=size) / size
+    )

@@ -1,0 +1,99 @@
+"""Print a dry run."""
+
+import json
+from collections.abc import Sequence
+
+from apieval.reporting.console import duration, money, out, safe, table
+from apieval.types import Json
+
+
+def total_cost(estimates: Sequence[Json]) -> str:
+    """Summed per currency."""
+    sums: dict[str, list[float]] = {}
+    for cost in (estimate["cost"] for estimate in estimates if estimate["cost"]["amount"] is not None):
+        parts = sums.setdefault(cost["currency"], [0, 0, 0])
+        parts[:] = [each + cost[name] for each, name in zip(parts, ("amount", "low", "high"), strict=True)]
+    said = [
+        f"{money(a, unit)} ({money(low, unit)} to {money(high, unit)})"
+        for unit, (a, low, high) in sums.items()
+    ]
+    if unpriced := sorted({each["model"] for each in estimates if each["cost"]["amount"] is None}):
+        said.append(f"unknown for {', '.join(unpriced)} (set it with --price-in and --price-out)")
+    return ", plus ".join(said)
+
+
+def show_estimates(estimates: Sequence[Json]) -> None:
+    _show_request(estimates[0]["first_request"])
+    if len(estimates) == 1:
+        _show_one(estimates[0])
+    else:
+        headers = [
+            "model",
+            "benchmark, prompt",
+            "to send",
+            "tokens in / out",
+            "cost, range",
+            "--batch",
+            "time",
+        ]
+        out.print(table(headers, map(_row, estimates), left=2))
+        out.print(safe(f"\nIn all: {total_cost(estimates)}"))
+    for note in dict.fromkeys(note for estimate in estimates for note in estimate["notes"]):
+        out.print(safe(f"Note: {note}"))
+    out.print("Nothing was sent.")
+
+
+def _show_request(request: Json) -> None:
+    body = dict(request["body"])
+    texts = [("system", body.pop("system"))] if "system" in body else []
+    texts += [(message["role"], message["content"]) for message in body.pop("messages", [])]
+    prompts = body.pop("prompt", [])
+    texts += [("prompt", prompt) for prompt in ([prompts] if isinstance(prompts, str) else prompts)]
+    lines = [f"First request: POST {request['url']}", *(f"{k}: {v}" for k, v in request["headers"].items())]
+    lines.append(json.dumps(body, ensure_ascii=False))
+    for role, content in texts:
+        marked = not isinstance(content, str)
+        lines.append(
+            f"--- {role}{' (cached up to here)' * marked}\n{content[0]['text'] if marked else content}"
+        )
+    out.print(safe("\n".join(lines)) + "\n---\n", soft_wrap=True)
+
+
+def _show_one(estimate: Json) -> None:
+    requests, tokens, basis = estimate["requests"], estimate["tokens"], estimate["basis"]
+    waiting = f", {requests['in_batches']:,} in open batches" if requests["in_batches"] else ""
+    rows = [
+        (
+            "Run",
+            "{model} on {benchmark}, {prompt}: {items:,} questions".format_map(estimate),
+        ),
+        ("Requests", f"{requests['to_send']:,} to send, {requests['cached']:,} cached{waiting}"),
+    ]
+    for side in ("input", "output") if requests["to_send"] else ():
+        low, high = tokens[f"{side}_range"]
+        rows.append((side.title(), f"{tokens[side]:,} tokens ({low:,} to {high:,}): {basis[side]}"))
+    rows.append(
+        ("Cost", total_cost([estimate]) + (f", priced by {basis['price']}" if basis["price"] else ""))
+    )
+    if estimate["batch_cost"] and estimate["batch_cost"]["amount"]:
+        rows.append(("--batch", total_cost([{**estimate, "cost": estimate["batch_cost"]}])))
+    limits = " and ".join(f"{limit:,.0f} {name}" for name, limit in estimate["limits"].items())
+    known = limits and f"{duration(estimate['seconds'])} at {limits} a minute"
+    rows.append(("Time", known or "unknown until a run learns the rate limit, or --rpm or --tpm gives it"))
+    grid = table(["", ""], rows, left=2)
+    grid.show_header, grid.box = False, None
+    out.print(grid)
+
+
+def _row(estimate: Json) -> list[str]:
+    cost, batch, tokens = estimate["cost"], estimate["batch_cost"], estimate["tokens"]
+    amount, low, high = (money(cost[name], cost["currency"]) for name in ("amount", "low", "high"))
+    return [
+        estimate["model"],
+        f"{estimate['benchmark']}\n{estimate['prompt']}",
+        f"{estimate['requests']['to_send']:,}",
+        f"{tokens['input']:,}\n{tokens['output']:,}",
+        amount if cost["amount"] is None else f"{amount}\n{low.split()[0]}-{high.split()[0]}",
+        money(batch["amount"], batch["currency"]) if batch else "-",
+        "-" if estimate["seconds"] is None else duration(estimate["seconds"]),
+    ]

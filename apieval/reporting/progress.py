@@ -1,0 +1,97 @@
+"""The live progress line, and the early warning when replies do not parse."""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.live import Live
+from rich.text import Text
+
+from apieval.reporting.console import duration, err, money, safe, say
+from apieval.scoring.outcomes import read
+from apieval.sending.ledger import Tally
+from apieval.types import Exchange, Run
+
+LOG_SECONDS = 10  # between lines, when standard error is not a terminal
+WARN_FROM, WARN_SHARE = 20, 0.25
+
+
+class Line:
+    """One run's figures, over the replies that this command has received."""
+
+    def __init__(self, run: Run, tally: Tally, currency: str) -> None:
+        self.run, self.tally, self.currency = run, tally, currency
+        self.done = self.total = 0
+        self._statuses: Counter[str] = Counter()
+        self._unread: list[str] = []
+        self._warned = False
+        self._marks: deque[tuple[float, int]] = deque([(time.monotonic(), 0)], maxlen=120)
+
+    def expect(self, count: int) -> None:
+        self.total = self.done + count
+
+    def add(self, exchange: Exchange) -> None:
+        status = read(self.run, exchange).status
+        self.done += 1
+        self._statuses[status] += 1
+        if exchange.reply and status in ("unparsed", "truncated") and len(self._unread) < 3:
+            self._unread.append(" ".join(exchange.reply.text[-600:].split())[-150:] or "(no text)")
+        unparsed, truncated = self._statuses["unparsed"], self._statuses["truncated"]
+        if not self._warned and self.done >= WARN_FROM and unparsed + truncated > WARN_SHARE * self.done:
+            self._warned = True
+            advice = "Raise --max-tokens" if truncated > unparsed else "Check the prompt with --dry-run"
+            say(
+                f"Warning: of the first {self.done} replies from {exchange.route.model}, "
+                f"{unparsed} do not parse and {truncated} were cut off. They end:\n"
+                + "".join(f"  | {text}\n" for text in self._unread)
+                + f"{advice}. Ctrl-C stops the run and loses nothing."
+            )
+
+    def text(self) -> str:
+        self._marks.append((now := time.monotonic(), self.done))
+        then, before = self._marks[0]
+        rate = (self.done - before) / max(now - then, 1e-9)
+        parts = [f"{self.done:,}/{self.total:,}"]
+        if self._statuses["correct"] or self._statuses["wrong"]:
+            parts.append(f"{self._statuses['correct'] / self.done:.1%} correct")
+        parts += [f"{rate:.1f}/s", f"{self.tally.retries:,} retries"]
+        parts.append("cost unknown" if self.tally.paid is None else money(self.tally.paid, self.currency))
+        if rate:
+            parts.append(f"{duration((self.total - self.done) / rate)} left")
+        fault = f"\n  last retry: {self.tally.last_fault}" if self.tally.last_fault else ""
+        title = f"{self.run.routes[0].model}, {self.run.benchmark}, {self.run.prompt}:"
+        return f"{title}\n  {'  '.join(parts)}{fault}"
+
+
+class Progress:
+    say = staticmethod(say)
+
+    def __init__(self) -> None:
+        self._lines: list[Line] = []
+
+    @contextmanager
+    def watch(self, run: Run, tally: Tally, currency: str) -> Iterator[Callable[[int], None]]:
+        """Gives the function that says how many more replies to expect."""
+        line = Line(run, tally, currency)
+        tally.watch = line.add
+        self._lines.append(line)
+        try:
+            yield line.expect
+        finally:
+            self._lines.remove(line)
+            if line.total:
+                say(" ".join(line.text().split("\n  ")[:2]).removesuffix("  0s left"))
+
+    async def show(self) -> None:
+        """Runs until it is cancelled."""
+        while not err.is_terminal:
+            await asyncio.sleep(LOG_SECONDS)
+            for line in self._lines:
+                say(line.text().replace("\n ", ""))
+        with Live(console=err, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+            while True:
+                text = safe("\n".join(line.text() for line in self._lines))
+                live.update(Text(text, no_wrap=True, overflow="ellipsis"), refresh=True)
+                await asyncio.sleep(0.25)

@@ -1,0 +1,1 @@
+"""The one stage that talks to models. All it does is fill the store."""

@@ -1,0 +1,171 @@
+"""The options of a run, declared once for both `apieval run` and `apieval.evaluate`."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
+
+from apieval.errors import UsageError
+from apieval.types import Json, Method
+
+_POSITIVE = ("limit", "margin", "samples", "max_tokens", "concurrency", "rpm", "tpm", "timeout",
+             "retry_truncated", "krw_per_usd")  # fmt: skip
+_NOT_NEGATIVE = ("shots", "max_cost", "price_in", "price_out")
+
+
+@dataclass(kw_only=True)
+class Settings:
+    """Each field carries its placeholder and help. A sequence is an option that repeats."""
+
+    provider: Annotated[
+        Sequence[str], "NAME", "See `apieval providers`. Default: from the model's name."
+    ] = ()
+    model: Annotated[Sequence[str], "NAME", "A hosted model, a hub id or a folder. Repeats."] = ()
+    base_url: Annotated[
+        Sequence[str], "URL", "With /v1 if OpenAI-style; without for Anthropic and CLOVA."
+    ] = ()
+    api_key_env: Annotated[Sequence[str], "NAME", "The environment variable that holds the key."] = ()
+    revision: Annotated[str | None, "LABEL", "Keeps replies apart when a model changes under one name."] = (
+        None
+    )
+
+    benchmark: Annotated[
+        Sequence[str], "NAME|FILE", "See `apieval benchmarks`. Repeats. Default: kmmlu."
+    ] = ()
+    data: Annotated[Path | None, "PATH", "A local copy to read instead of downloading."] = None
+    subject: Annotated[Sequence[str], "NAME", "Only this subject or category. Repeats."] = ()
+    limit: Annotated[int | None, "N", "This many questions in all, spread evenly over subjects."] = None
+    margin: Annotated[float | None, "POINTS", "Just enough questions for this 95% margin of error."] = None
+    seed: Annotated[int, "N", "Picks the sample. It is never sent."] = 0
+    examples: Annotated[Path | None, "FILE", "Own questions: a file of examples."] = None
+    encoding: Annotated[str | None, "NAME", "Own questions: the encoding, such as cp949."] = None
+    column: Annotated[Sequence[str], "FIELD=HEADER", "Own questions: which column is which. Repeats."] = ()
+    answer_format: Annotated[str | None, "KIND", "Own questions: how the answers are written."] = None
+
+    prompt: Annotated[
+        Sequence[str], "NAME|FILE", "zero-shot, 5-shot, cot, paper or a template. Repeats."
+    ] = ()
+    shots: Annotated[int | None, "N", "The number of examples."] = None
+    method: Annotated[str, "NAME", "generate, or on open models loglikelihood or constrained."] = "generate"
+    rotate: Annotated[bool, "", "Ask every rotation of the options."] = False
+    samples: Annotated[int, "N", "Sample this many replies and take the majority."] = 1
+    max_tokens: Annotated[int | None, "N", "The output cap, thinking included."] = None
+    reasoning_effort: Annotated[str | None, "E", "none (thinking off), low, medium, high, ..."] = None
+    param: Annotated[Sequence[str], "KEY=JSON", "Set a request field; null leaves it out. Repeats."] = ()
+    run_code: Annotated[bool, "", "Run model-written code in a sandbox, for code tasks."] = False
+    name: Annotated[str | None, "NAME", "A name to use in place of the run's id."] = None
+
+    dry_run: Annotated[bool, "", "Estimate the cost and show the first request. Sends nothing."] = False
+    max_cost: Annotated[float | None, "X", "The most that this command may pay."] = None
+    price_in: Annotated[Sequence[float], "X", "Price per million input tokens."] = ()
+    price_out: Annotated[Sequence[float], "X", "Price per million output tokens."] = ()
+    currency: Annotated[str | None, "CODE", "Of the three above. Default: the provider's own."] = None
+    krw_per_usd: Annotated[float | None, "X", "The exchange rate, for one cap over won and dollars."] = None
+    batch: Annotated[bool, "", "Use the provider's Batch API, at half price."] = False
+    no_wait: Annotated[bool, "", "With --batch: submit, and collect on a later run."] = False
+
+    concurrency: Annotated[int | None, "N", "Ceiling on requests in flight."] = None
+    rpm: Annotated[float | None, "N", "Ceiling on requests per minute."] = None
+    tpm: Annotated[float | None, "N", "Ceiling on tokens per minute."] = None
+    timeout: Annotated[float | None, "SECONDS", "The deadline for one whole request."] = None
+    retry_truncated: Annotated[int | None, "N", "Ask again, with this output cap, what was cut off."] = None
+    retry_rejected: Annotated[bool, "", "Ask again what a filter or a length limit turned away."] = False
+
+    fallback_url: Annotated[str | None, "URL", "Finish on this server, which has the same open model."] = None
+    fallback: Annotated[str | None, "local", "Finish on a local server that apieval starts."] = None
+    fallback_model: Annotated[str | None, "NAME", "The model's local name, where it differs."] = None
+    server_args: Annotated[str, "TEXT", "Options for a server that apieval starts."] = ""
+    cache: Annotated[Path | None, "FILE", "The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        self._coerce()
+        for name in (*_POSITIVE, *_NOT_NEGATIVE):
+            given = getattr(self, name)
+            for value in given if isinstance(given, list) else [given]:
+                if value is not None and not (0 <= value < math.inf and (value or name in _NOT_NEGATIVE)):
+                    raise UsageError(
+                        f"{flag(name)} must be {'above 0' if name in _POSITIVE else '0 or more'}."
+                    )
+        falls_back = bool(self.fallback or self.fallback_url)
+        for wrong, message in (
+            (self.method not in get_args(Method), f"--method is one of {', '.join(get_args(Method))}."),
+            (self.limit and self.margin, "Give --limit or --margin, not both."),
+            (self.samples > 100, "--samples is at most 100."),
+            (self.samples > 1 and self.method == "loglikelihood", "Log-likelihood draws no --samples."),
+            (len(self.price_in) != len(self.price_out), "Give --price-in and --price-out together."),
+            (self.no_wait and not self.batch, "--no-wait goes with --batch."),
+            (self.fallback not in (None, "local"), "--fallback takes `local`; a URL goes in --fallback-url."),
+            (self.fallback and self.fallback_url, "Give --fallback or --fallback-url, not both."),
+            (self.fallback_model and not falls_back, "--fallback-model needs --fallback or --fallback-url."),
+            (falls_back and len(self.model) > 1, "A fallback serves one model: give one --model."),
+        ):
+            if wrong:
+                raise UsageError(message)
+        self.currency = self.currency and self.currency.upper()
+
+    def _coerce(self) -> None:
+        """Let Python callers pass one value for a list, a dict for pairs and a string for a path."""
+        for spec in fields(self):
+            kind, value = get_args(spec.type)[0], getattr(self, spec.name)
+            if isinstance(value, Mapping):
+                value = [f"{k}={json.dumps(v) if spec.name == 'param' else v}" for k, v in value.items()]
+            elif get_origin(kind) is Sequence:
+                values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+                value = [get_args(kind)[0](each) for each in values]
+            elif value is not None and Path in get_args(kind):
+                value = Path(os.path.expanduser(value))  # noqa: PTH111 - Path's raises on an unknown user
+            elif value is not None and float in get_args(kind):
+                value = float(value)
+            setattr(self, spec.name, value)
+
+    def per_model(self, name: str, at: int, models: int) -> Any:
+        """An option given once applies to every model; given for each, it pairs with them in order."""
+        values = getattr(self, name)
+        if len(values) not in (0, 1, models):
+            raise UsageError(f"Give {flag(name)} once, or once for each of the {models} models.")
+        return values[at % len(values)] if values else None
+
+    @property
+    def params(self) -> Json:
+        return {key: _value(key, text) for key, text in pairs("param", self.param).items()}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def pairs(name: str, given: Sequence[str]) -> dict[str, str]:
+    split = [text.partition("=") for text in given]
+    for key, equals, _ in split:
+        if not (key.strip() and equals):
+            raise UsageError(f"{flag(name)} takes NAME=VALUE, and got {key!r}.")
+    return {key.strip(): value for key, _, value in split}
+
+
+def _value(key: str, text: str) -> object:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError):
+        # Shells eat quotes, so a bare word is a string, unless it is Python's spelling of a JSON constant.
+        if text.replace("-", "_").isidentifier() and text not in ("True", "False", "None", "NaN", "Infinity"):
+            return text
+        raise UsageError(
+            f'--param {key}: the value must be JSON, such as 0.7, true, null or "text".'
+        ) from None
+    return value
+
+
+def load_env() -> None:
+    """Read `.env` in the working folder. Variables that are already set win."""
+    from dotenv import load_dotenv
+
+    try:
+        load_dotenv(Path(".env"), encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read .env ({type(error).__name__}). Save it as UTF-8.") from None

@@ -1,0 +1,58 @@
+"""The store's format. Released migrations never change: add one, and raise `database.VERSION`."""
+
+import sqlite3
+import sys
+
+# sqlite-utils imports these only to learn their column types, at a cost of a second and 80 MB.
+_hidden = [name for name in ("pandas", "numpy") if name not in sys.modules]
+sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
+try:
+    from sqlite_utils import Database, Migrations
+finally:
+    for _name in _hidden:
+        del sys.modules[_name]
+
+migrations = Migrations("apieval")
+
+_BILL = """provider TEXT NOT NULL, model TEXT NOT NULL, created INTEGER NOT NULL, batch INTEGER NOT NULL,
+    input_tokens INTEGER, output_tokens INTEGER, cost REAL, currency TEXT"""
+
+
+@migrations()
+def format_1(db: Database) -> None:
+    for statement in f"""
+        CREATE TABLE replies (key TEXT PRIMARY KEY, {_BILL}, body TEXT NOT NULL);
+        CREATE TABLE attempts (id TEXT PRIMARY KEY, key TEXT NOT NULL, {_BILL}, outcome TEXT NOT NULL);
+        CREATE INDEX attempts_by_key ON attempts (key);
+        CREATE TABLE problems (key TEXT PRIMARY KEY, model TEXT NOT NULL, status TEXT NOT NULL,
+            message TEXT NOT NULL);
+        CREATE TABLE runs (id TEXT PRIMARY KEY, name TEXT NOT NULL, model TEXT NOT NULL,
+            benchmark TEXT NOT NULL, prompt TEXT NOT NULL, updated REAL NOT NULL, spec TEXT NOT NULL);
+        CREATE TABLE items (id INTEGER PRIMARY KEY, data TEXT NOT NULL);
+        CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+        CREATE TABLE trials (run TEXT NOT NULL REFERENCES runs, position INTEGER NOT NULL,
+            route INTEGER NOT NULL, key TEXT NOT NULL, item INTEGER NOT NULL REFERENCES items,
+            frame INTEGER NOT NULL REFERENCES texts, prompt INTEGER NOT NULL REFERENCES texts,
+            sample INTEGER NOT NULL, PRIMARY KEY (run, position, route)) WITHOUT ROWID;
+        CREATE TABLE batches (id TEXT PRIMARY KEY, remote TEXT, provider TEXT NOT NULL, model TEXT NOT NULL,
+            base_url TEXT NOT NULL, key_env TEXT NOT NULL, created REAL NOT NULL, state TEXT NOT NULL,
+            keys TEXT NOT NULL);
+        CREATE TABLE verdicts (digest TEXT PRIMARY KEY, passed INTEGER NOT NULL, detail TEXT NOT NULL);
+        CREATE TABLE limits (endpoint TEXT NOT NULL, model TEXT NOT NULL, per_minute TEXT NOT NULL,
+            PRIMARY KEY (endpoint, model));
+        CREATE VIEW answers AS SELECT trials.run, runs.model, runs.benchmark, trials.position, trials.sample,
+            json_extract(items.data, '$.id') AS item, json_extract(items.data, '$.subject') AS subject,
+            json_extract(items.data, '$.question') AS question, json_extract(items.data, '$.gold') AS gold,
+            texts.text AS prompt, trials.key, replies.body, replies.input_tokens, replies.output_tokens,
+            replies.cost, replies.currency, problems.status AS problem
+            FROM trials JOIN runs ON runs.id = trials.run JOIN items ON items.id = trials.item
+            JOIN texts ON texts.id = trials.prompt LEFT JOIN replies ON replies.key = trials.key
+            LEFT JOIN problems ON problems.key = trials.key AND replies.key IS NULL;
+        PRAGMA application_id = 0x61706576;
+        PRAGMA user_version = 1
+    """.split(";"):
+        db.execute(statement)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    migrations.apply(Database(connection, execute_plugins=False))
