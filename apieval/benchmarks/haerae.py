@@ -32,15 +32,16 @@ def _item_1_1(task: str, at: int, row: Json) -> Item:
     choices = files.strings(options) or tuple(option.strip() for option in options.split("|"))
     body = query.strip().removesuffix(CUE).strip()
     head, _, listed = body.rpartition("### 선택지:")
-    gold = files.position(row["answer"], LABELS, len(choices))
-    cloze = query if CUE in query else f"{body}\n\n{CUE}"
-    item = Item(f"{task}/{at}", task, body, choices, gold, cloze=cloze, endings=LABELS[: len(choices)])
     relisted = "".join(label + choice for label, choice in zip(LABELS, choices, strict=False))
-    if not head or "".join(listed.split()) != "".join(relisted.split()):
-        # The prompt is what the answer refers to, so where `options` differs from it, show it whole.
-        shown = tuple(label for label in LABELS if label in listed)
-        choices = choices if len(shown) in (0, len(choices)) else shown
-        return replace(item, choices=choices, endings=LABELS[: len(choices)], inline=True)
+    # The prompt is what the answer refers to, so where `options` differs from it, it is shown whole.
+    inline = not head or len(choices) > len(LABELS) or "".join(listed.split()) != "".join(relisted.split())
+    if inline and len(shown := tuple(label for label in LABELS if label in listed)) != len(choices):
+        choices = shown
+    gold = files.position(row["answer"], LABELS, len(choices))
+    cloze, endings = query if CUE in query else f"{body}\n\n{CUE}", LABELS[: len(choices)]
+    item = Item(f"{task}/{at}", task, body, choices, gold, inline=inline, cloze=cloze, endings=endings)
+    if inline:
+        return item
     opening, *rest = (part.strip() for part in SECTION.split(head))
     sections = list(zip(rest[::2], rest[1::2], strict=True))
     # Before a 질문 section there is only a stock instruction. An absent 참고 was published as "nan".

@@ -132,7 +132,9 @@ def _sheets(path: Path, source: Source, strict: bool, warnings: list[str]) -> li
 
 
 def _draft(row: Row, found: Layout, answer_format: str | None) -> Draft | None:
-    """A row's question, or None if it has no part of one. Raises ValueError with what is wrong."""
+    """A row's question, or None if it has no part of one. A ValueError says what is wrong with it."""
+    if row.problem:
+        raise ValueError(row.problem)
     if not all(map(blank, row.cells[len(found.headers) :])):
         raise ValueError("it has more cells than the header. Put quotes around a cell that holds a comma")
     cells: list[Cell] = [*row.cells, *[""] * (len(found.headers) - len(row.cells))]
@@ -143,9 +145,8 @@ def _draft(row: Row, found: Layout, answer_format: str | None) -> Draft | None:
     def text(at: int) -> str:
         if isinstance(cell := cells[at], str):
             return clean(cell)
-        raise ValueError(
-            f"{found.headers[at]} {cell.cause if isinstance(cell, Unreadable) else 'is a list, not one value'}"
-        )
+        cause = cell.cause if isinstance(cell, Unreadable) else "is a list, not one value"
+        raise ValueError(f"{found.headers[at]} {cause}")
 
     field = {name: text(at) for name, (at,) in found.fields.items() if name != "options"}
     listed: Sequence[str] = [text(at) for _, at in found.options]
@@ -237,6 +238,8 @@ def _read(
         warnings.append(
             f"{path}: an answer is 0, so answers are read as counting from 0, unlike the headers."
         )
+    if not formats:
+        warnings.append(f"{path}: the answers mix formats. --answer-format lists those that are not in one.")
     unnamed = [draft.place for draft in drafts if not draft.item.subject]
     if 0 < len(unnamed) < len(drafts):
         warnings.append(f"{path}: no subject is given, so it is {GENERAL}, at {_some(unnamed)}.")

@@ -116,7 +116,7 @@ def readings(answer: str, choices: Sequence[str], headers: Sequence[str]) -> Rea
 
 
 def settle(keys: Sequence[tuple[str, str, Readings]], start: str | None) -> tuple[list[int], set[str]]:
-    """The option that each (place, answer, readings) means, and the formats that the file may be in.
+    """The option that each (place, answer, readings) means, and the formats that read them all.
 
     `start` is "number" or "index" where something outside the answers tells how options are numbered.
     """
@@ -129,10 +129,10 @@ def settle(keys: Sequence[tuple[str, str, Readings]], start: str | None) -> tupl
     start = next((kind for kind in ("number", "index") if kind in alone), start)
     possible = set(FORMATS) - ({"number", "index"} - {start} if start else set())
     # One format that reads every answer settles those that could be read in another.
-    formats = possible.intersection(*(found for *_, found in keys)) or possible
+    formats = possible.intersection(*(found for *_, found in keys))
     golds = []
     for place, answer, found in keys:
-        meant = {kind: at for kind, at in found.items() if kind in formats} or found
+        meant = {kind: at for kind, at in found.items() if kind in (formats or possible)} or found
         if len(set(meant.values())) > 1:
             ways = " or ".join(f"{FORMATS[kind]} (option {LETTERS[at]})" for kind, at in meant.items())
             flags = " or ".join(f"--answer-format {kind}" for kind in meant)

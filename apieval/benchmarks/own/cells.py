@@ -12,6 +12,7 @@ from apieval.errors import UsageError
 MAX_BYTES = 50 << 20
 MAX_UNPACKED = 200 << 20
 MAX_ROWS = 200_000
+MAX_COLUMNS = 200
 MAX_CELLS = 5_000_000
 MAX_QUESTION = 100_000  # characters, with its passage and options
 
@@ -29,6 +30,7 @@ Cell = str | tuple[str, ...] | Unreadable
 class Row(NamedTuple):
     place: str
     cells: Sequence[Cell]
+    problem: str = ""  # why it could not be split into cells
 
 
 class Table(NamedTuple):
@@ -57,6 +59,6 @@ def bounded(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
                 f"{path} is over the limit of {MAX_ROWS:,} rows, {MAX_CELLS:,} cells or "
                 f"{MAX_UNPACKED >> 20} MB of text. Split it into smaller files."
             )
-        if not all(map(blank, row.cells)):
+        if row.problem or not all(map(blank, row.cells)):
             count += 1
             yield row

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from apieval.benchmarks.own.cells import Cell, clean
+from apieval.benchmarks.own.cells import MAX_COLUMNS, Cell, clean
 from apieval.benchmarks.subjects import fold
 from apieval.errors import UsageError
 from apieval.types import LETTERS
@@ -36,6 +36,7 @@ ASIDES = {
 }
 WORD = "(?:보기|선택지|선지|답지|option|choice)"
 OPTION = re.compile(rf"{WORD}?\(?([a-j]|\d|10|[가나다라마])[).번]?{WORD}?")
+HINT = re.compile(r"(?<=.)\(.{2,}\)$|[*:]$")  # 정답(1~4), 문제*
 FIELDS = "question, answer, options, A to J, subject, passage, id"
 
 
@@ -46,7 +47,7 @@ class Layout(NamedTuple):
 
     @property
     def missing(self) -> list[str]:
-        found = {*self.fields, *["options"] * (len(self.options) > 1)}
+        found = {*self.fields, *["options"] * bool(self.options)}
         return [field for field in ("question", "options", "answer") if field not in found]
 
 
@@ -64,14 +65,14 @@ def mapping(columns: Mapping[str, str]) -> dict[str, str]:
 
 def layout(cells: Sequence[Cell], columns: Mapping[str, str]) -> Layout:
     """What a row would mean as the header."""
-    headers = [clean(cell[:200]) if isinstance(cell, str) else "" for cell in cells]
+    headers = [clean(cell[:200]) if isinstance(cell, str) else "" for cell in cells[:MAX_COLUMNS]]
     names = [fold(header) for header in headers]
     given = {
         key: found
         for key, name in columns.items()
         if (found := [at for at, n in enumerate(names) if n and n == name])
     }
-    free = {at: name for at, name in enumerate(names) if name not in columns.values()}
+    free = {at: HINT.sub("", name) for at, name in enumerate(names) if name not in columns.values()}
     options = [(key, at) for key, found in given.items() if key not in NAMES for at in found]
     if "options" not in given:
         taken = {rank(label) for label, _ in options}
@@ -84,8 +85,10 @@ def layout(cells: Sequence[Cell], columns: Mapping[str, str]) -> Layout:
             fields[field] = found_at
     # Beside other options, 보기 is the box of statements that Korean exams print under a question.
     boxes = [at for at, name in free.items() if name in ("보기", "<보기>", "[보기]")]
-    if options:
+    if len(options) > 1:
         fields.pop("options", None)
+    else:
+        options = []
     if boxes and boxes != fields.get("options"):
         fields["box"] = boxes
     return Layout(headers, fields, sorted(options, key=lambda option: rank(option[0])))

@@ -8,13 +8,22 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from apieval.benchmarks.own.cells import MAX_BYTES, MAX_UNPACKED, Cell, Row, Table, Unreadable, bounded
+from apieval.benchmarks.own.cells import (
+    MAX_BYTES,
+    MAX_COLUMNS,
+    MAX_QUESTION,
+    MAX_UNPACKED,
+    Cell,
+    Row,
+    Table,
+    Unreadable,
+    bounded,
+)
 from apieval.errors import UsageError
 
 TEXT, JSON, EXCEL = (".csv", ".tsv", ".txt"), (".json", ".jsonl", ".ndjson"), (".xlsx", ".xlsm")
 SUFFIXES = (*TEXT, *JSON, *EXCEL, ".parquet")
 ENCODINGS = ["utf_8", "utf_16", "cp949"]
-MAX_FIELDS = 200
 CONTENT = re.compile(r"[^\s\ufeff]")
 
 
@@ -40,7 +49,7 @@ def sheets(path: Path, encoding: str | None) -> list[list[Table]]:
     if suffix in JSON:
         return [[_table(path, _json(path, text))]]
     delimiters = ",;\t|" if suffix == ".csv" else "\t,;|"
-    return [[Table("", bounded(path, _delimited(path, text, delimiter))) for delimiter in delimiters]]
+    return [[Table("", bounded(path, _delimited(text, delimiter))) for delimiter in delimiters]]
 
 
 def _decode(path: Path, data: bytes, encoding: str | None) -> str:
@@ -59,21 +68,20 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
     return text.removeprefix("\ufeff")
 
 
-def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
+def _delimited(text: str, delimiter: str) -> Iterator[Row]:
     lines = io.StringIO(text, newline=None).readlines()
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
     while (start := reader.line_num) < len(lines):
+        place = f"line {start + 1}"
         try:
-            cells = next(reader)
+            yield Row(place, next(reader))
         except csv.Error as error:
-            if reader.line_num > start + 1 or "expected after" not in str(error):
-                cause = f"a cell is over {csv.field_size_limit():,} characters, or " * ("limit" in str(error))
-                raise UsageError(
-                    f"{path}, line {start + 1}: {cause}a quotation mark is not closed. Fix that line."
-                ) from error
-            # A typed cell that merely starts with a quotation: "소나기"의 작가는?
-            cells = lines[start].rstrip("\n").split(delimiter)
-        yield Row(f"line {start + 1}", cells)
+            if "limit" in str(error):
+                yield Row(place, [], f"it has an open quotation mark, or over {MAX_QUESTION:,} characters")
+            elif reader.line_num > start + 1 or "expected after" not in str(error):
+                yield Row(place, [], "a quotation mark is not closed, or one inside a cell is not doubled")
+            else:  # a typed cell that merely starts with a quotation: "소나기"의 작가는?
+                yield Row(place, lines[start].rstrip("\n").split(delimiter))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -163,9 +171,9 @@ def _table(path: Path, records: Iterable[tuple[str, object]]) -> Table:
                     f"{path}, {place}: expected an object with a question, options and an answer."
                 )
             columns.update(dict.fromkeys(record))
-            if len(columns) > MAX_FIELDS:
+            if len(columns) > MAX_COLUMNS:
                 raise UsageError(
-                    f"{path} has over {MAX_FIELDS} fields. Use a list of objects, one a question."
+                    f"{path} has over {MAX_COLUMNS} fields. Use a list of objects, one a question."
                 )
             yield Row(place, [cell(record.get(name)) for name in columns])
 
