@@ -11,15 +11,24 @@ from apieval.types import LETTERS, Reply
 
 __all__ = ["Parsed", "is_refusal", "parse_choice", "read_reply", "visible"]
 
+# The start of a question: a heading, a chat turn, or a line that asks and is followed by options.
 _QUESTION = re.compile(
-    r"^[#*> ]{0,8}(?:\d{1,3}\. )?\[?(?:(?:다음 |새로운 )?(?:질문|문제)|(?:Next )?Question|Q|問題?|質問|Human|User)"
+    r"^[#*> ]{0,8}(?:\d{1,3}\. )?\[?"
+    r"(?:(?:다음 |새로운 )?(?:질문|문제)|(?:Next )?Question|Q|問題?|質問|Human|User)"
     r" ?\d{0,3}(?: ?\(Question\))? ?\d{0,3}\**(?:[:：.\]]|\s?$)|<\|(?:user|im_start|start_header_id)\|>"
     r"|^(?=[^\n]{5,300}[?？] ?\n\n?\(?[A①][.:) ][^\n]{1,200}\n\(?[B②][.:) ])",
     re.MULTILINE,
 )
 # Options with no verdict on them, and an answer straight after.
-_BARE_LIST = re.compile(r"[A①][.:) ](?![^\n]{0,200}(?:맞|틀[리린림립]|옳|correct|wrong))[^\n]{0,200}?(?:\n|, )\(?[B②][.:) ](?:[^\n]{0,400}\n){1,10}?(?:정답|Answer|答)")
-_FINAL_LINE = re.compile(r"(?:정답|정답 \(Answer\)|Answer|答え): (\w)\s*")
+_BARE_LIST = re.compile(
+    r"[A①][.:) ](?![^\n]{0,200}(?:맞|틀[리린림립]|옳|correct|wrong))[^\n]{0,200}?(?:\n|, )\(?[B②][.:) ]"
+    r"(?:[^\n]{0,400}\n){1,10}?(?:정답|Answer|答)"
+)
+_ENDING = re.compile(
+    r"(?:[#* ]{0,8}(?:정답|정답 \(Answer\)|Answer|答え)\*{0,2}:[* ]{1,5}"
+    r"|(?:.*\. )?(?:따라서,? )?정답은 \*{0,2})"
+    r"(\w|\(\w\))\*{0,2}(?: ?입니다\.?)?\s*"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,12 +96,15 @@ def _turns(text: str, spans: list[Span], choices: Sequence[str]) -> Iterator[lis
         yield turn
 
 
-def _read(text: str, spans: list[Span], choices: Sequence[str], labels: Sequence[str], *, cut: bool) -> Parsed:
+def _read(
+    text: str, spans: list[Span], choices: Sequence[str], labels: Sequence[str], *, cut: bool
+) -> Parsed:
     start, end = spans[-1]
-    # The ending that the prompts ask for outranks all before it, so most replies need no outline.
+    # The endings that the prompts ask for outrank all before them, so most replies need no outline.
     line = text.rfind("\n", start, start + len(text[start:end].rstrip())) + 1
-    if (final := _FINAL_LINE.fullmatch(text, max(line, start), end)) and final[1] in labels:
-        return Parsed(labels.index(final[1]), "stated", final.span(1))
+    ending = None if cut else _ENDING.fullmatch(text, max(line, start), end)
+    if ending and ending[1].strip("()") in labels:
+        return Parsed(labels.index(ending[1].strip("()")), "stated", ending.span(1))
     # Compiling the rules takes longer than scoring a whole run of bare labels.
     from apieval.scoring.parser import mentions, rules
 

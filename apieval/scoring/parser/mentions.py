@@ -18,7 +18,8 @@ Kind = Literal["label", "text", "weak", "number", "loose", "both", "conflict"]
 
 _NUMBER = r"-?\d{1,12}(?:,\d{3}){0,4}(?:\.\d{1,12})?"
 _SYMBOL = r"[a-zμΩ]{1,4}[23]?(?:/[a-z]{1,4}[23]?)?"
-_UNIT = rf" ?(?:%|°C?|(?i:\[{_SYMBOL}\]|{_SYMBOL})(?= ?(?:{phrases.COPULA}|[.\n]|$)))|[개명원배년회]"
+_LAST_WORD = rf"(?= ?(?:{phrases.COPULA}|[.\n]|$))"
+_UNIT = rf" ?(?:%|°C?|(?i:\[{_SYMBOL}\]|{_SYMBOL}|[a-z]{{5,12}}){_LAST_WORD})|[개명원배년회]"
 _VALUE = re.compile(rf"₩?({_NUMBER})((?:[^\d,]{{1,8}}[23]?(?:/{_SYMBOL})?)?)")
 _NOUN = r"보기|선택지|선지|옵션|알파벳|選択肢|(?i:option|choice|letter|number)"
 _ORDINALS = ("첫", "두", "세", "네", "다섯", "first", "second", "third", "fourth", "fifth")
@@ -30,7 +31,9 @@ _PARTICLE = re.compile(
     rf"{phrases.COPULA}|[이인일입같]|(?:[은는가을를와과의도만나다요로라고야죠며]|으로|에|보다)(?![가-힣])"
     r"|라[고면는]|에[서는]|보다는|네요|지만|처럼"
 )
-_CLOSED = re.compile(r" *(?:$|[^\w ]|입니|[가이] |です|が|또는|혹은|(?:because|since|or|and|is)\b)|[가-힣ぁ-ん]")
+_CLOSED = re.compile(
+    r" *(?:$|[^\w ]|입니|[가이] |です|が|또는|혹은|(?:because|since|or|and|is)\b)|[가-힣ぁ-ん]"
+)
 _ENGLISH = re.compile(
     r" (?!(?:is|was|and|or|but|because|since|as|seems|appears|fits|matches|best|with|based|here)\b"
     r"|(?:would|should|must) be (?:the|correct))[A-Za-z]|(?<=I), (?!because|since|as|which)[a-z]"
@@ -65,7 +68,7 @@ def outline(source: str, choices: Sequence[str], labels: Sequence[str]) -> Outli
     options = [" ".join(plain(choice).split()) for choice in choices]
     keys = [squeeze(re.sub(r"^약 ?(?=[\d₩+-])", "", option)).rstrip(".。") for option in options]
     names = tuple(plain(label).strip("(). ") or label for label in labels)
-    found = [*_labels(source, names, keys), *_texts(source, options, keys, names)]
+    found = [*_texts(source, options, keys, names), *_labels(source, names, keys)]
     # Of two that overlap the earlier wins, then the longer, then the surer.
     found.sort(key=lambda m: (m.start, -m.end, get_args(Kind).index(m.kind)))
     joined: list[Mention] = []
@@ -95,10 +98,13 @@ def outline(source: str, choices: Sequence[str], labels: Sequence[str]) -> Outli
 
 @lru_cache(maxsize=64)
 def _token(labels: tuple[str, ...]) -> re.Pattern[str]:
-    own = "".join(f"|{re.escape(label)}" for label in sorted(labels, key=len, reverse=True) if not label.isdecimal())
+    own = "".join(
+        f"|{re.escape(label)}" for label in sorted(labels, key=len, reverse=True) if not label.isdecimal()
+    )
     return re.compile(
         rf"(?:(?P<noun>{_NOUN}) ?|(?<![A-Za-z\d°])(?<!\d\.))(?P<open>[(\[<] ?)?"
-        rf"(?:(?P<ordinal>{'|'.join(_ORDINALS)})(?: ?번째| option| choice)|(?P<number>{_NUMBER})(?P<unit>{_UNIT})?"
+        rf"(?:(?P<ordinal>{'|'.join(_ORDINALS)})(?: ?번째| option| choice)|(?P<number>{_NUMBER})"
+        rf"(?P<unit>{_UNIT})?"
         rf"|(?P<name>[A-La-l①-⑩]|(?<![가-힣])(?:(?!){own})))(?![A-Za-z\d])"
         r"(?(open) ?[)\]>])(?P<counter> ?번(?!째)|番目?)?(?P<after> ?(?:보기|선택지|옵션))?"
     )
@@ -109,7 +115,9 @@ def _labels(text: str, labels: tuple[str, ...], keys: Sequence[str]) -> Iterator
     names = {label.upper(): (i,) for i, label in enumerate(labels)}
     numbered = all(label.isdecimal() for label in labels)
     numbers = names if numbered else {str(i + 1): (i,) for i in range(len(labels))}
-    values = [(i, float(m[1].replace(",", "")), m[2]) for i, key in enumerate(keys) if (m := _VALUE.fullmatch(key))]
+    values = [
+        (i, float(m[1].replace(",", "")), m[2]) for i, key in enumerate(keys) if (m := _VALUE.fullmatch(key))
+    ]
     for token in _token(labels).finditer(text):
         (start, end), name, number = token.span(), token["name"], token["number"]
         sure = bool(token["noun"] or token["counter"] or token["after"])
@@ -130,7 +138,7 @@ def _labels(text: str, labels: tuple[str, ...], keys: Sequence[str]) -> Iterator
             counts = not token["unit"] and number.isdecimal() and int(number) <= 11
             options, value = numbers.get(number, ()) if counts else (), float(number.replace(",", ""))
             if not (counts and (sure or (numbered and options))):
-                if same := {i: unit for i, v, unit in values if v == value and not (unit and token["unit"])}:
+                if same := {i: unit for i, v, unit in values if v == value and _fits(token["unit"], unit)}:
                     # Among "2개", "3개", … a bare "2" is as likely the second option as the first.
                     exact = tuple(i for i, unit in same.items() if not unit)
                     yield Mention(start, end, exact or tuple({*same, *options}), "text")
@@ -141,7 +149,9 @@ def _labels(text: str, labels: tuple[str, ...], keys: Sequence[str]) -> Iterator
         yield Mention(start, end, options, "label" if sure else _if_closed(text, end, "weak"))
 
 
-def _texts(text: str, options: Sequence[str], keys: Sequence[str], labels: Sequence[str]) -> Iterator[Mention]:
+def _texts(
+    text: str, options: Sequence[str], keys: Sequence[str], labels: Sequence[str]
+) -> Iterator[Mention]:
     """Options' own words, whatever their spacing and case."""
     spellings: dict[str, tuple[int, ...]] = {}
     for i, key in enumerate(keys):
@@ -149,14 +159,20 @@ def _texts(text: str, options: Sequence[str], keys: Sequence[str], labels: Seque
         for spelling in {key, *(word for word in (*_SYNONYMS.get(key, ()), unglossed) if word not in keys)}:
             spellings[spelling] = (*spellings.get(spelling, ()), i)
     squeezed = squeeze(text)
-    spellings = {spelling: named for spelling, named in spellings.items() if spelling and spelling in squeezed}
+    spellings = {
+        spelling: named for spelling, named in spellings.items() if spelling and spelling in squeezed
+    }
     places = [kept.start() for kept in _KEPT.finditer(text)] if spellings else []
     for spelling, named in spellings.items():
         at = -len(spelling)
         while (at := squeezed.find(spelling, at + len(spelling))) >= 0:
             start, end = places[at], places[at + len(spelling) - 1] + 1
             written = text[start:end]
-            inside = r"(?:[A-Za-z\d가-힣](?<!약)|\d[.,:]|[-/√])\Z" if written[0].isdigit() else r"[A-Za-z\d가-힣]\Z"
+            inside = (
+                r"(?:[A-Za-z\d가-힣](?<!약)|\d[.,:]|[-/√])\Z"
+                if written[0].isdigit()
+                else r"[A-Za-z\d가-힣]\Z"
+            )
             if re.search(inside, text[max(start - 2, 0) : start]) or not _word_ends(text, end):
                 continue
             wrong_case = len(written) == 1 and written.isascii() and written not in options[named[0]]
@@ -165,6 +181,12 @@ def _texts(text: str, options: Sequence[str], keys: Sequence[str], labels: Seque
             elif not wrong_case and not _ARITHMETIC.match(text, end):
                 end += text[end : end + 1] in (")", "]") and ("(" in written or "[" in written)
                 yield Mention(start, end, named, _if_closed(text, end, "text"))
+
+
+def _fits(written: str | None, unit: str) -> bool:
+    """Whether a value's unit may be the option's: one is left out, or spelled out as "hectares" for "ha"."""
+    word = (written or "").strip().lower()
+    return not word or not unit or (len(word) > 3 and word.isalpha() and word[0] == unit[0])
 
 
 def _if_closed(text: str, end: int, kind: Kind) -> Kind:

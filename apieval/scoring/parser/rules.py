@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from apieval.scoring.parser import phrases
+from apieval.scoring.parser import layout, phrases
 from apieval.scoring.parser.mentions import Outline
 from apieval.scoring.parser.text import squeeze
 
@@ -30,29 +29,30 @@ def _outright(o: Outline) -> Claim | None:
     """Four ways to commit that rank alike. The latest wins, so that a model may change its mind."""
     claims = {p: "corrected" for p in _meant(o, phrases.CORRECTED) if _is_final(o, p)}
     chosen = _cued(o, phrases.CHOSEN, phrases.CHOSEN_AFTER)
-    claims |= {p: "chosen" for p in chosen if _is_option(o, p) and not _in_entry(o, p)}
+    claims |= {p: "chosen" for p in chosen if _is_option(o, p) and not layout.in_entry(o, p)}
     claims |= dict.fromkeys(_stated(o), "stated")
-    last = phrases.ALONE.match(o.text, o.text.rfind("\n") + 1)
-    if last and o.at(place := last.start("it")).kind == "label" and o.at(place).options:
-        # "A\nB\nC\nD" is a list, but "C: 분지\nD" is a discussion and then its answer.
-        above = phrases.ALONE.match(o.text, o.text.rfind("\n", 0, max(last.start() - 1, 0)) + 1)
-        entry = last[0][0] in "-•" or last[0][-1] == ":" or (last[0][-1] in ".)" and _listed(o, place))
-        entry |= bool(above and o.at(above.start("it")).kind == "label")
-        if not entry and not (claims and phrases.THE_REST.search(_before(o, place))):
-            claims.setdefault(place, "last-line")
+    if (place := layout.last_line(o)) is not None and not (
+        claims and phrases.THE_REST.search(layout.before(o, place))
+    ):
+        claims.setdefault(place, "last-line")
     return Claim(*max(claims.items())) if claims else None
 
 
 def _conclusion(o: Outline) -> Claim | None:
     judged = _meant(o, phrases.JUDGED)
     if not _agreed(o, judged, ""):
-        judged = [p for p in judged[-1:] if _in_last_sentence(o, p)]
+        judged = [p for p in judged[-1:] if layout.in_last_sentence(o, p)]
     places = [
         p
         for p in _meant(o, phrases.NAMED) + judged
-        if _is_final(o, p) and phrases.THEREFORE.search(_before(o, p))
+        if _is_final(o, p)
+        and phrases.THEREFORE.search(layout.before(o, p))
+        and not _has_rival(o, p)
         # The last entry of a list may run on into the conclusion.
-        and (not _listed(o, p) or (p not in o.items and _in_last_sentence(o, p) and _list_is_whole(o)))
+        and (
+            not layout.listed(o, p)
+            or (p not in o.items and layout.in_last_sentence(o, p) and layout.list_is_whole(o))
+        )
     ]
     return Claim(max(places), "conclusion") if places else None
 
@@ -62,7 +62,7 @@ def _opening(o: Outline) -> Claim | None:
         return None
     place, more, line = match.start("it"), match["more"], o.text.partition("\n")[0]
     mention = o.at(place)
-    if phrases.UNSAID.match(o.text, place + 1) or line.endswith("?") or _listed(o, place):
+    if phrases.UNSAID.match(o.text, place + 1) or line.endswith("?") or layout.listed(o, place):
         return None
     if more and mention.kind == "text":
         yes_or_no = more == "," and "아니" in "".join(o.keys) and "알겠" not in line
@@ -72,40 +72,42 @@ def _opening(o: Outline) -> Claim | None:
         # The first label also begins lists, steps and initials, and "A:" may stand for "Answer:".
         finished = mention.kind == "label" and more != ":" and line[-1] in "다요.。)"
         runs_on = more == " " or more[0].isalpha() or (mention.kind != "label" and more == ",")
-        if runs_on or (mention.options == (0,) and not finished and not phrases.OR_AFTER.match(line, place + 1)):
+        if runs_on or (mention.options == (0,) and not finished and not _has_rival(o, place)):
             return None
     return Claim(place, "opening")
 
 
 def _own_line(o: Outline) -> Claim | None:
     def stands_apart(place: int) -> bool:
-        before = _before(o, place)
+        before = layout.before(o, place)
         begins_review = o.at(place).options == (0,) and phrases.REVIEW.search(before)
         # A number alone may be the heading of a step, or the end of a sum.
-        closes = o.text[place:] == o.text[place] and o.text[place - 2] not in "=:" and len(o.items) == 1
+        closes = o.text[place:] == o.text[place] and o.text[place - 2] not in "=:"
         final = _is_final(o, place) or (o.at(place).kind == "number" and closes)
         return final and not (begins_review or phrases.THE_REST.search(before))
 
     places = _meant(o, (phrases.ALONE,))
-    return _agreed(o, [p for p in places if stands_apart(p) and not _listed(o, p)], "own-line")
+    return _agreed(o, [p for p in places if stands_apart(p) and not layout.listed(o, p)], "own-line")
 
 
 def _statement(o: Outline) -> Claim | None:
     def stands_out(place: int) -> bool:
         mention = o.at(place)
-        if not _is_option(o, place) or _listed(o, place):
+        if not _is_option(o, place) or layout.listed(o, place):
             return False
         # A number in the first sentence is more often given than found.
         first = not phrases.SENTENCE.search(o.text, 0, place - 1) and not o.source[mention.start].isdigit()
-        labelled = mention.kind == "both" or (mention.kind == "label" and "것은" in _before(o, place))
-        return first or labelled or _in_last_sentence(o, place)
+        singled_out = phrases.CRITERION.search(layout.before(o, place) + o.text[place : place + 16])
+        labelled = mention.kind == "both" or (mention.kind == "label" and singled_out)
+        return bool(first or labelled) or layout.in_last_sentence(o, place)
 
     judged = _meant(o, phrases.JUDGED)
     # "A is correct. B says…" has only begun to go through the options.
     begun = [m.options for m in o.mentions.values() if m.labelled][:2] == [(0,), (1,)]
     sole = _agreed(o, judged, "") and not (begun and o.at(judged[0]).options == (0,))
     places = _meant(o, phrases.NAMED) + (judged if sole else [])
-    return _agreed(o, filter(stands_out, places), "statement") or _agreed(o, _meant(o, phrases.TICKED), "statement")
+    said = _agreed(o, filter(stands_out, places), "statement")
+    return said or _agreed(o, _meant(o, phrases.TICKED), "statement")
 
 
 def _conditional(o: Outline) -> Claim | None:
@@ -154,12 +156,7 @@ def objection(o: Outline, place: int) -> str | None:
     options = o.at(place).options
     if len(options) != 1:
         return "conflict" if o.at(place).kind == "conflict" else "ambiguous" if options else "no-such-option"
-    rivals = (
-        phrases.OR_AFTER.match(o.text, place + 1),
-        phrases.OR_BEFORE.search(o.text, max(place - 20, 0), place),
-        phrases.ALSO.search(o.text, place),
-    )
-    if any(rival and o.mentions[rival["it"]].options not in (options, ()) for rival in rivals):
+    if _has_rival(o, place):
         return "hedge"
     denials = (match for pattern in phrases.WITHDRAWN for match in pattern.finditer(o.text, place + 1))
     if any(o.mentions[match["it"]].options == options for match in denials):
@@ -170,9 +167,13 @@ def objection(o: Outline, place: int) -> str | None:
 def _meant(o: Outline, patterns: Patterns, *, conditional: bool = False) -> list[int]:
     """Where `patterns` match a mention that is meant: not denied, supposed or named in passing."""
     places = []
-    for place in sorted({match.start("it") for pattern in patterns for match in pattern.finditer(o.text)})[-100:]:
-        before = _before(o, place)
-        if phrases.UNSAID.match(o.text, place + 1) or phrases.ASIDE.search(phrases.BUT.split(before)[-1]):
+    found = {match.start("it") for pattern in patterns for match in pattern.finditer(o.text)}
+    for place in sorted(found)[-100:]:  # only a reply that loops has more
+        before = layout.before(o, place)
+        heads_line = phrases.ITEM.fullmatch(o.text, o.text.rfind("\n", 0, place) + 1, place + 1)
+        if heads_line and not before.endswith((":", "은", "는")):
+            before = ""  # a finished line does not govern the next
+        if phrases.UNSAID.match(o.text, place + 1) or phrases.ASIDE.search(phrases.CLAUSE.split(before)[-1]):
             continue
         if bool(phrases.IF.search(before) and not phrases.FORCED.search(before)) == conditional:
             places.append(place)
@@ -181,9 +182,9 @@ def _meant(o: Outline, patterns: Patterns, *, conditional: bool = False) -> list
 
 def _cued(o: Outline, before: Patterns, after: Patterns, *, conditional: bool = False) -> list[int]:
     """The mentions with a cue before or after them."""
-    led = _meant(o, before, conditional=conditional)
+    led = [p for p in _meant(o, before, conditional=conditional) if phrases.COMPLETE.match(o.text, p + 1)]
     # "정답:" above a list of the options introduces the list, not its first entry.
-    led = [p for p in led if phrases.COMPLETE.match(o.text, p + 1) and not (p in o.items and _begins_list(o, p))]
+    led = [p for p in led if not (p in o.items and layout.begins_list(o, p))]
     return sorted(led + _meant(o, after, conditional=conditional))
 
 
@@ -196,60 +197,23 @@ def _agreed(o: Outline, found: Iterable[int], rule: str) -> Claim | None:
     return Claim(max(places), rule) if len({o.at(p).options for p in places}) == 1 else None
 
 
-def _before(o: Outline, place: int) -> str:
-    """The sentence up to a mention or, if it begins a line, the sentence before."""
-    return phrases.SENTENCE.split(o.text[max(place - 200, 0) : place].rstrip("\n -•"))[-1]
-
-
-def _in_last_sentence(o: Outline, place: int) -> bool:
-    end = phrases.SENTENCE.search(o.text, place)
-    return (not end or end.end() == len(o.text)) and not o.text.endswith("?")
+def _has_rival(o: Outline, place: int) -> bool:
+    rivals = (
+        phrases.OR_AFTER.match(o.text, place + 1),
+        phrases.OR_BEFORE.search(o.text, max(place - 20, 0), place),
+        phrases.ALSO.search(o.text, place, place + 400),
+    )
+    return any(rival and o.mentions[rival["it"]].options not in (o.at(place).options, ()) for rival in rivals)
 
 
 def _is_option(o: Outline, place: int) -> bool:
-    """Unless it is called the answer, a bare number is a quantity, and a letter beyond the labels a symbol."""
+    """Unless called the answer, a bare number is a quantity, and a letter beyond the labels a symbol."""
     return bool(o.at(place).options) and o.at(place).kind != "number"
 
 
 def _is_final(o: Outline, place: int) -> bool:
     """An option's text or value may be a step on the way, unless the reply ends with it."""
-    return _is_option(o, place) and (o.at(place).labelled or _in_last_sentence(o, place))
-
-
-def _is_lone_label(o: Outline, place: int) -> bool:
-    return o.at(place).kind == "label" and o.text[place + 1 : place + 2] in ("\n", "")
-
-
-def _begins_list(o: Outline, place: int) -> bool:
-    n = bisect_left(o.items, place)
-    return any(
-        (o.at(place).options, o.at(second).options) == ((0,), (1,))
-        and not phrases.THE_REST.search(o.text, place, second)
-        and (not _is_lone_label(o, place) or second == place + 2 and _is_lone_label(o, second))
-        for second in o.items[n + 1 : n + 2]
-    )
-
-
-def _listed(o: Outline, place: int) -> bool:
-    """Whether a mention is on a line that is an entry in a walk through the options, in their order."""
-    n = bisect_left(o.items, o.text.rfind("\n", 0, place) + 1)
-    if n == len(o.items) or o.items[n] > place or len(own := o.at(o.items[n]).options) != 1:
-        return False
-    if own == (0,):
-        return _begins_list(o, o.items[n])
-    if not n or o.at(o.items[n - 1]).options != (own[0] - 1,):
-        return False
-    return n > 1 or not _is_lone_label(o, o.items[0]) or o.items[1] == o.items[0] + 2
-
-
-def _list_is_whole(o: Outline) -> bool:
-    return o.at(o.items[-1]).options == (len(o.keys) - 1,)
-
-
-def _in_entry(o: Outline, place: int) -> bool:
-    """Whether a mention is in the remarks on another option, whose label heads the line."""
-    start = o.text.rfind("\n", 0, place) + 1
-    return any(start <= item < place and o.at(item).labelled for item in o.items[1:])
+    return _is_option(o, place) and (o.at(place).labelled or layout.in_last_sentence(o, place))
 
 
 def _paraphrased(o: Outline, place: int) -> bool:

@@ -12,13 +12,15 @@ Span = tuple[int, int]
 
 BOX = "\u2610"  # stands where \boxed did
 CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
-HEAD, TAIL = 6_000, 18_000  # the characters read at each end of a very long reply
+HEAD, TAIL = 4_000, 12_000  # the characters read at each end of a very long reply
 IGNORED = re.compile(r"[ ()\[\]]|(?<=\d),(?=\d{3})")
 
 _THOUGHT = r"(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad)"
 _TAG = re.compile(
-    rf"(?=[<\[◁a])(?:(?P<open><{_THOUGHT}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis)"
-    rf"|</{_THOUGHT}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>|assistantfinal)",
+    r"(?=<[/|]?(?:th|re|s[ce]|[bec][enh])|\[/?t|◁|assistantf)"  # a quick look spares most of the rest
+    rf"(?:(?P<open><{_THOUGHT}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis)"
+    rf"|</{_THOUGHT}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
+    rf"|assistantfinal)",
     re.IGNORECASE,
 )
 _DECORATION = re.compile(
@@ -27,8 +29,8 @@ _DECORATION = re.compile(
     r"|[^\n -~가-힣ぁ-ヿ一-鿿①-⑩]"
 )
 _REPLACEMENTS = {
-    **dict.fromkeys("“”‘’「」『』\ufe0f", ""),
-    **dict.fromkeys(("\\n", "\\\\", "\r", "<br>", "</p>", "</answer>"), "\n"),
+    **dict.fromkeys("“”‘’「」『』\ufe0f\r", ""),
+    **dict.fromkeys(("\\n", "\\\\", "<br>", "</p>", "</answer>"), "\n"),
     **dict.fromkeys(("_", "\t", "\\ ", "\\quad"), " "),
     **dict.fromkeys(("\\boxed", "\\fbox"), BOX),
     **dict.fromkeys("【〔〈《", "["),
@@ -41,7 +43,8 @@ _REFUSAL = re.compile(
     r"(?:답변?|응답|대답|도움|정보|도와)[을를은는이]? ?(?:해 ?)?(?:드리|드릴|제공|하기|할|줄)[^.\n]{0,10}"
     r"(?:수[는가]? ?없|어렵|곤란|않겠|못합)|답변[을은]? ?(?:거부|거절|삼가|하지 않겠)|(?:응할|도울) 수 없"
     r"|\bI(?:['’]m| am)? (?:can ?not|can['’]t|won['’]t|will not|unable to|not able to) (?:be able to )?"
-    r"(?:help|assist|answer|provide|comply|respond|discuss|engage|fulfil|do that)|\bI (?:must |have to )?decline"
+    r"(?:help|assist|answer|provide|comply|respond|discuss|engage|fulfil|do that)|\bI "
+    r"(?:must |have to )?decline"
     r"|(?:答え|回答|手伝い|対応|提供)(?:すること)?[はが]?(?:でき(?:ません|かね)|られません|いたしかね|しかね)"
     r"|回答[をは](?:差し)?控え|には応じられません",
     re.IGNORECASE,
