@@ -15,7 +15,7 @@ def some(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def notes(run: Run, summary: Json, answered: Sequence[Outcome]) -> Iterator[str]:
+def notes(summary: Json, answered: Sequence[Outcome]) -> Iterator[str]:
     if answered and summary["interval"] != "full" and len(answered) < summary["population"]:
         weighted = ", with subjects weighted as in the full set" if len(summary["subjects"]) > 1 else ""
         yield f"An estimate from {len(answered):,} of {summary['population']:,} questions{weighted}."
@@ -24,8 +24,6 @@ def notes(run: Run, summary: Json, answered: Sequence[Outcome]) -> Iterator[str]
             f"In {plural(twins, 'question')} the option chosen has the same text as the key. "
             "Only the key's own option counts as correct."
         )
-    if summary["rotation"] and (fixed := summary["rotation"]["unrotated"]):
-        yield f"{plural(fixed, 'question')} could not be rotated: the options are part of the question."
 
 
 def _chose_twin(outcome: Outcome) -> bool:

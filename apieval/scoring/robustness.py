@@ -101,7 +101,6 @@ def rotation(run: Run, outcomes: Sequence[Outcome], *, finite: bool) -> Json | N
             for name, rows in figures.items()
         },
         "labels": label_counts(picks(every)),
-        "unrotated": sum(len(by_rotation(outcome.answers)) == 1 for outcome in outcomes),
     }
 
 

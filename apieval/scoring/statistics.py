@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Z = 1.959963984540054  # two-sided 95%
 Z_POWER = 0.8416212335729143  # 80% power
-RESAMPLES = 2000
+RESAMPLES = 1000
 
 
 class Estimate(NamedTuple):

@@ -82,7 +82,7 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
         "backends": _backends(answers),
         "record": _record(run),
     }
-    summary["notes"] = [*run.notes, *remarks.notes(run, summary, answered)]
+    summary["notes"] = [*run.notes, *remarks.notes(summary, answered)]
     summary["warnings"] = list(remarks.warnings(run, summary))
     return summary
 

@@ -70,6 +70,7 @@ def test_an_empty_run_and_an_unknown_price_say_so(screen):
 def test_a_margins_interval_is_labelled_apart(screen):
     found = result(answers(지리="AB" * 20), population={"지리": 1000}, margin=16)
     assert "full set of 1,000 questions" in screen(terminal.show_result, found.summary)
+    assert "From --margin" in screen(terminal.show_table, [found.summary])
 
 
 def test_rotations_votes_and_reasoning_are_shown(screen):
@@ -93,8 +94,8 @@ def test_a_correlation_is_not_shown_in_points(screen):
 
 def test_the_closing_table_ranks_runs_and_marks_incomplete_ones(screen):
     runs = [
-        result(answers(지리=["!pending"]), name="빈 실행"),
-        result(answers(지리=["B", "글쎄요", "A", "A"])),
+        result(answers(지리=["!pending"]), name="빈 실행", id="run-0"),
+        result(answers(지리=["B", "글쎄요", "A", "A"]), id="run-b"),
         result(
             answers(replace(ROUTE, model="an-organisation/a-very-long-model-name-32B-Instruct"), 지리="AAAB")
         ),
@@ -105,7 +106,15 @@ def test_the_closing_table_ranks_runs_and_marks_incomplete_ones(screen):
         < text.index("50.00 15.00 to 85.00 25.0%")
         < text.index("빈 실행")
     )
-    assert "* Incomplete" in text
+    assert "exam, macro accuracy, zero-shot" in text
+    assert "* run-0: incomplete: 1 unanswered" in text
+
+
+def test_a_suites_runs_share_one_table(screen):
+    runs = [result(answers(지리="AB"), benchmark=name).summary for name in ("kmmlu", "click")]
+    text = screen(terminal.show_table, runs)
+    assert text.startswith("macro accuracy, model-a, zero-shot, n = 2 Benchmark Run Score")
+    assert text.count("95% interval") == 1 and "click run-a 50.00" in text
 
 
 def test_a_comparison_ends_on_its_conclusion(screen):

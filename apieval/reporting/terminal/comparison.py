@@ -2,47 +2,63 @@
 
 from collections.abc import Sequence
 
-from apieval.reporting.console import money, out
+from rich.cells import cell_len
+
+from apieval.reporting.console import money, out, safe
 from apieval.reporting.figures import NONE, figure, interval, share
+from apieval.reporting.standings import Standing, standings
 from apieval.reporting.terminal.layout import as_json, counted, facts, grid, heading, show_warnings, titled
 from apieval.scoring.compare import p_text
 from apieval.scoring.remarks import plural
 from apieval.types import Json
 
+_ABOUT = ("Benchmark", "Metric", "Model", "Prompt", "n")
 _GAP = ("A", "B", "A - B", "95% interval", "p")
 
 
 def show_table(summaries: Sequence[Json]) -> None:
-    """The closing table of several runs: one for each benchmark, best first."""
-    for benchmark in dict.fromkeys(summary["benchmark"] for summary in summaries):
-        runs = [summary for summary in summaries if summary["benchmark"] == benchmark]
-        runs.sort(key=lambda run: (run["score"]["value"] is None, -(run["score"]["value"] or 0)))
-        rows = [_run_row(run) for run in runs]
-        # What every run shares moves to the heading, which leaves room for long model names.
-        shared = {
-            key: rows[0][key] for key in ("Model", "Prompt", "n") if len({row[key] for row in rows}) == 1
-        }
-        about = [f"n = {value}" if key == "n" else value for key, value in shared.items()]
-        heading(f"{benchmark}, {runs[0]['score']['metric']}: {', '.join(about)}".removesuffix(": "))
-        headers = [key for key in rows[0] if key not in shared]
-        grid(headers, [[row[key] for key in headers] for row in rows], left=headers.index("Run") + 1)
+    """The closing table of several runs: a ranking for each benchmark that has several, then the rest."""
+    boards = standings(summaries).values()
+    alone = [board[0] for board in boards if len(board) == 1]
+    for runs in filter(None, [*(board for board in boards if len(board) > 1), alone]):
+        _show_runs(runs)
     out.print("\nUnread: unparsed, truncated, refused or rejected. Cost includes cached replies.")
-    if not all(summary["complete"] for summary in summaries):
-        out.print("* Incomplete: scored on the questions answered so far.")
+    if any(summary["interval"] == "margin" for summary in summaries):
+        out.print("~ From --margin: for the score that the full set of questions would give.")
 
 
-def _run_row(run: Json) -> dict[str, str]:
-    score, cost = run["score"], run.get("cost") or {}
+def _show_runs(runs: Sequence[Standing]) -> None:
+    rows = [_run_row(run) for run in runs]
+    # What every run shares moves to the heading, which leaves room for long model names.
+    shared = [key for key in _ABOUT if len({row[key] for row in rows}) == 1]
+    heading(", ".join(f"n = {rows[0][key]}" if key == "n" else rows[0][key] for key in shared) or "Runs")
+    headers = [key for key in rows[0] if key not in shared]
+    cells = [headers, *([row[key] for key in headers] for row in rows)]
+    words = headers.index("Run") + 1
+    if sum(max(map(cell_len, column)) + 2 for column in zip(*cells, strict=True)) - 2 > out.width:
+        # A second line reads better than names that break in the middle.
+        cells = [[f"{row[0]}\n  {', '.join(row[1:words])}".rstrip(), *row[words:]] for row in cells]
+        words = 1
+    grid(cells[0], cells[1:], left=words)
+    for run in runs:
+        if run.marks:
+            out.print(safe(f"* {run.summary['run']}: {'; '.join(run.marks)}"))
+
+
+def _run_row(standing: Standing) -> dict[str, str]:
+    run, score = standing.summary, standing.summary["score"]
     unread = sum(run["counts"][status] for status in ("unparsed", "truncated", "refused", "rejected"))
     return {
-        "Model": run["name"] or run["model"],
-        "Prompt": run["prompt"],
+        "Benchmark": run["benchmark"],
+        "Metric": score["metric"],
+        "Model": standing.label,
+        "Prompt": standing.protocol,
         "Run": run["run"],
         "n": f"{run['answered']:,}",
-        "Score": ("" if run["complete"] else "*") + figure(score["value"], score["percent"]),
-        "95% interval": interval(score, score["percent"]),
+        "Score": ("*" if standing.marks else "") + figure(score["value"], score["percent"]),
+        "95% interval": ("~" if run["interval"] == "margin" else "") + interval(score, score["percent"]),
         "Unread": share(unread, run["answered"]),
-        "Cost": money(cost.get("total"), cost.get("currency")),
+        "Cost": money(*standing.cost),
     }
 
 
@@ -63,6 +79,7 @@ def show_comparison(comparison: Json) -> None:
     right = (comparison["correct"] or {}).values()
     facts(
         [
+            ("Scores", "on these questions alone, not weighted back to a larger set"),
             ("Correct in", counted(dict(zip(("both", "A only", "B only", "neither"), right, strict=False)))),
             ("Test", "\n".join(f"{gap['test']} for {name}" for name, gap in gaps.items())),
         ]

@@ -144,8 +144,8 @@ def _replies(summary: Json) -> Iterator[Fact]:
     if reasoning := summary["reasoning"]:
         language = _LANGUAGES.get(reasoning["language"], reasoning["language"])
         found = [f"{share(reasoning['share'])} in {language}"] if reasoning["replies"] else []
-        without = [f"none in {reasoning['without']:,} of the replies"] if reasoning["without"] else []
-        yield "Reasoning", ", ".join(found + without)
+        bare, total = reasoning["without"], reasoning["without"] + reasoning["replies"]
+        yield "Reasoning", ", ".join(found + ([f"none in {bare:,} of {total:,} replies"] if bare else []))
 
 
 def _spend(summary: Json) -> Iterator[Fact]:
