@@ -1,4 +1,4 @@
-"""A fake provider on a loopback socket: OpenAI's, Anthropic's and CLOVA Studio's formats, and both Batch APIs.
+"""A fake provider on loopback: OpenAI's, Anthropic's and CLOVA Studio's formats, and both Batch APIs.
 
 Tests set `answer` to decide what the model says, and `script` to take over any request.
 """
@@ -129,7 +129,7 @@ class Fake:
 
     def _prompt_cache(self, body):
         """Tokens in all, read from the cache, and written to it, by the providers' documented rules."""
-        contents = [body["system"]] * ("system" in body) + [each["content"] for each in body["messages"]]
+        contents = [body.get("system")] * ("system" in body) + [each["content"] for each in body["messages"]]
         texts = [text_of(content) for content in contents]
         marks = [at for at, content in enumerate(contents) if not isinstance(content, str)]
         implicit = body.get("model", "").startswith("gpt-6") and "prompt_cache_options" not in body
