@@ -27,7 +27,7 @@ def test_the_japanese_overall_is_a_mean_of_category_means(capsys):
     assert summary["reasons"][0] == "no score for mbpp"
     show_suite(summary)
     shown = capsys.readouterr().out
-    for words in "Overall (partial): 60.00", "2 of 11 categories", "COMET", "-0.500", "[b]model":
+    for words in "Overall (partial): 60.00", "2 of 11 categories", "COMET", "jamp, jnli", "[b]model":
         assert words in shown
 
 
