@@ -12,7 +12,7 @@ _KEYWORD = r"(?:def|class|import|from|return|if|elif|else|for|while|try|except)\
 _STARTS = rf"(?:[ \t]+(?=\S)|[@#]|{_KEYWORD}|(?a:[\w., ]+=|[\w.]+\())"
 _REST = r"""(?:"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|.)*"""
 # Lines that start as Python does, up to the first that does not.
-_UNFENCED = re.compile(rf"(?m)^{_STARTS}{_REST}(?:\n(?:(?:{_STARTS}|[)\]}}]){_REST}|[ \t\r]*$))*")
+_UNFENCED = rf"(?m)^{_STARTS}{_REST}(?:\n(?:(?:{_STARTS}|[)\]}}]){_REST}|[ \t\r]*$))*"
 _FUTURE = re.compile(r"^from __future__ import .*\n", re.MULTILINE)
 
 
@@ -34,7 +34,7 @@ def locate(text: str, start: int, marked: int, end: int, item: Item) -> tuple[in
         return (defining[-1:] or [block for block in blocks if block.start() >= marked] or blocks)[0].span(1)
     # What looks like a marker may be part of unfenced code, as in "if answer:".
     at = marked if "def " in text[marked:end] and text[start:marked].endswith(("答え：", "答え:")) else start
-    found = list(_UNFENCED.finditer(text[at:end]))
+    found = list(re.finditer(_UNFENCED, text[at:end]))
     for plain in [each for each in found if "def " in each[0]] or found:
         return at + plain.start(), at + plain.end()
     return None

@@ -56,7 +56,8 @@ def test_the_three_layouts(cli, fake, home):
     assert direct[1:] == ["質問：例", "答", "質問：首都は？"]
     assert cot[2] == "答え：答"
     assert paper[0].endswith(
-        "\n\n### 指示:\n指示文\n\n### 入力:\n質問：例\n\n### 応答:\n答\n\n### 入力:\n質問：首都は？\n\n### 応答:\n"
+        "\n\n### 指示:\n指示文\n\n### 入力:\n質問：例\n\n### 応答:\n答\n\n"
+        "### 入力:\n質問：首都は？\n\n### 応答:\n"
     )
 
 
