@@ -126,7 +126,7 @@ def audit(benchmark: Benchmark, dataset: Dataset) -> Json:
         **{name: [item.id for item in found] for name, found in single.items()},
         "surplus_rows": len(items) - len(same),
         "answer_key": _answer_key(items),
-        "remarks": [*dataset.warnings, *getattr(dataset, "remarks", ())],
+        "remarks": [*dataset.warnings, *dataset.remarks],
     }
 
 

@@ -67,3 +67,5 @@ def test_kmmlu_has_its_known_quirks(shared):
     assert found["examples_in_same_subject"] == [["Korean-History/dev/4", "Korean-History/7"]]
     assert found["answer_key"]["counts"] == {"A": 3_458, "B": 10_418, "C": 10_477, "D": 10_677}
     assert found["answer_key"]["skewed"]
+    order, blank, zero = found["remarks"]
+    assert "Math" in order and "100 rows" in blank and "Korean-History" in blank and "1,126 rows" in zero

@@ -67,10 +67,12 @@ def read(benchmark: Benchmark, source: Source) -> Dataset:
         raise UsageError(
             f"{benchmark.name} has question {repeated[0]} twice. Check --data for a second copy."
         )
+    warnings = list(dataset.warnings)
     if benchmark.size not in (None, count) and not source.subjects:
-        warning = (
+        warnings.append(
             f"This copy of {benchmark.name} has {count:,} questions and the published one has "
             f"{benchmark.size:,}, so its score is not comparable with published scores."
         )
-        return replace(dataset, warnings=(*dataset.warnings, warning))
-    return dataset
+    if source.examples and benchmark in KOREAN:
+        warnings.append(f"--examples is for your own files, so {benchmark.name} does not use it.")
+    return replace(dataset, warnings=tuple(warnings))

@@ -76,7 +76,7 @@ def _remarks(tables: dict[str, list[Json]]) -> tuple[str, ...]:
         if total := sum(counts.values()):
             wholly = ", ".join(subject for subject, count in counts.items() if count == len(human[subject]))
             remarks.append(
-                f"Human Accuracy is {kind} in {total:,} rows{wholly and f', and all of {wholly}'}."
+                f"Human Accuracy is {kind} in {total:,} rows{wholly and f', including all of {wholly}'}."
             )
     return tuple(remarks)
 
@@ -89,7 +89,7 @@ def _load(name: str, source: Source) -> Dataset:
         items += files.convert(tables[subject], partial(_item, subject, ""), test)
         if dev.is_file():
             examples[subject] = tuple(files.items([dev], partial(_item, subject, "dev/")))
-    return Dataset(tuple(items), examples, revision)
+    return Dataset(tuple(items), examples, revision, remarks=_remarks(tables))
 
 
 def _direct(name: str, mean: float, *groups: float) -> Cited:

@@ -104,6 +104,11 @@ def test_the_sample_has_a_balanced_key():
     assert [len(pool) for pool in dataset.examples.values()] == [5] and not dataset.warnings
 
 
+def test_examples_that_are_not_used_get_a_warning(tmp_path):
+    dataset = benchmarks.read(benchmarks.find("sample"), Source(examples=tmp_path / "examples.csv"))
+    assert "does not use" in dataset.warnings[0]
+
+
 def test_worked_examples_come_from_the_cot_column(parent):
     assert {example.rationale for example in read("kmmlu-hard", parent).examples["Math"]} == {"풀이"}
 

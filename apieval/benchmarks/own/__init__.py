@@ -1,5 +1,6 @@
 """A user's own exam, from a spreadsheet or a data file."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -167,7 +168,7 @@ def _draft(row: Row, found: Layout, answer_format: str | None) -> Draft | None:
         raise ValueError(f"it needs 2 to {len(LETTERS)} options and has {len(options)}")
     if "" in options:
         raise ValueError(f"option {options.index('') + 1} is empty")
-    if any("\ud800" <= c <= "\udfff" for c in set("".join([*field.values(), *options]))):
+    if re.search("[\ud800-\udfff]", "".join([*field.values(), *options])):
         raise ValueError("it holds half of a surrogate pair, which is not text")
     choices = answers.unlabelled(options)
     readings = answers.readings(answer, choices, [found.headers[at] for _, at in found.options])
@@ -187,7 +188,7 @@ def _drafts(
 ) -> list[Draft]:
     drafts, bad, skipped = [], [], []
     for sheet in sheets:
-        for row in sheet.rows:
+        for row in list(sheet.rows):  # reach any limit before the slower work
             # Joined files and printed pages repeat the header.
             if (
                 all(

@@ -19,9 +19,9 @@ FORMATS = {
 CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
 # The ways to label options inside their text, as a pattern for each position.
 STYLES = [
-    list(CIRCLED),
+    [re.compile(label) for label in CIRCLED],
     *(
-        [rf"(?<!\S){form.format(label)}(?=\s)" for label in labels]
+        [re.compile(rf"(?<!\S){form.format(label)}(?=\s)") for label in labels]
         for labels in (LETTERS, "abcdefghij", range(1, 11))
         for form in (r"{}\.", r"\(?{}\)")
     ),
@@ -52,13 +52,13 @@ def split(text: str) -> tuple[Sequence[str], bool]:
     """The options in one cell, and whether they were split at commas, which an option may also hold."""
     if text[:1] in "[{" and (listed := _literal(text)):
         return listed, False
-    for style in STYLES:
+    for style in (style for style in STYLES if style[0].match(text)):
         starts: list[int] = []
         for label in style:
-            if not (found := re.compile(label).search(text, starts[-1] + 1 if starts else 0)):
+            if not (found := label.search(text, starts[-1] + 1 if starts else 0)):
                 break
             starts.append(found.start())
-        if len(starts) > 1 and starts[0] == 0:
+        if len(starts) > 1:
             return [
                 text[a:b].strip().rstrip(",;|").removesuffix(" /")
                 for a, b in zip(starts, [*starts[1:], None], strict=True)
@@ -73,8 +73,8 @@ def split(text: str) -> tuple[Sequence[str], bool]:
 
 def unlabelled(options: Sequence[str]) -> tuple[str, ...]:
     """The options without the labels that they all start with, since a prompt gives them its own."""
-    for style in STYLES:
-        labels = [re.match(label, option) for label, option in zip(style, options, strict=False)]
+    for style in (style for style in STYLES if style[0].match(options[0])):
+        labels = [label.match(option) for label, option in zip(style, options, strict=False)]
         if all(labels):
             bare = tuple(
                 clean(option[label.end() :]) for label, option in zip(labels, options, strict=False) if label

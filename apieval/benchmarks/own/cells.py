@@ -1,6 +1,5 @@
 """The grid that every format of a user's file is read into, and the limits on its size."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -44,21 +43,27 @@ def blank(cell: Cell) -> bool:
 
 def clean(text: str) -> str:
     """One spelling for what differs only by the program or system that saved it."""
-    lines = re.sub("\r\n?", "\n", text).replace("\xa0", " ")
-    return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", lines)).strip()
+    for written, meant in (("\r\n", "\n"), ("\r", "\n"), ("\xa0", " "), ("\u200b", ""), ("\ufeff", "")):
+        text = text.replace(written, meant)
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def too_large(path: Path) -> UsageError:
+    return UsageError(
+        f"{path} is over a limit: {MAX_BYTES >> 20} MB ({MAX_UNPACKED >> 20} MB unpacked), "
+        f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells, even empty ones. Split it into smaller files."
+    )
 
 
 def bounded(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not empty, until they pass a limit."""
-    count = cells = characters = 0
-    for row in rows:
+    cells = characters = 0
+    for count, row in enumerate(rows):
         cells += len(row.cells)
-        characters += sum(len(cell if isinstance(cell, str) else str(cell)) for cell in row.cells)
-        if count > MAX_ROWS or cells > MAX_CELLS or characters > MAX_UNPACKED:
-            raise UsageError(
-                f"{path} is over the limit of {MAX_ROWS:,} rows, {MAX_CELLS:,} cells or "
-                f"{MAX_UNPACKED >> 20} MB of text. Split it into smaller files."
-            )
+        if count > MAX_ROWS or cells > MAX_CELLS:
+            raise too_large(path)
+        characters += sum(len(str(cell)) for cell in row.cells)
+        if characters > MAX_UNPACKED:
+            raise too_large(path)
         if row.problem or not all(map(blank, row.cells)):
-            count += 1
             yield row

@@ -14,7 +14,16 @@ import openpyxl
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
-from apieval.benchmarks.own.cells import MAX_UNPACKED, Cell, Row, Table, Unreadable, bounded
+from apieval.benchmarks.own.cells import (
+    MAX_COLUMNS,
+    MAX_UNPACKED,
+    Cell,
+    Row,
+    Table,
+    Unreadable,
+    bounded,
+    too_large,
+)
 from apieval.errors import UsageError
 
 MERGE = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
@@ -32,9 +41,7 @@ def sheets(path: Path, data: bytes) -> list[Table]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-                raise UsageError(
-                    f"{path} unpacks to over {MAX_UNPACKED >> 20} MB. Split it or save it as CSV."
-                )
+                raise too_large(path)
             warnings.simplefilter("ignore")  # openpyxl's, on styles and extensions that hold no text
             values, formulas = (
                 openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only)
@@ -80,7 +87,10 @@ def _rows(sheet: Any, twin: Any, xml: bytes) -> Iterator[Row]:
         if any(cells.values()):
             cells |= {at: cell for at, (bottom, cell) in carried.items() if number <= bottom}
         carried |= {at: (bottom, cells.get(at, "")) for at, bottom in merges.get(number, {}).items()}
-        yield Row(f"sheet {sheet.title}, row {number}", [cells.get(at, "") for at in range(max(cells) + 1)])
+        if len(cells) > MAX_COLUMNS or any(cells.values()):  # formatting may run to a sheet's last row
+            yield Row(
+                f"sheet {sheet.title}, row {number}", [cells.get(at, "") for at in range(max(cells) + 1)]
+            )
 
 
 def _cell(cell: Any, formula: bool) -> Cell:

@@ -10,6 +10,7 @@ from typing import Any
 
 from apieval.benchmarks.own.cells import (
     MAX_BYTES,
+    MAX_CELLS,
     MAX_COLUMNS,
     MAX_QUESTION,
     MAX_UNPACKED,
@@ -18,6 +19,7 @@ from apieval.benchmarks.own.cells import (
     Table,
     Unreadable,
     bounded,
+    too_large,
 )
 from apieval.errors import UsageError
 
@@ -38,7 +40,7 @@ def sheets(path: Path, encoding: str | None) -> list[list[Table]]:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > MAX_BYTES:
-        raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it into smaller files.")
+        raise too_large(path)
     if suffix in EXCEL:
         from apieval.benchmarks.own import excel
 
@@ -46,6 +48,9 @@ def sheets(path: Path, encoding: str | None) -> list[list[Table]]:
     if suffix == ".parquet":
         return [[_table(path, _parquet(path, data))]]
     text = _decode(path, data, encoding)
+    # Counting is far quicker than parsing.
+    if max(map(text.count, "\n\r,;\t|")) > MAX_CELLS:
+        raise too_large(path)
     if suffix in JSON:
         return [[_table(path, _json(path, text))]]
     delimiters = ",;\t|" if suffix == ".csv" else "\t,;|"
@@ -124,7 +129,7 @@ def _parquet(path: Path, data: bytes) -> Iterator[tuple[str, object]]:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         if sum(group.total_byte_size for group in groups) > MAX_UNPACKED:
-            raise UsageError(f"{path} unpacks to over {MAX_UNPACKED >> 20} MB. Split it into smaller files.")
+            raise too_large(path)
         records = (record for batch in file.iter_batches(batch_size=16) for record in batch.to_pylist())
         yield from ((f"row {n}", record) for n, record in enumerate(records, 1))
     except (pyarrow.ArrowException, OSError, ValueError) as error:
