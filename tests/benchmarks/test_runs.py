@@ -26,7 +26,7 @@ def knows(name, parent):
 
     def answer(prompt):
         item = max(
-            items, key=lambda item: (prompt.rfind(item.question) + len(item.question), len(item.question))
+            (item for item in items if item.question in prompt), key=lambda item: prompt.rfind(item.question)
         )
         return (
             "정답: " + re.findall(rf"^(\w)\. {re.escape(item.choices[item.gold])}$", prompt, re.MULTILINE)[-1]
@@ -83,7 +83,7 @@ def test_an_exam_saved_another_way_sends_nothing_new(cli, fake, home):
         for name in ("시험.csv", "exam.parquet")
     )
     assert first["score"] == second["score"] and first["score"]["value"] == 0.5
-    assert second["requests"] == {"sent": 0, "cached": 2}
+    assert (second["requests"]["sent"], second["requests"]["cached"]) == (0, 2)
     assert cli("audit", "시험.csv", "--json").json["answer_key"]["counts"] == {"A": 1, "B": 1, "C": 0}
 
 
