@@ -183,7 +183,7 @@ def _hold_out(ordered: dict[str, list[Item]], subject: str, shots: int) -> Seque
     queue = ordered[subject]
     if len(queue) <= shots:
         raise UsageError(
-            f"{subject} has no examples, and only {len(queue)} questions to hold {shots} out of. Lower --shots."
+            f"{subject} has no examples, and only {len(queue)} questions. Lower --shots {shots}."
         )
     ordered[subject] = queue[: len(queue) - shots]
     return queue[len(queue) - shots :][::-1]

@@ -64,7 +64,7 @@ def score(
     billed = [*charges.values(), *(charge for charge in extra if charge.input_tokens is not None)]
     if unconfirmed := sum(charge.input_tokens is None for charge in extra):
         summary["notes"].append(
-            f"{unconfirmed:,} attempts got no whole reply. They may have been billed, and are not in the cost."
+            f"{unconfirmed:,} attempts got no whole reply. If billed, they are not in the cost."
         )
     answers = (answer.exchange for outcome in outcomes for answer in outcome.answers)
     cached = sum(each.reply is not None or each.problem in ("refused", "rejected") for each in answers)

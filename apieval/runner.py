@@ -65,7 +65,8 @@ class Command:
 
     async def _lane(self, lane: dict[Target, list[Job]], progress: Progress) -> None:
         for jobs in lane.values():
-            if self.settings.batch:  # waiting for one batch must not hold the others back
+            # Waiting for one batch must not hold the others back, unless each could start a server.
+            if self.settings.batch and not self.settings.fallback:
                 await asyncio.gather(*(self._model([job], progress) for job in jobs))
             else:
                 await self._model(jobs, progress)
@@ -160,11 +161,11 @@ def prepare(settings: Settings) -> Iterator[Command]:
     """Everything that can be checked without spending is checked here."""
     load_env()
     models = targets(settings)
+    if not settings.dry_run and not os.path.exists(locate(settings.cache)):  # noqa: PTH110 - never raises
+        for target in models:  # nothing is cached, so do not make the user wait for a download first
+            read_key(target.key_env)
     loaded = planning.load(settings, say)
     plans = planning.plans(settings, loaded, models)
-    if not settings.dry_run and not os.path.exists(locate(settings.cache)):  # noqa: PTH110 - never raises
-        for target in models:  # before a store is created, and announced, for nothing
-            read_key(target.key_env)
     with open_store(settings.cache, "pretend" if settings.dry_run else "create") as db:
         if db.is_new:
             say(f"Created a new store at {db.path}")

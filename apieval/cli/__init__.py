@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import signal
@@ -49,6 +50,7 @@ app.add_typer(upkeep.batches_app, name="batches")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # a run holds many small objects, which the default would scan again and again
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

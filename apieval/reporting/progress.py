@@ -35,6 +35,8 @@ class Line:
     def add(self, exchange: Exchange) -> None:
         status = read(self.run, exchange).status
         self.done += 1
+        if self.done == 1:  # starting up, or waiting for a server, says nothing about the rate
+            self._marks = deque([(time.monotonic(), 0)], maxlen=self._marks.maxlen)
         self._statuses[status] += 1
         if exchange.reply and status in ("unparsed", "truncated") and len(self._unread) < 3:
             self._unread.append(" ".join(exchange.reply.text[-600:].split())[-150:] or "(no text)")
@@ -49,16 +51,16 @@ class Line:
                 + f"{advice}. Ctrl-C stops the run and loses nothing."
             )
 
-    def text(self) -> str:
+    def text(self, *, final: bool = False) -> str:
         self._marks.append((now := time.monotonic(), self.done))
         then, before = self._marks[0]
-        rate = (self.done - before) / max(now - then, 1e-9)
+        rate = (self.done - before) / max(now - then, 0.25)
         parts = [f"{self.done:,}/{self.total:,}"]
         if self._statuses["correct"] or self._statuses["wrong"]:
             parts.append(f"{self._statuses['correct'] / self.done:.1%} correct")
         parts += [f"{rate:.1f}/s", f"{self.tally.retries:,} retries"]
         parts.append("cost unknown" if self.tally.paid is None else money(self.tally.paid, self.currency))
-        if rate:
+        if rate and not final:
             parts.append(f"{duration((self.total - self.done) / rate)} left")
         fault = f"\n  last retry: {self.tally.last_fault}" if self.tally.last_fault else ""
         title = f"{self.run.routes[0].model}, {self.run.benchmark}, {self.run.prompt}:"
@@ -82,14 +84,15 @@ class Progress:
         finally:
             self._lines.remove(line)
             if line.total:
-                say(" ".join(line.text().split("\n  ")[:2]).removesuffix("  0s left"))
+                say(" ".join(line.text(final=True).split("\n  ")[:2]))
 
     async def show(self) -> None:
         """Runs until it is cancelled."""
         while not err.is_terminal:
             await asyncio.sleep(LOG_SECONDS)
             for line in self._lines:
-                say(line.text().replace("\n ", ""))
+                if line.done or line.tally.retries:
+                    say(line.text().replace("\n ", ""))
         with Live(console=err, auto_refresh=False, transient=True, redirect_stdout=False) as live:
             while True:
                 text = safe("\n".join(line.text() for line in self._lines))

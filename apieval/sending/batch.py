@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from apieval.cost import tokens
-from apieval.errors import Fault
+from apieval.errors import Fault, UsageError
 from apieval.providers.batch_apis import APIS, Line, State
 from apieval.providers.clients import Client
 from apieval.sending.ledger import Ledger, Stop, is_empty
@@ -44,7 +44,7 @@ class Batcher:
         try:
             while True:
                 for batch in self._open():
-                    await self._collect(batch)
+                    await self._collect_or_explain(batch)
                 fits = not submit or self.stop is not None or await self._submit()
                 if not self._open():
                     self._release()
@@ -148,6 +148,17 @@ class Batcher:
             if fault.kind in PASSING and fault.kind != "throttled":
                 return None
             raise
+
+    async def _collect_or_explain(self, batch: Batch) -> None:
+        try:
+            await self._collect(batch)
+        except Fault as fault:
+            if fault.kind != "model":
+                raise
+            raise UsageError(
+                f"The provider does not know batch {batch.remote} ({fault}). Use the key that submitted it. "
+                f"If it is gone for good: apieval batches cancel {batch.remote or batch.id} --forget"
+            ) from None
 
     async def _collect(self, batch: Batch) -> None:
         if batch.id not in self._reserved:  # an earlier command submitted it, and this one pays for it

@@ -19,36 +19,51 @@ MAX_CONCURRENCY = 512
 
 
 class Allowance:
-    """A one-second token bucket that can be refunded and corrected, which aiolimiter's cannot."""
+    """A token bucket that can be refunded and corrected, which aiolimiter's cannot.
+
+    Our own count sets an even pace. Where the server says what remains of its bucket, that overrules us at
+    both ends: nearly empty, it counts more than we do, and nearly full, less.
+    """
 
     def __init__(self, per_minute: float) -> None:
-        self.rate = self._level = per_minute / 60
-        self.taken = self._peak = 0.0
+        self.rate = self._ours = per_minute / 60
+        self.taken = self._theirs = self._most_left = self._size = 0.0
         self._at = time.monotonic()
 
     def wait_for(self, amount: float) -> float:
         now = time.monotonic()
-        self._level, self._at = min(self.rate, self._level + (now - self._at) * self.rate), now
-        return (min(amount, self.rate) - self._level) / self.rate
+        refill, self._at = (now - self._at) * self.rate, now
+        self._ours, self._theirs = min(self.rate, self._ours + refill), min(self._size, self._theirs + refill)
+        lack = min(amount, self.rate) - self._ours
+        if self._size:
+            enough = min(self._size, 1.6 * amount + min(0.2 * self._size, self.rate))
+            plenty = max(0.8 * self._most_left, 1.6 * amount)
+            lack = max(
+                enough - self._theirs, min(lack, plenty - self._theirs) if plenty < self._size else lack
+            )
+        return lack / self.rate
 
     def take(self, amount: float) -> None:
-        self._level -= amount
+        self._ours = max(0, self._ours)  # a debt that the server's count has forgiven
+        self.adjust(amount)
+
+    def adjust(self, amount: float) -> None:
+        self._ours -= amount
+        self._theirs -= amount
         self.taken += amount
 
     def correct(self, remaining: float, amount: float, taken_since: float, age: float) -> None:
-        """Trust our own count while the server's bucket is neither nearly empty nor nearly full."""
-        self._peak = max(self._peak, remaining + amount)
         self.wait_for(0)
-        theirs = min(self._peak, remaining + age * self.rate - taken_since)
-        if remaining > 0:
-            self._level = max(self._level, theirs - 0.8 * self._peak)
-        self._level = min(self._level, theirs - min(0.3 * self._peak, 2 * self.rate) + min(amount, self.rate))
+        self._most_left, self._size = max(self._most_left, remaining), max(self._size, remaining + amount)
+        theirs = remaining + age * self.rate - taken_since
+        self._theirs = theirs if remaining > 0 else min(theirs, self._theirs)  # 0 may hide a debt
 
 
 class Ticket(NamedTuple):
     sent_at: float
     size: int
     cap: int
+    crowd: int  # requests in flight, itself included
     taken: Mapping[str, tuple[float, float]]  # per allowance: this request's amount, and the total so far
 
 
@@ -85,7 +100,7 @@ class Pacer:
             self._recent.append(now := time.monotonic())
             while self._recent[0] < now - 60:
                 self._recent.popleft()
-            return Ticket(now, size, cap, taken)
+            return Ticket(now, size, cap, self.window.flying, taken)
 
     def release(
         self, ticket: Ticket, headers: Mapping[str, str], usage: Usage | None, fault: FaultKind | None
@@ -98,13 +113,7 @@ class Pacer:
             self._output += (usage.output - self._output) * step
         self._learn(ticket, headers, usage, age)
         if fault is None:
-            requests = self.stated.get("requests")
-            rates = [
-                each.rate / max(1, self._amount(n, ticket.size, ticket.cap))
-                for n, each in self._allowances.items()
-            ]
-            rate = min(self._given_rate, (requests or math.inf) / 60, *rates) if self.stated else None
-            self.window.succeeded(age, usage.output if usage else 0, rate)
+            self.window.succeeded(age, ticket.crowd, usage.output if usage else 0, self._stated_rate(ticket))
         elif fault == "throttled":
             self._throttle(ticket)
         elif fault == "timeout" or (fault == "overloaded" and not self.stated):
@@ -116,6 +125,14 @@ class Pacer:
 
     def _amount(self, name: str, size: int, cap: int) -> float:
         return toward_limit(name, self._counts, size * self._tokens_per_byte, self._output, cap)
+
+    def _stated_rate(self, ticket: Ticket) -> float | None:
+        """How many such requests a second the provider's headers allow."""
+        rates = [
+            limit / 60 / max(1, self._amount(name, ticket.size, ticket.cap))
+            for name, limit in self.stated.items()
+        ]
+        return min(self._given_rate, *rates) if rates else None
 
     async def _wait(self, size: int, cap: int) -> None:
         while True:
@@ -132,7 +149,7 @@ class Pacer:
             return
         if self._limiter is None or not 0.98 < self._rate / rate <= 1:
             # A limiter's rate is fixed, and it starts full. Its burst makes up for a late event loop.
-            burst = 1 + rate * (0.5 if rate == stated else 0.05)
+            burst = max(1, rate * (0.5 if rate == stated else 0.15))
             self._limiter, self._rate = AsyncLimiter(burst, burst / rate), rate
             if self._recent:
                 await self._limiter.acquire(1 if self._throttled_at == -math.inf else burst)
@@ -151,15 +168,17 @@ class Pacer:
             now = time.monotonic()
             since = [at for at in self._recent if at > self._throttled_at]
             accepted = len(since) / max(1, now - since[0]) if since else 0
-            # A few requests measure little, so one 429 at most halves the rate.
-            halved = min(self._rate, self._throttled_rate) / 2
-            self._throttled_rate = max(0.05, accepted, halved if halved < math.inf else 2)
+            # A few requests measure little. So one 429 at most halves the rate, and under a stated limit,
+            # where it is more likely a bunching of requests, it only starts the probing afresh.
+            stated = self._stated_rate(ticket)
+            least = min(self._rate, stated) if stated else self._rate / 2 if self._limiter else 2
+            self._throttled_rate = max(0.05, accepted, least)
             self._throttled_at = now
 
     def _learn(self, ticket: Ticket, headers: Mapping[str, str], usage: Usage | None, age: float) -> None:
         for name, (amount, _) in ticket.taken.items():
             used = usage and toward_limit(name, self._counts, usage.input, usage.output, ticket.cap)
-            self._allowances[name].take((used or amount) - amount)
+            self._allowances[name].adjust((used or amount) - amount)
         for name, (per_minute, remaining) in read_limits(headers).items():
             self.stated[name] = per_minute
             if name.endswith("tokens"):

@@ -34,7 +34,7 @@ class Window:
         self.flying -= 1
         self._room.set()
 
-    def succeeded(self, seconds: float, output_tokens: int, stated_rate: float | None) -> None:
+    def succeeded(self, seconds: float, crowd: int, output_tokens: int, stated_rate: float | None) -> None:
         pace = seconds / (output_tokens + TOKENS_OF_OVERHEAD)
         self._latency += (seconds - self._latency) * (0.1 if self._latency else 1)
         self._pace += (pace - self._pace) * (0.1 if self._pace else 1)
@@ -44,10 +44,11 @@ class Window:
             self._want = FLOOR + 2 * stated_rate * self._latency
         elif self._pace > 3 * self._best_pace:
             self._want = max(FLOOR, min(self._want, self._ceiling) - 0.5)
-            if self._want == FLOOR:  # still slow, so the slowness is not of our making
-                self._best_pace = self._pace / 2
+            if crowd <= FLOOR and pace > 3 * self._best_pace:  # so our best was luck, or the server changed
+                self._best_pace *= 1.05
         elif self.flying >= self.size / 2:
-            self._want = max(FLOOR, self._want + (1 if self._pace < 2 * self._best_pace else 1 / self._want))
+            quick = max(pace, self._pace) < 2 * self._best_pace
+            self._want = max(FLOOR, self._want + (1 if quick else 1 / self._want))
 
     def strained(self, sent_at: float) -> None:
         """The server timed out or is overloaded. Requests sent before the last cut say nothing new."""

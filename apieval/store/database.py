@@ -32,9 +32,8 @@ class Store(sqlite3.Connection):
 
 
 def locate(path: Path | None) -> Path:
-    return Path(
-        os.path.realpath(os.path.expanduser(path or os.getenv("APIEVAL_CACHE") or "cache/apieval.sqlite"))
-    )
+    given = path or os.getenv("APIEVAL_CACHE") or "cache/apieval.sqlite"
+    return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111 - Path's raises on an unknown user
 
 
 @contextmanager

@@ -30,7 +30,8 @@ def save(db: Store, run: Run, groups: Sequence[Group]) -> None:
         known = db.execute("SELECT 1 FROM runs WHERE id = ?", [run.id]).fetchone()
         db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET updated = excluded.updated, name = coalesce(nullif(excluded.name, ''), name)",
+            "ON CONFLICT DO UPDATE SET updated = excluded.updated, "
+            "name = coalesce(nullif(excluded.name, ''), name)",
             [
                 run.id,
                 *map(storable, (run.name, run.routes[0].model, run.benchmark, run.prompt)),

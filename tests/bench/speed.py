@@ -1,0 +1,158 @@
+"""Time apieval beside a bare SDK loop and lm-evaluation-harness, on one server and the same questions.
+
+    python -m tests.bench.speed [--data KMMLU_FOLDER] [--base-url LOOPBACK_URL] [--per-subject N] [--lm-eval PATH]
+
+With no --data it makes up 45 subjects of 780 questions. With no --base-url it starts the tests' fake provider.
+"""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from apieval.benchmarks.kmmlu import CATEGORIES
+from tests.bench.sdk_loop import rows
+from tests.fake import Fake
+
+ENVIRONMENT = {"OPENAI_API_KEY": "made-up", "HF_HUB_OFFLINE": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+HEADER = ["question", "answer", "A", "B", "C", "D"]
+
+
+def write_questions(source, folder, most, copies):
+    """One folder that every contender reads whole. Copies differ in a space, so that none is a cache hit."""
+    folder.mkdir()
+    if source:
+        files = {
+            path.name: rows(path) for split in ("dev", "test") for path in source.rglob(f"*-{split}.csv")
+        }
+    else:
+        files = {
+            f"{subject}-{split}.csv": [
+                dict(
+                    zip(
+                        HEADER,
+                        [f"{subject} {split} {at}번 {'물음 ' * 15}", 1, *["보기의 글 " * 4] * 4],
+                        strict=True,
+                    )
+                )
+                for at in range(size)
+            ]
+            for subject in CATEGORIES
+            for split, size in (("dev", 5), ("test", 780))
+        }
+    for name, found in files.items():
+        if name.endswith("-test.csv"):
+            found = [{**row, "A": row["A"] + " " * copy} for row in found[:most] for copy in range(copies)]
+        with (folder / name).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, HEADER, extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(found)
+
+
+def lm_eval_command(program, data, folder, url):
+    """One generative 5-shot task per subject, with the examples as chat turns, like ours."""
+    names = []
+    for test in data.glob("*-test.csv"):
+        names.append(f"bench_{len(names)}")
+        files = {"test": str(test), "dev": str(test).replace("-test.csv", "-dev.csv")}
+        task = {
+            "task": names[-1],
+            "dataset_path": "csv",
+            "dataset_kwargs": {"data_files": files, "keep_default_na": False},
+            "test_split": "test",
+            "fewshot_split": "dev",
+            "fewshot_config": {"sampler": "first_n"},
+            "num_fewshot": 5,
+            "output_type": "generate_until",
+            "doc_to_text": "질문: {{question}}\nA. {{A}}\nB. {{B}}\nC. {{C}}\nD. {{D}}\n정답:",
+            "doc_to_target": "{{['A', 'B', 'C', 'D'][answer - 1]}}",
+            "metric_list": [{"metric": "exact_match"}],
+        }
+        (folder / f"{names[-1]}.yaml").write_text(json.dumps(task), encoding="utf-8")
+    model = f"model=gpt-4.1,base_url={url}/chat/completions,num_concurrent=64"
+    options = (
+        f"--model local-chat-completions --model_args {model} --apply_chat_template --fewshot_as_multiturn"
+    )
+    stores = ["--include_path", folder, "--use_cache", folder / "replies"]
+    return [program, *options.split(), "--tasks", ",".join(names), *stores]
+
+
+def measure(command, folder):
+    """Seconds of CPU, seconds of wall clock, and peak MB of one fresh process."""
+    began, environment = time.monotonic(), os.environ | ENVIRONMENT | {"HF_HOME": str(folder / "hub")}
+    with (folder / "log").open("w+") as log:
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=folder, env=environment, stdout=log, stderr=log
+        )
+        _, process.returncode, used = os.wait4(process.pid, 0)
+    if process.returncode:
+        sys.exit((folder / "log").read_text()[-3000:])
+    return used.ru_utime + used.ru_stime, time.monotonic() - began, used.ru_maxrss / 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--base-url")
+    parser.add_argument("--per-subject", type=int, default=1000)
+    parser.add_argument("--copies", type=int, default=1, help="of each question, to see how the cost grows")
+    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--lm-eval", default=shutil.which("lm_eval"), help="its executable; it runs once")
+    options = parser.parse_args()
+    if options.base_url and urlsplit(options.base_url).hostname not in ("127.0.0.1", "localhost", "::1"):
+        parser.error("--base-url must be on loopback")
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        write_questions(options.data, data := scratch / "data", options.per_subject, options.copies)
+        if not (url := options.base_url):
+            fake = stack.enter_context(Fake())
+            fake.latency, url = lambda seen: 0.05, f"{fake.url}/v1"
+        apieval = [sys.executable, "-m", "apieval"]
+        run = [*apieval, "run", "--model", "gpt-4.1", "--base-url", url, "--data", data]
+        commands = {
+            "bare SDK loop": [
+                sys.executable,
+                Path(__file__).with_name("sdk_loop.py"),
+                url,
+                data,
+                "bare.db",
+                10**9,
+            ],
+            "apieval run": run,
+            "cached rerun": run,
+            "apieval score": [*apieval, "score"],
+            "apieval --help": [*apieval, "--help"],
+        }
+        figures = {name: [] for name in commands}
+        for repeat in range(options.repeat):
+            (folder := scratch / str(repeat)).mkdir()
+            for name, command in commands.items():
+                figures[name].append(measure(command, folder))
+        if options.lm_eval:
+            figures["lm-eval"] = [measure(lm_eval_command(options.lm_eval, data, folder, url), folder)]
+        print(
+            f"{sum(len(rows(path)) for path in data.glob('*-test.csv')):,} questions, medians of {options.repeat}"
+        )
+        print(f"store: {(folder / 'cache/apieval.sqlite').stat().st_size / 1e6:.1f} MB")
+    bare = statistics.median(cpu for cpu, _, _ in figures["bare SDK loop"])
+    for name, runs in figures.items():
+        cpu, wall, memory = map(statistics.median, zip(*runs, strict=True))
+        spread = f"{min(runs)[0]:.2f} to {max(runs)[0]:.2f}"
+        print(
+            f"{name:15} CPU {cpu:7.2f} s ({spread}), {cpu / bare:5.2f} x bare; wall {wall:6.1f} s; {memory:5.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    main()
