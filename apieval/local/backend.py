@@ -44,8 +44,9 @@ class Backend:
 
 
 def executable(engine: str) -> str | None:
-    """An engine's command, from our own environment even if that is not activated, else from PATH."""
-    return shutil.which(engine, path=sysconfig.get_path("scripts")) or shutil.which(engine)
+    """Our own environment counts even if it is not activated, and comes first for the extra's engine."""
+    ours, any_ = shutil.which(engine, path=sysconfig.get_path("scripts")), shutil.which(engine)
+    return (ours or any_) if engine == "transformers" else (any_ or ours)
 
 
 def identify(

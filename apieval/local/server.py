@@ -60,8 +60,7 @@ async def serve(backend: Backend, route: Route, *, key: str | None, say: Say) ->
             say(f"Starting {backend.engine} with {backend.model}. Its log is {process.log}")
             client = client_of(process.base_url)
             card = await _ready(client, backend, process, say)
-        context = card.get("max_model_len") or (card.get("meta") or {}).get("n_ctx")
-        server = Server(client.base_url, client, context if isinstance(context, int) else None, process)
+        server = Server(client.base_url, client, _context(card), process)
         if server.context and route.cap and route.cap > server.context:
             raise UsageError(
                 f"The output cap of {route.cap:,} tokens exceeds the server's context of {server.context:,}. "
@@ -79,6 +78,13 @@ async def serve(backend: Backend, route: Route, *, key: str | None, say: Say) ->
                 raise UsageError(death) from None
             raise
         yield server
+
+
+def _context(card: Json) -> int | None:
+    match card:
+        case {"max_model_len": int(size)} | {"meta": {"n_ctx": int(size)}}:
+            return size
+    return None
 
 
 async def _named(client: Client, backend: Backend, route: Route, say: Say) -> Json:
