@@ -1,0 +1,44 @@
+"""`report`, `table` and `export` on runs that went through a server and the store."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from tests.conftest import oracle
+
+
+@pytest.fixture
+def two_runs(cli, fake, kmmlu):
+    fake.answer = lambda prompt: "=1+1 \ud83d\u2028정답: B"
+    cli("run", *fake.options("anthropic"), *kmmlu, "--name", "pilot", "--limit", 6, "--rotate")
+    fake.answer = oracle
+    cli("run", *fake.options("anthropic"), *kmmlu, "--name", "full", "--prompt", "zero-shot")
+
+
+def test_a_report_holds_every_run_and_text_only_if_allowed(cli, home, two_runs):
+    assert cli("report", "--output", "all.html").code == 0
+    assert cli("report", "--output", "bare.html", "--no-text").code == 0
+    whole, bare = ((home / name).read_text("utf-8") for name in ("all.html", "bare.html"))
+    for words in ("Law test 29번 문제는?", "맞는 보기", "=1+1"):
+        assert words in whole and words not in bare
+    for page in (whole, bare):
+        assert "Law/29" in page and "sample of 6, seed 0" in page
+        assert "made-up" not in page and "127.0.0.1" not in page
+
+    full, pilot = cli("table", "--format", "markdown").out.splitlines()[-2:]
+    assert full.startswith("| full | zero-shot | 100.00 |")
+    assert pilot.startswith(r"| pilot \[sample of 6, seed 0\] | 5-shot, rotated |")
+
+
+def test_both_exports_give_the_same_questions(cli, two_runs):
+    lines = [json.loads(line) for line in cli("export", "pilot").out.splitlines()]
+    rows = list(csv.DictReader(io.StringIO(cli("export", "pilot", "--format", "csv").out)))
+    assert len(lines) == 6
+    assert [(row["item"], row["status"]) for row in rows] == [
+        (line["item"], line["status"]) for line in lines
+    ]
+    assert lines[0]["reply"] == "=1+1 \ud83d\u2028정답: B"
+    assert rows[0]["reply"] == "'=1+1 \\ud83d\u2028정답: B"
+    assert [trial["choice"] for trial in lines[0]["trials"]] == ["B", "C", "D", "A"]
