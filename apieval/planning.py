@@ -173,7 +173,7 @@ def _shots(
         return SHOTS[prompt]
     if template.cot and not benchmark.worked:
         return 0
-    if settings.examples:
+    if settings.examples and benchmark.size is None and dataset.examples:
         return min([5, *map(len, dataset.examples.values())])
     return SHOTS.get(benchmark.prompt, 0) if benchmark.shots is None else benchmark.shots
 
