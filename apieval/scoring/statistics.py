@@ -65,18 +65,22 @@ def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
     unbias = n / max(1, n - 1)
     overall = (mean(squares, totals) - value * value) * unbias
 
-    variance = reach = worst = 0.0
-    for (scores, weights, size), total, centre, square in zip(strata, totals, means, squares, strict=True):
-        drawn = len(scores)
-        unseen = 1 - drawn / size if finite else 1.0
-        factor = unseen * math.fsum(weight * weight for weight in weights) / whole**2
-        # One question's worth of the overall variance stands in for the degree of freedom that the
-        # stratum's own mean takes. A subject with one question, or all right, then still adds doubt.
-        variance += factor * (square - centre * centre + overall / drawn)
-        reach += factor
-        worst += worst_variance(total / whole, drawn, size)
-    if not reach:
+    # What one unit of variance in each stratum adds to that of the mean.
+    factors = [
+        (1 - len(scores) / size if finite else 1.0) * math.fsum(w * w for w in weights) / whole**2
+        for scores, weights, size in strata
+    ]
+    if not (reach := sum(factors)):
         return Estimate(value, value, value)
+    variance = worst = 0.0
+    for stratum, factor, total, centre, square in zip(strata, factors, totals, means, squares, strict=True):
+        # A few answers, or only right ones, understate a subject's variance. So each borrows a question's
+        # worth of the overall variance, and more where the error of the mean rests mostly on it.
+        drawn, borrowed = len(stratum.scores), 1 + Z * Z * factor / reach
+        variance += (
+            factor * (drawn * (square - centre * centre) + borrowed * overall) / (drawn - 1 + borrowed)
+        )
+        worst += worst_variance(total / whole, drawn, stratum.size)
     varies = overall > 1e-12
     _, low, high = wilson(value, value * (1 - value) * unbias / variance if varies else 1 / reach)
     if finite and low is not None and high is not None:

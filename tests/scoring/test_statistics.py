@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import numpy as np
@@ -28,6 +29,15 @@ def test_large_strata_give_the_textbook_error():
     value, low, high = statistics.stratified(parts)
     assert value == approx(0.65)
     assert (high - low) / 2 == approx(Z * (0.09 / 1000 + 0.24 / 500) ** 0.5 / 2, rel=0.005)
+
+
+@pytest.mark.parametrize("skills", [(0.9, 0.1), (0.7, 0.05), (0.5, 0.5), (0.95, 0.8)])
+def test_two_small_subjects_are_still_covered(skills):
+    covered = 0
+    for counts in itertools.product(range(7), repeat=2):
+        _, low, high = statistics.stratified([stratum([1] * right + [0] * (6 - right)) for right in counts])
+        covered += stats.binom.pmf(counts, 6, skills).prod() * (low <= sum(skills) / 2 <= high)
+    assert covered > 0.92
 
 
 def test_one_question_per_subject_is_a_simple_sample():
