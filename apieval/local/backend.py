@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,6 +63,10 @@ def identify(
         # Which weights that server loaded is unknown, so only the user's label can stand for them.
         folder = path if on_disk else weights.snapshot(model, None) if "/" in model else None
         return Backend("vllm", model, url, revision or "", weights.chats(folder), url)
+    engine = "vllm" if provider == "vllm" or executable("vllm") else "transformers"
+    if engine == "transformers" and "--dtype" not in _options(server_args) and not _has_gpu():
+        # Most weights are bfloat16, which most CPUs emulate, several times slower.
+        server_args = ("--dtype", "float32", *server_args)
     options = _options(server_args)
     commit = ""
     if on_disk:
@@ -75,7 +80,6 @@ def identify(
         folder = weights.snapshot(model, revision)
         commit = folder.name if folder else revision or ""
         version = commit
-    engine = "vllm" if provider == "vllm" or executable("vllm") else "transformers"
     if engine == "transformers" and commit and revision:
         model = f"{model}@{commit}"  # its only way to name a revision
     deciding = [word for name in sorted(options) if not _NEUTRAL.fullmatch(name) for word in options[name]]
@@ -97,6 +101,10 @@ def normalise(url: str) -> str:
     if not valid or "@" in parts.netloc or parts.query:
         raise UsageError("A server's URL looks like http://127.0.0.1:8000/v1. For a key, use --api-key-env.")
     return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/') or '/v1'}"
+
+
+def _has_gpu() -> bool:
+    return sys.platform == "darwin" or any(map(shutil.which, ("nvidia-smi", "rocm-smi")))
 
 
 def _options(arguments: Sequence[str]) -> dict[str, list[str]]:

@@ -145,6 +145,15 @@ def test_what_can_change_replies_changes_the_identity(tmp_path, engines):
     assert len({found.endpoint for found in seen}) == len(seen)
 
 
+def test_transformers_computes_in_float32_unless_there_is_a_gpu_or_an_order(engines, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    (engines.folder / "vllm").unlink()
+    assert backend(provider="local").endpoint == "transformers:org/model --dtype float32"
+    assert backend("org/model", "--dtype=auto", provider="local").arguments == ("--dtype=auto",)
+    engines.install("nvidia-smi")
+    assert backend(provider="local").arguments == ()
+
+
 def test_a_users_server_is_known_by_its_url_and_label(tmp_path):
     download(tmp_path, NEW)
     found = backend(url="http://LOCALHOST:9/", revision="awq")
