@@ -21,6 +21,4 @@ def __getattr__(name: str) -> Any:
 
     if name not in __all__:
         raise AttributeError(f"module 'apieval' has no attribute {name!r}")
-    return getattr(
-        import_module("apieval.scoring.parser" if name == "parse_choice" else "apieval.runner"), name
-    )
+    return getattr(import_module("apieval.scoring.parser" if name == "parse_choice" else "apieval.runner"), name)

@@ -74,31 +74,19 @@ def audit(benchmark: Benchmark, dataset: Dataset) -> Json:
     items = dataset.items
     same = _groups(items, _content)
     duplicates = [group for group in same.values() if len(group) > 1]
-    reordered = [
-        g for g in _groups(items, _unordered).values() if len(g) > 1 and len(set(map(_content, g))) > 1
-    ]
+    reordered = [g for g in _groups(items, _unordered).values() if len(g) > 1 and len(set(map(_content, g))) > 1]
     examples = {example.id: example for pool in dataset.examples.values() for example in pool}
-    leaks = [
-        [example, *same[_content(example)]] for example in examples.values() if _content(example) in same
-    ]
-    listed = [
-        (item, [choice.strip() for choice in item.choices])
-        for item in items
-        if item.choices and not item.inline
-    ]
+    leaks = [[example, *same[_content(example)]] for example in examples.values() if _content(example) in same]
+    listed = [(item, [choice.strip() for choice in item.choices]) for item in items if item.choices and not item.inline]
     repeated = [(item, choices) for item, choices in listed if len(set(choices)) < len(choices)]
     grouped = {
         "duplicates": duplicates,
-        "conflicting_answers": [
-            g for g in duplicates if len({(item.gold, item.reference) for item in g}) > 1
-        ],
+        "conflicting_answers": [g for g in duplicates if len({(item.gold, item.reference) for item in g}) > 1],
         "reordered_duplicates": reordered,
         "reordered_conflicts": [group for group in reordered if len(set(map(_answer, group))) > 1],
         "examples_in_test": leaks,
         "examples_in_same_subject": [
-            group
-            for group in leaks
-            if any(group[0] in dataset.examples.get(item.subject, ()) for item in group[1:])
+            group for group in leaks if any(group[0] in dataset.examples.get(item.subject, ()) for item in group[1:])
         ],
     }
     single = {
@@ -134,9 +122,7 @@ def show(findings: Json) -> None:
     def write(text: str) -> None:
         console.out.print(console.safe(text), soft_wrap=True)
 
-    write(
-        "{benchmark}: {items:,} questions, {subjects:,} subjects, {examples:,} examples\n".format(**findings)
-    )
+    write("{benchmark}: {items:,} questions, {subjects:,} subjects, {examples:,} examples\n".format(**findings))
     rows = []
     for name, title in FINDINGS.items():
         found = findings[name]
@@ -153,10 +139,7 @@ def show(findings: Json) -> None:
         total = sum(key["counts"].values())
         best = max(key["counts"], key=key["counts"].get)
         p_value = "p < 0.001" if key["p_value"] < 0.001 else f"p = {key['p_value']:.3f}"
-        write(
-            "Answer key: "
-            + ", ".join(f"{label} {n:,} ({n / total:.1%})" for label, n in key["counts"].items())
-        )
+        write("Answer key: " + ", ".join(f"{label} {n:,} ({n / total:.1%})" for label, n in key["counts"].items()))
         verdict = "It is skewed" if key["skewed"] else "It shows no clear skew"
         write(f"{verdict} (chi-squared, {p_value}).")
         write(f"Always answering {best} scores {key['counts'][best] / total:.1%}.")

@@ -22,9 +22,7 @@ def forecast(job: Job, settings: Settings, *, exact: bool = True) -> Json:
     held = batches.held_keys(job.db)
     requests = [request for request in job.missing if request.key not in held]
     any_replies, like_replies = _history(job.db, run)
-    limits = replies.limits(job.db, route) or dict(
-        zip(("requests", "tokens"), target.rules.limits, strict=False)
-    )
+    limits = replies.limits(job.db, route) or dict(zip(("requests", "tokens"), target.rules.limits, strict=False))
     limits |= {name: given for name, given in (("requests", settings.rpm), ("tokens", settings.tpm)) if given}
     first = requests[0] if requests else job.plan.groups[0][0]
     marked = first.trial.prefix in tokens.cacheable(requests, target.rules)
@@ -42,11 +40,7 @@ def forecast(job: Job, settings: Settings, *, exact: bool = True) -> Json:
         "prompt": run.prompt,
         "method": route.method,
         "items": len({group[0].trial.item.id for group in job.plan.groups}),
-        "requests": {
-            "to_send": len(requests),
-            "cached": job.cached,
-            "in_batches": len(job.missing) - len(requests),
-        },
+        "requests": {"to_send": len(requests), "cached": job.cached, "in_batches": len(job.missing) - len(requests)},
         **estimate(
             run,
             target,

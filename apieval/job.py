@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 
 from apieval import results
-from apieval.planning import Plan, request
+from apieval.planning import Plan
 from apieval.reporting.progress import Progress
 from apieval.scoring import code
 from apieval.scoring.outcomes import read
@@ -13,6 +13,7 @@ from apieval.sending.connection import Connection
 from apieval.sending.ledger import Stop, Tally
 from apieval.store import replies, runs
 from apieval.store.database import Store
+from apieval.store.key import request
 from apieval.store.replies import Charge
 from apieval.targets import Target
 from apieval.types import Request, Result, Usage
@@ -33,11 +34,12 @@ class Job:
     def _missing(self, backend: int = 0, *, rejected_too: bool = False) -> tuple[list[Request], int]:
         """The distinct requests that one backend must still answer, and how many trials need none."""
         problems = replies.problems(self.db)
-        lasting = {key for key, (status, _) in problems.items() if status != "failed" and not rejected_too}
+        settled = {key for key, (status, _) in problems.items() if status != "failed" and not rejected_too}
+        settled |= replies.present(self.db, (each.key for group in self.plan.groups for each in group))
         wanted: dict[str, Request] = {}
         answered = 0
         for group in map(results.current, self.plan.groups):
-            if any(each.key in lasting or replies.has(self.db, each.key) for each in group):
+            if any(each.key in settled for each in group):
                 answered += 1
             else:
                 wanted.setdefault(group[backend].key, group[backend])
@@ -94,9 +96,7 @@ class Job:
 
         verdicts = replies.verdicts(self.db)
         answers = (read(self.run, exchange) for exchange in results.exchanges(self.db, self.plan.groups))
-        programs = {
-            code.program(each.exchange.trial.item, each.prediction) for each in answers if each.prediction
-        }
+        programs = {code.program(each.exchange.trial.item, each.prediction) for each in answers if each.prediction}
         untried = [program for program in programs if code.digest(program) not in verdicts]
         if untried:
             say(f"Running {len(untried):,} programs in the sandbox.")
@@ -104,9 +104,7 @@ class Job:
         async def work() -> None:
             while untried:
                 program = untried.pop()
-                replies.add_verdict(
-                    self.db, code.digest(program), *await asyncio.to_thread(sandbox.passes, program)
-                )
+                replies.add_verdict(self.db, code.digest(program), *await asyncio.to_thread(sandbox.passes, program))
 
         await asyncio.gather(*(work() for _ in range(max(1, (os.cpu_count() or 2) // 2))))
 

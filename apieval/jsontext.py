@@ -1,6 +1,5 @@
 """The one JSON form that is sent, hashed and stored."""
 
-import hashlib
 import json
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -16,5 +15,5 @@ def dump(value: object) -> bytes:
     return utf8(_encode(value))
 
 
-def digest(value: object) -> str:
-    return hashlib.sha256(utf8(_canonical(value))).hexdigest()
+def canonical(value: object) -> bytes:
+    return utf8(_canonical(value))

@@ -1,23 +1,24 @@
 """Plan a run: its questions, their prompts, and the requests that can answer each."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 from apieval import __version__, benchmarks, sampling
 from apieval.errors import UsageError
-from apieval.jsontext import digest
+from apieval.jsontext import canonical
 from apieval.prompting import NAMES, Template, build_trials
-from apieval.providers import wire
 from apieval.providers.parameters import lengthen
 from apieval.scoring import code
 from apieval.settings import Settings, pairs
-from apieval.store.key import cache_key
+from apieval.store.key import requester
 from apieval.store.runs import Group, item_json
 from apieval.targets import Target, fallback_for
-from apieval.types import Benchmark, Dataset, Item, Request, Route, Run, Source, Trial
+from apieval.types import Benchmark, Dataset, Item, Run, Source
 
 SHOTS = {"zero-shot": 0, "5-shot": 5}
 
@@ -68,9 +69,7 @@ def _load(benchmark: Benchmark, source: Source, settings: Settings) -> Loaded:
         from apieval import sandbox
 
         if not settings.run_code:
-            raise UsageError(
-                f"{benchmark.name} runs code that the model writes, in a sandbox. Add --run-code."
-            )
+            raise UsageError(f"{benchmark.name} runs code that the model writes, in a sandbox. Add --run-code.")
         sandbox.require()
     dataset = benchmarks.read(benchmark, source)
     content = hashlib.sha256()
@@ -95,10 +94,6 @@ def plans(settings: Settings, loaded: Sequence[Loaded], targets: Sequence[Target
     return list(made.values())
 
 
-def request(route: Route, trial: Trial) -> Request:
-    return Request(route, trial, cache_key(route, wire(route.wire).encode(route, trial), trial.sample))
-
-
 def _plan(settings: Settings, loaded: Loaded, targets: tuple[Target, ...], prompt: str) -> Plan:
     (benchmark, dataset, data_hash), target = loaded, targets[0]
     generates = settings.method == "generate"
@@ -113,13 +108,9 @@ def _plan(settings: Settings, loaded: Loaded, targets: tuple[Target, ...], promp
         raise UsageError(f"Answers to {benchmark.name} are too long to vote on. Leave out --samples.")
     shots = _shots(settings, benchmark, dataset, prompt, template)
     ordered = sampling.order(dataset.items, settings.seed)
-    pools = {
-        subject: dataset.examples.get(subject) or _hold_out(ordered, subject, shots) for subject in ordered
-    }
+    pools = {subject: dataset.examples.get(subject) or _hold_out(ordered, subject, shots) for subject in ordered}
     _check_examples(benchmark, pools, shots, worked=template.cot and benchmark.worked)
-    items = sampling.select(
-        ordered, limit=settings.limit, margin=settings.margin, metric=benchmark.metrics[0]
-    )
+    items = sampling.select(ordered, limit=settings.limit, margin=settings.margin, metric=benchmark.metrics[0])
     trials = build_trials(
         template,
         items,
@@ -131,7 +122,8 @@ def _plan(settings: Settings, loaded: Loaded, targets: tuple[Target, ...], promp
     )
     room = benchmark.answer_tokens or (None if template.cot else target.rules.answer_tokens)
     routes = [each.route(settings, cot=template.cot, answer_tokens=room) for each in targets]
-    groups: list[Group] = [[request(route, trial) for route in routes] for trial in trials]
+    requesters = [requester(route) for route in routes]
+    groups: list[Group] = [[request(trial) for request in requesters] for trial in trials]
     if settings.retry_truncated:
         routes += [lengthen(route, settings.retry_truncated) for route in routes]
     direct = NAMES.get(template.name) == "direct"
@@ -141,7 +133,7 @@ def _plan(settings: Settings, loaded: Loaded, targets: tuple[Target, ...], promp
         metrics=benchmark.metrics,
         population={subject: len(queue) for subject, queue in ordered.items()},
         routes=tuple(routes),
-        prompt=f"{shots or 'zero'}-shot" if direct else template.name,
+        prompt=f"{shots or 'zero'}-shot" if direct else Path(template.name).name,
         language=benchmark.language,
         group=benchmark.group,
         data_revision=dataset.revision,
@@ -155,18 +147,12 @@ def _plan(settings: Settings, loaded: Loaded, targets: tuple[Target, ...], promp
         margin=settings.margin,
     )
     # Running the same thing again resumes the same run.
-    id = digest([asdict(run), [group[0].key for group in groups]])[:12]
-    notes = tuple(
-        _notes(settings, loaded, template, len(dataset.items) - sum(run.population.values()), items)
-    )
-    return Plan(
-        replace(run, id=id, version=__version__, cited=benchmark.cited, notes=notes), targets, groups, prompt
-    )
+    id = hashlib.sha256(canonical([asdict(run), [group[0].key for group in groups]])).hexdigest()[:12]
+    notes = tuple(_notes(settings, loaded, template, len(dataset.items) - sum(run.population.values()), items))
+    return Plan(replace(run, id=id, version=__version__, cited=benchmark.cited, notes=notes), targets, groups, prompt)
 
 
-def _shots(
-    settings: Settings, benchmark: Benchmark, dataset: Dataset, prompt: str, template: Template
-) -> int:
+def _shots(settings: Settings, benchmark: Benchmark, dataset: Dataset, prompt: str, template: Template) -> int:
     if settings.shots is not None:
         return settings.shots
     if prompt in SHOTS:
@@ -182,21 +168,15 @@ def _hold_out(ordered: dict[str, list[Item]], subject: str, shots: int) -> Seque
     """Take examples from the end of a subject's order, which a sample reaches last."""
     queue = ordered[subject]
     if len(queue) <= shots:
-        raise UsageError(
-            f"{subject} has no examples, and only {len(queue)} questions. Lower --shots {shots}."
-        )
+        raise UsageError(f"{subject} has no examples, and only {len(queue)} questions. Lower --shots {shots}.")
     ordered[subject] = queue[: len(queue) - shots]
     return queue[len(queue) - shots :][::-1]
 
 
-def _check_examples(
-    benchmark: Benchmark, pools: Mapping[str, Sequence[Item]], shots: int, *, worked: bool
-) -> None:
+def _check_examples(benchmark: Benchmark, pools: Mapping[str, Sequence[Item]], shots: int, *, worked: bool) -> None:
     for subject, pool in pools.items():
         if len(pool) < shots:
-            raise UsageError(
-                f"{subject} has {len(pool)} examples, not {shots}. Give --shots {len(pool)} or fewer."
-            )
+            raise UsageError(f"{subject} has {len(pool)} examples, not {shots}. Give --shots {len(pool)} or fewer.")
         if worked and not all(example.rationale for example in pool[:shots]):
             raise UsageError(
                 f"This copy of {benchmark.name} lacks the worked examples that its CoT protocol needs. "
@@ -208,7 +188,11 @@ def _notes(
     settings: Settings, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]
 ) -> Iterator[str]:
     benchmark = loaded.benchmark
-    yield from (*benchmark.notes, *loaded.dataset.warnings)
+    yield from benchmark.notes
+    # Notes go into reports, which should not show where the user keeps files.
+    folders = [str(Path(path).parent) + os.sep for path in (*settings.benchmark, settings.examples or "")]
+    for warning in loaded.dataset.warnings:
+        yield next((warning.removeprefix(each) for each in folders if warning.startswith(each)), warning)
     own_words = template.builtin or benchmark.language == "ko"
     if benchmark.generated_note and settings.method != "loglikelihood" and own_words:
         yield benchmark.generated_note

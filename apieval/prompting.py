@@ -4,6 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from os.path import commonprefix
 from pathlib import Path
 
@@ -32,12 +33,12 @@ class Template:
         # Users pass templates around, so theirs get no way to reach Python's internals.
         kind = jinja2.Environment if self.builtin else SandboxedEnvironment
         environment = kind(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
-        environment.globals = {"range": environment.globals["range"]}  # each one is copied per question
         try:
             tree = environment.parse(source)
             self._template = environment.from_string(source)
         except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError) as error:
             raise UsageError(f"Template {name}, line {getattr(error, 'lineno', '?')}: {error}") from None
+        self._globals = dict(environment.globals)  # merging them is most of the time that Jinja takes
         used = meta.find_undeclared_variables(tree)
         if "question" not in used:
             raise UsageError(f"Template {name} never shows the question. Put {{{{ question }}}} in it.")
@@ -52,13 +53,13 @@ class Template:
         blocks = self._template.blocks
         try:
             if block in blocks:
-                return "".join(blocks[block](self._template.new_context(variables))).strip()
+                return "".join(
+                    blocks[block](self._template.new_context(self._globals | variables, shared=True))
+                ).strip()
             if block == "question":
                 return self._template.render(variables)
         except Exception as error:  # whatever an expression in the template can raise
-            raise UsageError(
-                f"Template {self.name}: {error}. The variables are {', '.join(variables)}."
-            ) from None
+            raise UsageError(f"Template {self.name}: {error}. The variables are {', '.join(variables)}.") from None
         return str(variables["answer"]) if block == "answer" else ""
 
 
@@ -87,20 +88,22 @@ def build_trials(
 ) -> Iterator[Trial]:
     """Each question's rotations and samples in turn, the original order first."""
     if "passage" in template.unused and any(item.passage for item in items):
-        raise UsageError(
-            f"These questions have passages, and template {template.name} has no {{{{ passage }}}}."
-        )
+        raise UsageError(f"These questions have passages, and template {template.name} has no {{{{ passage }}}}.")
     if "options" in template.unused and any(item.choices and not item.inline for item in items):
         raise UsageError(f"Template {template.name} never shows the options. Loop over `options` in it.")
-    marks = {subject: [_mark(example) for example in pool] for subject, pool in pools.items()}
+    asked = {"".join(example.question.split()) for pool in pools.values() for example in pool if shots}
+    firsts = tuple(range(shots))
     openings: dict[object, tuple[tuple[Message, ...], str, Json]] = {}
     for item in items:
-        mark = _mark(item) if shots else None
-        chosen = tuple([at for at, other in enumerate(marks.get(item.subject, ())) if other != mark][:shots])
+        pool = pools[item.subject]
+        chosen = firsts[: len(pool)]
+        if shots and "".join(item.question.split()) in asked:
+            mark = _mark(item)
+            chosen = tuple(islice((at for at, other in enumerate(pool) if _mark(other) != mark), shots))
         labels = _labels(item)
         group = (item.subject, item.instruction, labels, chosen)
         if group not in openings:
-            openings[group] = _opening(template, item, [pools[item.subject][at] for at in chosen], cloze)
+            openings[group] = _opening(template, item, [pool[at] for at in chosen], cloze)
         prefix, lead, shared = openings[group]
         size = len(item.choices)
         for turn in range(size if rotate and size and not item.inline else 1):
@@ -150,9 +153,7 @@ def _opening(
     # The question is blanked, so that no system message can carry one question into another's prompt.
     blank = _variables(replace(item, question="\0", passage="", cloze=item.cloze and "\0"), (), cloze)
     shared = {"examples": solved} if template.lays_out_examples else {}
-    system = template.render(
-        "system", {name: blank[name] for name in ("instruction", "subject", "labels")} | shared
-    )
+    system = template.render("system", {name: blank[name] for name in ("instruction", "subject", "labels")} | shared)
     prefix = [Message("system", system)] if system else []
     if shared:
         whole = template.render("question", _variables(item, _ORDERS[len(item.choices)], cloze) | shared)

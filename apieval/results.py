@@ -13,31 +13,32 @@ from apieval.store.replies import Charge
 from apieval.store.runs import Group
 from apieval.types import Exchange, Json, Result, Run
 
+CHUNK = 1000  # trials whose raw bodies are in memory at once
+
 
 def current(group: Group) -> Group:
     """Once a trial is asked again with a larger cap, the reply that was cut off no longer counts."""
     return group[len(group) // 2 :] if group[-1].route.longer else group
 
 
-def exchanges(
-    db: Store, groups: Sequence[Group], charges: dict[str, Charge] | None = None
-) -> Iterator[Exchange]:
+def exchanges(db: Store, groups: Sequence[Group], charges: dict[str, Charge] | None = None) -> Iterator[Exchange]:
     """Per trial: the first reply, else a lasting rejection, else a failure. Fills in `charges` by key."""
     problems = replies.problems(db)
-    for group in groups:
-        found, counted = None, current(group)
-        for request in group:
-            if stored := replies.get(db, request.key):
-                if charges is not None:
-                    charges[request.key] = stored[1]
-                if found is None and request.route.longer == counted[0].route.longer:
-                    reply = wire(request.route.wire).decode(json.loads(stored[0]))
-                    found = Exchange(request.trial, request.route, reply)
-        if found is None:
-            known = [Exchange(r.trial, r.route, None, *problems[r.key]) for r in counted if r.key in problems]
-            pending = Exchange(counted[0].trial, counted[0].route)
-            found = min(known, key=lambda each: each.problem == "failed", default=pending)
-        yield found
+    for start in range(0, len(groups), CHUNK):
+        chunk = groups[start : start + CHUNK]
+        stored = replies.get(db, [request.key for group in chunk for request in group])
+        if charges is not None:
+            charges.update({key: charge for key, (_, charge) in stored.items()})
+        for group in map(current, chunk):
+            for request in group:
+                if request.key in stored:
+                    reply = wire(request.route.wire).decode(json.loads(stored[request.key][0]))
+                    yield Exchange(request.trial, request.route, reply)
+                    break
+            else:
+                known = [Exchange(r.trial, r.route, None, *problems[r.key]) for r in group if r.key in problems]
+                pending = Exchange(group[0].trial, group[0].route)
+                yield min(known, key=lambda each: each.problem == "failed", default=pending)
 
 
 def score(
@@ -56,16 +57,10 @@ def score(
         reprice(charges)
     summary = summarise(run, outcomes)
     others = replies.attempts(db)
-    extra = (
-        [c for key in {r.key for g in groups for r in g} & others.keys() for c in others[key]]
-        if others
-        else []
-    )
+    extra = [c for key in {r.key for g in groups for r in g} & others.keys() for c in others[key]] if others else []
     billed = [*charges.values(), *(charge for charge in extra if charge.input_tokens is not None)]
     if unconfirmed := sum(charge.input_tokens is None for charge in extra):
-        summary["notes"].append(
-            f"{unconfirmed:,} attempts got no whole reply. If billed, they are not in the cost."
-        )
+        summary["notes"].append(f"{unconfirmed:,} attempts got no whole reply. If billed, they are not in the cost.")
     answers = (answer.exchange for outcome in outcomes for answer in outcome.answers)
     cached = sum(each.reply is not None or each.problem in ("refused", "rejected") for each in answers)
     summary["requests"] = {"sent": 0, "cached": cached, "retries": 0}

@@ -25,9 +25,7 @@ from apieval.types import Json, Result
 
 
 class Command:
-    def __init__(
-        self, settings: Settings, db: Store, loaded: list[planning.Loaded], plans: list[planning.Plan]
-    ):
+    def __init__(self, settings: Settings, db: Store, loaded: list[planning.Loaded], plans: list[planning.Plan]):
         self.settings, self.db, self._loaded = settings, db, loaded
         self.jobs = self._jobs(plans)
         self.interrupted = False
@@ -74,9 +72,7 @@ class Command:
     async def _model(self, jobs: Sequence[Job], progress: Progress) -> None:
         async with AsyncExitStack() as stack:
             connections = {
-                target: await stack.enter_async_context(
-                    Connection(self.db, target, self.settings, self.budget, say)
-                )
+                target: await stack.enter_async_context(Connection(self.db, target, self.settings, self.budget, say))
                 for target in jobs[0].plan.targets
             }
             for job in jobs:
@@ -113,16 +109,11 @@ class Command:
             if not summary["complete"]:
                 stop = Stop("interrupted", "") if self.interrupted else stop or _leftover(result)
                 route = job.run.routes[job.plan.targets.index(job.asking)]
-                summary["stopped"] = {
-                    "cause": stop.cause,
-                    "message": stopping.explain(stop, job.asking, route),
-                }
+                summary["stopped"] = {"cause": stop.cause, "message": stopping.explain(stop, job.asking, route)}
         if all(misused(result.summary) and not result.summary["answered"] for result in made):
             for result in made:
                 runs.forget(self.db, result.run.id)
-            raise UsageError(
-                "\n".join(dict.fromkeys(result.summary["stopped"]["message"] for result in made))
-            )
+            raise UsageError("\n".join(dict.fromkeys(result.summary["stopped"]["message"] for result in made)))
         return made
 
     def suites(self, made: Sequence[Result]) -> list[Json]:
@@ -151,9 +142,7 @@ def misused(summary: Json) -> bool:
 def _leftover(result: Result) -> Stop:
     exchanges = (answer.exchange for outcome in result.outcomes for answer in outcome.answers)
     words = next((each.message for each in exchanges if not each.reply and each.problem == "failed"), None)
-    return (
-        Stop("failed", words) if words else Stop("batch", "some requests are in batches that have not ended")
-    )
+    return Stop("failed", words) if words else Stop("batch", "some requests are in batches that have not ended")
 
 
 @contextmanager
@@ -193,7 +182,5 @@ def evaluate(**options: Any) -> Json:
     """
     with suppress(RuntimeError):
         asyncio.get_running_loop()
-        raise UsageError(
-            "An event loop is running, as in a notebook. Use `await apieval.evaluate_async(...)`."
-        )
+        raise UsageError("An event loop is running, as in a notebook. Use `await apieval.evaluate_async(...)`.")
     return asyncio.run(evaluate_async(**options))

@@ -28,9 +28,7 @@ def order(items: Iterable[Item], seed: int) -> dict[str, list[Item]]:
     subjects: dict[str, list[Item]] = {}
     for item in items:
         subjects.setdefault(item.subject, []).append(item)
-    return {
-        name: sorted(subjects[name], key=lambda item: rank(item.id)) for name in sorted(subjects, key=rank)
-    }
+    return {name: sorted(subjects[name], key=lambda item: rank(item.id)) for name in sorted(subjects, key=rank)}
 
 
 def select(
@@ -55,9 +53,7 @@ def allocate(sizes: Sequence[int], margin: float, metric: str) -> list[int]:
     and a tighter margin continues the same sequence.
     """
     if not 0 < margin <= 50:
-        raise UsageError(
-            f"--margin is in percentage points, above 0 and up to 50 (such as 1.5), not {margin:g}."
-        )
+        raise UsageError(f"--margin is in percentage points, above 0 and up to 50 (such as 1.5), not {margin:g}.")
     if not metrics.is_plain_mean(metric):
         raise UsageError(
             f"--margin cannot promise an interval for {metric}, which is not a plain mean of scores from "

@@ -20,21 +20,13 @@ _NOT_NEGATIVE = ("shots", "max_cost", "price_in", "price_out")
 class Settings:
     """Each field carries its placeholder and help. A sequence is an option that repeats."""
 
-    provider: Annotated[
-        Sequence[str], "NAME", "See `apieval providers`. Default: from the model's name."
-    ] = ()
+    provider: Annotated[Sequence[str], "NAME", "See `apieval providers`. Default: from the model's name."] = ()
     model: Annotated[Sequence[str], "NAME", "A hosted model, a hub id or a folder. Repeats."] = ()
-    base_url: Annotated[
-        Sequence[str], "URL", "With /v1 if OpenAI-style; without for Anthropic and CLOVA."
-    ] = ()
+    base_url: Annotated[Sequence[str], "URL", "With /v1 if OpenAI-style; without for Anthropic and CLOVA."] = ()
     api_key_env: Annotated[Sequence[str], "NAME", "The environment variable that holds the key."] = ()
-    revision: Annotated[str | None, "LABEL", "Keeps replies apart when a model changes under one name."] = (
-        None
-    )
+    revision: Annotated[str | None, "LABEL", "Keeps replies apart when a model changes under one name."] = None
 
-    benchmark: Annotated[
-        Sequence[str], "NAME|FILE", "See `apieval benchmarks`. Repeats. Default: kmmlu."
-    ] = ()
+    benchmark: Annotated[Sequence[str], "NAME|FILE", "See `apieval benchmarks`. Repeats. Default: kmmlu."] = ()
     data: Annotated[Path | None, "PATH", "A local copy to read instead of downloading."] = None
     subject: Annotated[Sequence[str], "NAME", "Only this subject or category. Repeats."] = ()
     limit: Annotated[int | None, "N", "This many questions in all, spread evenly over subjects."] = None
@@ -45,9 +37,7 @@ class Settings:
     column: Annotated[Sequence[str], "FIELD=HEADER", "Own questions: which column is which. Repeats."] = ()
     answer_format: Annotated[str | None, "KIND", "Own questions: how the answers are written."] = None
 
-    prompt: Annotated[
-        Sequence[str], "NAME|FILE", "zero-shot, 5-shot, cot, paper or a template. Repeats."
-    ] = ()
+    prompt: Annotated[Sequence[str], "NAME|FILE", "zero-shot, 5-shot, cot, paper or a template. Repeats."] = ()
     shots: Annotated[int | None, "N", "The number of examples."] = None
     method: Annotated[str, "NAME", "generate, or on open models loglikelihood or constrained."] = "generate"
     rotate: Annotated[bool, "", "Ask every rotation of the options."] = False
@@ -78,9 +68,7 @@ class Settings:
     fallback: Annotated[str | None, "local", "Finish on a local server that apieval starts."] = None
     fallback_model: Annotated[str | None, "NAME", "The model's local name, where it differs."] = None
     server_args: Annotated[str, "TEXT", "Options for a server that apieval starts."] = ""
-    cache: Annotated[Path | None, "FILE", "The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."] = (
-        None
-    )
+    cache: Annotated[Path | None, "FILE", "The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."] = None
 
     def __post_init__(self) -> None:
         self._coerce()
@@ -88,9 +76,7 @@ class Settings:
             given = getattr(self, name)
             for value in given if isinstance(given, list) else [given]:
                 if value is not None and not (0 <= value < math.inf and (value or name in _NOT_NEGATIVE)):
-                    raise UsageError(
-                        f"{flag(name)} must be {'above 0' if name in _POSITIVE else '0 or more'}."
-                    )
+                    raise UsageError(f"{flag(name)} must be {'above 0' if name in _POSITIVE else '0 or more'}.")
         falls_back = bool(self.fallback or self.fallback_url)
         for wrong, message in (
             (self.method not in get_args(Method), f"--method is one of {', '.join(get_args(Method))}."),
@@ -155,9 +141,7 @@ def _value(key: str, text: str) -> object:
         # Shells eat quotes, so a bare word is a string, unless it is Python's spelling of a JSON constant.
         if text.replace("-", "_").isidentifier() and text not in ("True", "False", "None", "NaN", "Infinity"):
             return text
-        raise UsageError(
-            f'--param {key}: the value must be JSON, such as 0.7, true, null or "text".'
-        ) from None
+        raise UsageError(f'--param {key}: the value must be JSON, such as 0.7, true, null or "text".') from None
     return value
 
 

@@ -16,19 +16,11 @@ def explain(stop: Stop, target: Target, route: Route) -> str:
     who, words = f"{route.provider} ({route.model})", stop.message.rstrip(".")
     match stop.cause:
         case "key":
-            fix = (
-                f"Check {target.key_env}."
-                if target.key_env
-                else "Name the key's variable with --api-key-env."
-            )
+            fix = f"Check {target.key_env}." if target.key_env else "Name the key's variable with --api-key-env."
             return f"{who} refused the credentials: {words}. {fix}"
         case "model":
             retired = target.rules.retired
-            gone = (
-                f" Its shutdown was announced for {retired}."
-                if retired and retired <= str(date.today())
-                else ""
-            )
+            gone = f" Its shutdown was announced for {retired}." if retired and retired <= str(date.today()) else ""
             default = target.preset.model
             such = f", such as {default}" if default not in ("", route.model) else ""
             suffix = " (it usually ends in /v1)" if target.preset.wire == "openai" else ""
@@ -57,14 +49,10 @@ def _parameter_fix(words: str, route: Route) -> str:
     if "ignored the constraint" in words:
         return "Use --method generate, or a vLLM server."
     named = sorted(
-        (found.start(), name)
-        for name in route.params
-        if (found := re.search(rf"\b{re.escape(name)}\b", words))
+        (found.start(), name) for name in route.params if (found := re.search(rf"\b{re.escape(name)}\b", words))
     )
     if not named:
-        return (
-            "--dry-run shows the request. --param KEY=null leaves a field out, and --max-tokens sets the cap."
-        )
+        return "--dry-run shows the request. --param KEY=null leaves a field out, and --max-tokens sets the cap."
     name = named[0][1]
     if name in CAPS:
         other = next((cap for cap in CAPS if cap != name and cap in words), None)

@@ -90,9 +90,7 @@ def read_key(variable: str) -> str | None:
 
 def targets(settings: Settings) -> list[Target]:
     count = max(1, len(settings.model) or len(settings.provider))
-    return [
-        _target(settings, functools.partial(settings.per_model, at=at, models=count)) for at in range(count)
-    ]
+    return [_target(settings, functools.partial(settings.per_model, at=at, models=count)) for at in range(count)]
 
 
 def fallback_for(target: Target, settings: Settings) -> Target | None:
@@ -114,27 +112,17 @@ def _target(settings: Settings, option: "functools.partial[str]") -> Target:
     if settings.batch and not preset.batch:
         raise UsageError(f"{preset.name} has no Batch API. --batch works with openai and anthropic.")
     if settings.method != "generate" and not (preset.local or preset.name == "compatible"):
-        raise UsageError(
-            f"{preset.name} cannot do --method {settings.method}. It needs an open model on vLLM."
-        )
+        raise UsageError(f"{preset.name} cannot do --method {settings.method}. It needs an open model on vLLM.")
     key_env = option("api_key_env") or preset.key_env
     if not re.fullmatch(r"(?a)([A-Za-z]\w{0,80})?", key_env) or re.search(r"[a-z]\d|\d[a-z]", key_env):
         raise UsageError("--api-key-env takes the name of a variable, such as MY_API_KEY, and not the key.")
     price = None
     if settings.price_in:
         per_million = float(option("price_in")), float(option("price_out"))
-        price = given_price(
-            preset, per_million, settings.currency or preset.currency, "--price-in and --price-out"
-        )
+        price = given_price(preset, per_million, settings.currency or preset.currency, "--price-in and --price-out")
     tier = str(settings.params.get("service_tier") or "")
-    target = Target(
-        preset, model, option("base_url") or "", key_env, settings.revision or "", None, price, tier
-    )
-    return (
-        _local(target, settings)
-        if preset.local
-        else replace(target, base_url=_base_url(preset, target.base_url))
-    )
+    target = Target(preset, model, option("base_url") or "", key_env, settings.revision or "", None, price, tier)
+    return _local(target, settings) if preset.local else replace(target, base_url=_base_url(preset, target.base_url))
 
 
 def _local(target: Target, settings: Settings) -> Target:

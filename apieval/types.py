@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,14 +14,19 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 Method = Literal["generate", "loglikelihood", "constrained"]
 # "scored" is a free-text answer under a metric that has no right or wrong, such as char_f1.
-Status = Literal[
-    "correct", "wrong", "scored", "unparsed", "truncated", "refused", "rejected", "failed", "pending"
-]
+Status = Literal["correct", "wrong", "scored", "unparsed", "truncated", "refused", "rejected", "failed", "pending"]
 UNANSWERED: tuple[Status, ...] = ("failed", "pending")
 LETTERS = tuple("ABCDEFGHIJ")
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass_transform(frozen_default=True)
+def _numerous(cls: type[T]) -> type[T]:
+    """Frozen for mypy alone: there is one per question, and freezing triples the time to make one."""
+    return dataclass(slots=True, unsafe_hash=True)(cls)
+
+
+@_numerous
 class Item:
     """A question with either `choices` and `gold`, or a free-text `reference`."""
 
@@ -111,7 +116,7 @@ class Message(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Trial:
     """One showing of a question. The last user message is `lead + prompt`."""
 
@@ -148,14 +153,14 @@ class Route:
     longer: bool = False  # asks again, with a larger cap, what was cut off
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Request:
     route: Route
     trial: Trial
     key: str
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Usage:
     input: int = 0  # includes both kinds of cached tokens
     output: int = 0  # includes reasoning
@@ -165,7 +170,7 @@ class Usage:
     cost: float | None = None  # in dollars, where the provider states it
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Reply:
     text: str
     stop: Literal["end", "length", "refusal"] = "end"
@@ -175,7 +180,7 @@ class Reply:
     loglikelihoods: tuple[float, ...] = ()  # per shown option
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Exchange:
     """What the store holds for a trial: a reply, or why there is none."""
 
@@ -186,7 +191,7 @@ class Exchange:
     message: str = ""  # the server's words on the problem
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Answer:
     """The reading of one exchange."""
 
@@ -198,7 +203,7 @@ class Answer:
     span: tuple[int, int] | None = None  # in the reply's text
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Outcome:
     """The verdict on one question, from all of its rotations and samples."""
 

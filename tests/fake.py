@@ -25,9 +25,7 @@ class Seen:
     @property
     def prompt(self):
         """The text of the last message."""
-        return (
-            text_of(self.body["messages"][-1]["content"]) if "messages" in self.body else self.body["prompt"]
-        )
+        return text_of(self.body["messages"][-1]["content"]) if "messages" in self.body else self.body["prompt"]
 
 
 @dataclass
@@ -42,9 +40,7 @@ class Said:
 
 
 def error(status, message, code=None, headers=None, **more):
-    return web.json_response(
-        {"error": {"message": message, "code": code, **more}}, status=status, headers=headers
-    )
+    return web.json_response({"error": {"message": message, "code": code, **more}}, status=status, headers=headers)
 
 
 def text_of(content):
@@ -104,9 +100,7 @@ class Fake:
             return await self._special(await self._batch_api(request), request)
         if not path.endswith(("completions", "/messages")) and "/chat-completions/" not in path:
             return error(404, "no such path")
-        seen = Seen(
-            path, {k.lower(): v for k, v in request.headers.items()}, await request.json(), time.monotonic()
-        )
+        seen = Seen(path, {k.lower(): v for k, v in request.headers.items()}, await request.json(), time.monotonic())
         self.seen.append(seen)
         self.flying += 1
         self.most_flying = max(self.most_flying, self.flying)
@@ -176,9 +170,7 @@ class Fake:
         details = {"cached_tokens": read, "cache_write_tokens": written}
         return {
             "model": model,
-            "choices": [
-                {"message": {"content": said.text, "reasoning": said.reasoning}, "finish_reason": finish}
-            ],
+            "choices": [{"message": {"content": said.text, "reasoning": said.reasoning}, "finish_reason": finish}],
             "usage": {"prompt_tokens": total, "completion_tokens": out, "prompt_tokens_details": details},
         }
 
@@ -193,9 +185,7 @@ class Fake:
                 return web.Response(body=self.files[name])
             case "POST", ["batches"]:
                 order = await request.json()
-                jobs = order.get("requests") or list(
-                    map(json.loads, self.files[order["input_file_id"]].splitlines())
-                )
+                jobs = order.get("requests") or list(map(json.loads, self.files[order["input_file_id"]].splitlines()))
                 name = self.add_batch(jobs, anthropic, order.get("metadata"))
                 scripted = self.after_batch_created()
                 return web.json_response({"id": name}) if scripted is None else scripted
@@ -248,8 +238,4 @@ class Fake:
             result = {"type": kind.replace("ll", "l"), "message" if failure is None else "error": body}
             return {"custom_id": job["custom_id"], "result": result}
         response = body and {"status_code": 200 if failure is None else failure.status, "body": body}
-        return {
-            "custom_id": job["custom_id"],
-            "response": response,
-            "error": fate and {"code": f"batch_{fate}"},
-        }
+        return {"custom_id": job["custom_id"], "response": response, "error": fate and {"code": f"batch_{fate}"}}

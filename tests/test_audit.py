@@ -41,9 +41,7 @@ def test_skew_allows_for_the_number_of_options():
 
 
 def test_free_text_has_no_answer_key(capsys):
-    found = audit.audit(
-        SAMPLE, Dataset(tuple(Item(answer, "s", "수도는?", reference=answer) for answer in "가나"))
-    )
+    found = audit.audit(SAMPLE, Dataset(tuple(Item(answer, "s", "수도는?", reference=answer) for answer in "가나")))
     assert (found["answer_key"], found["conflicting_answers"]) == (None, [["가", "나"]])
     audit.show(found)
     assert "Answer key" not in capsys.readouterr().out

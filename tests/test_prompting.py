@@ -10,9 +10,7 @@ from apieval.prompting import Template, build_trials
 from apieval.types import Item
 
 ITEM = Item("s/0", "s", "하늘의 색은?", ("빨강", "파랑"), 1)
-EXAMPLES = [
-    Item(f"e/{at}", "s", f"{at} 더하기 1은?", ("0", str(at + 1)), 1, rationale="더한다.") for at in range(6)
-]
+EXAMPLES = [Item(f"e/{at}", "s", f"{at} 더하기 1은?", ("0", str(at + 1)), 1, rationale="더한다.") for at in range(6)]
 TEMPLATES = {name: Template(name, "ko") for name in ("zero-shot", "cot", "paper")}
 OWN = "문제: {{ question }}\n{% for label, text in options %}\n({{ label }}) {{ text }}\n{% endfor %}\n답:\n"
 
@@ -57,9 +55,7 @@ def test_every_option_takes_every_place_as_written(name, texts):
     made = trials(name, item, rotate=True, samples=2)
     assert sorted(trial.order.index(1) for trial in made if trial.sample) == list(range(len(texts)))
     for trial in made:
-        lines = "".join(
-            f"\n{label}. {texts[at]}" for label, at in zip(trial.labels, trial.order, strict=True)
-        )
+        lines = "".join(f"\n{label}. {texts[at]}" for label, at in zip(trial.labels, trial.order, strict=True))
         assert lines in trial.messages[-1].text
 
 

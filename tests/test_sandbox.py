@@ -26,10 +26,7 @@ def working():
 @pytest.mark.parametrize(
     ("program", "detail"),
     [
-        (
-            "import dataclasses, decimal\n@dataclasses.dataclass\nclass A: x: 'int'\nprint('猫' * 10**7)",
-            "passed",
-        ),
+        ("import dataclasses, decimal\n@dataclasses.dataclass\nclass A: x: 'int'\nprint('猫' * 10**7)", "passed"),
         ("if __name__ == '__main__': input()", "passed"),
         ("assert 1 == 2, '違う'", "AssertionError: 違う"),
         ("def (", "SyntaxError"),
@@ -85,9 +82,7 @@ def test_jhumanevals_own_solutions_pass(working, shared):
         bodies = [json.loads(row)["canonical_solution"] for row in rows]
 
     def verdict(item, body):
-        return sandbox.passes(
-            code.program(item, extract(Reply(body), item, cot=False, metric=code.METRIC).text)
-        )
+        return sandbox.passes(code.program(item, extract(Reply(body), item, cot=False, metric=code.METRIC).text))
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(verdict, items, bodies)) == [(True, "passed")] * 164

@@ -52,9 +52,7 @@ def find(name: str) -> Benchmark:
         near = [str(file) for file in Path().glob("*") if file.suffix in own.tables.SUFFIXES]
         hint = suggest(name, near) if near else "Check the path."
         raise UsageError(f"There is no file {name} with questions (.xlsx, .csv, .json and so on). {hint}")
-    raise UsageError(
-        f"There is no benchmark {name!r}. {suggest(name, [*(b.name for b in catalogue()), *SUITES])}"
-    )
+    raise UsageError(f"There is no benchmark {name!r}. {suggest(name, [*(b.name for b in catalogue()), *SUITES])}")
 
 
 def read(benchmark: Benchmark, source: Source) -> Dataset:
@@ -64,9 +62,7 @@ def read(benchmark: Benchmark, source: Source) -> Dataset:
     if not count:
         raise UsageError(f"{source.data or benchmark.name} has no questions. Check that it is a whole copy.")
     if repeated := [id for id, times in Counter(item.id for item in dataset.items).items() if times > 1]:
-        raise UsageError(
-            f"{benchmark.name} has question {repeated[0]} twice. Check --data for a second copy."
-        )
+        raise UsageError(f"{benchmark.name} has question {repeated[0]} twice. Check --data for a second copy.")
     warnings = list(dataset.warnings)
     if benchmark.size not in (None, count) and not source.subjects:
         warnings.append(

@@ -23,9 +23,7 @@ def _item(path: Path, _: int, row: Json) -> Item:
     choices = files.strings(row["choices"])
     gold = files.position(row["answer"], (choice.strip() for choice in choices), len(choices))
     category = "Culture" if subject in CULTURE else "Language"
-    return Item(
-        row["id"], subject, row["question"], choices, gold, category=category, passage=row["paragraph"] or ""
-    )
+    return Item(row["id"], subject, row["question"], choices, gold, category=category, passage=row["paragraph"] or "")
 
 
 def _told_apart(items: list[Item]) -> list[Item]:

@@ -45,9 +45,7 @@ def locate(data: Path, folder: str, pattern: str, expected: str) -> list[tuple[r
 
 
 def _foreign(name: str, folder: str) -> bool:
-    return name.startswith(".") or bool(
-        FOLDERS.fullmatch(fold(name)) and not re.fullmatch(folder, fold(name))
-    )
+    return name.startswith(".") or bool(FOLDERS.fullmatch(fold(name)) and not re.fullmatch(folder, fold(name)))
 
 
 def whole(data: Path, folder: str, pattern: str, expected: str) -> list[Path]:
@@ -112,8 +110,7 @@ def items(paths: Sequence[Path], make: Callable[[int, Json], Item]) -> list[Item
     def checked(at: int, record: Json) -> Item:
         item = make(at, record)
         if not all(
-            isinstance(text, str)
-            for text in (item.id, item.subject, item.question, item.passage, *item.choices)
+            isinstance(text, str) for text in (item.id, item.subject, item.question, item.passage, *item.choices)
         ):
             raise ValueError("one of its texts is missing or is not a string")
         return item
@@ -124,11 +121,7 @@ def items(paths: Sequence[Path], make: Callable[[int, Json], Item]) -> list[Item
 def strings(value: str | list[str]) -> tuple[str, ...]:
     """A list of options, which some sets publish as the text of a Python list. Empty if it is neither."""
     if isinstance(value, str):
-        return (
-            tuple(map(str, ast.literal_eval(value)))
-            if re.fullmatch(r"\[[^|]*\]|\[['\"].*\]", value, re.S)
-            else ()
-        )
+        return tuple(map(str, ast.literal_eval(value))) if re.fullmatch(r"\[[^|]*\]|\[['\"].*\]", value, re.S) else ()
     return tuple(value)
 
 

@@ -75,9 +75,7 @@ def _load(version: str, make: Callable[[str, int, Json], Item], source: Source) 
     if free := [name for name in source.subjects if fold(name).endswith("denoising")]:
         raise UsageError(f"{free[0]} is a free-text task. Choose one of HAE-RAE's multiple-choice tasks.")
     known = dict.fromkeys(ORIGINAL if version == "1.0" else ORIGINAL + ADDED, "")
-    paths, revision = _paths(
-        version, select(source.subjects or ORIGINAL, known, f"HAE-RAE {version}"), source
-    )
+    paths, revision = _paths(version, select(source.subjects or ORIGINAL, known, f"HAE-RAE {version}"), source)
     items = (item for task in paths for item in files.items(paths[task], partial(make, task)))
     return Dataset(tuple(items), revision=revision)
 
@@ -90,9 +88,7 @@ V1_1 = Benchmark(
     size=2_027,
     licence="CC BY-NC-ND 4.0",
     source=REPOS["1.1"],
-    notes=(
-        "The HAE-RAE paper's scores are for version 1.0 (haerae-1.0), which has other reading questions.",
-    ),
+    notes=("The HAE-RAE paper's scores are for version 1.0 (haerae-1.0), which has other reading questions.",),
     generated_note="Published HAE-RAE scores of open models compare the log-likelihoods of the choices. "
     "This one reads generated answers, so it is not comparable with them.",
 )

@@ -56,9 +56,7 @@ def _paths(name: str, source: Source) -> tuple[dict[str, tuple[Path, Path]], str
         return {s: (local[2 * at][0], local[2 * at + 1][0]) for at, s in enumerate(subjects)}, revision
     stems = "|".join(subject.replace("-", "[-_ ]") for subject in CATEGORIES)
     pattern = f"/({stems}){'-hard' if name == 'kmmlu-hard' else ''}-test"
-    found = files.locate(
-        source.data, fold(name), pattern, f"files such as {_hub_path(name, 'Accounting', 'test')}"
-    )
+    found = files.locate(source.data, fold(name), pattern, f"files such as {_hub_path(name, 'Accounting', 'test')}")
     pairs = {match[1]: (path, path.with_stem(f"{match[1]}-dev")) for match, path in found}
     return files.pick(pairs, subjects, source), ""
 
@@ -75,9 +73,7 @@ def _remarks(tables: dict[str, list[Json]]) -> tuple[str, ...]:
         counts = {subject: sum(map(values.count, marks)) for subject, values in human.items()}
         if total := sum(counts.values()):
             wholly = ", ".join(subject for subject, count in counts.items() if count == len(human[subject]))
-            remarks.append(
-                f"Human Accuracy is {kind} in {total:,} rows{wholly and f', including all of {wholly}'}."
-            )
+            remarks.append(f"Human Accuracy is {kind} in {total:,} rows{wholly and f', including all of {wholly}'}.")
     return tuple(remarks)
 
 

@@ -16,9 +16,7 @@ REPOS = {
 
 def _item(name: str, at: int, row: Json) -> Item:
     # Pro's `license_name` is the profession that the exam admits to.
-    subject, weight = (
-        (row["license_name"], float(row["score"])) if name == "kmmlu-pro" else (row["category"], 1)
-    )
+    subject, weight = (row["license_name"], float(row["score"])) if name == "kmmlu-pro" else (row["category"], 1)
     if not 0 < weight < math.inf:
         raise ValueError(f"its score is {weight}")
     choices = files.strings(row["options"])

@@ -42,12 +42,7 @@ def _wording(task: str, row: Json) -> tuple[str, str, tuple[str, ...], str]:
     """The passage, question and choices, and lm-evaluation-harness's context for log-likelihood."""
     match task:
         case "boolq":
-            return (
-                row["paragraph"],
-                row["question"],
-                NO_YES,
-                "{paragraph} 질문: {question} 답변:".format(**row),
-            )
+            return (row["paragraph"], row["question"], NO_YES, "{paragraph} 질문: {question} 답변:".format(**row))
         case "copa":
             kind = row["question"].strip()
             asked, link = {"원인": ("원인으로", "왜냐하면"), "결과": ("결과로", "그래서")}[kind]
@@ -58,18 +53,11 @@ def _wording(task: str, row: Json) -> tuple[str, str, tuple[str, ...], str]:
                 "(1) {context_1}\n(2) {context_2}".format(**row),
                 f"두 문장에서 '{row['word']}'의 뜻이 같습니까?",
                 NO_YES,
-                "문장1: {context_1} 문장2: {context_2} 두 문장에서 {word}가 같은 뜻으로 쓰였나?".format(
-                    **row
-                ),
+                "문장1: {context_1} 문장2: {context_2} 두 문장에서 {word}가 같은 뜻으로 쓰였나?".format(**row),
             )
         case "hellaswag":
             endings = tuple(row[f"ending_{n}"] for n in "1234")
-            return (
-                row["context"],
-                "바로 다음에 이어질 문장으로 가장 알맞은 것은?",
-                endings,
-                f"문장: {row['context']}",
-            )
+            return (row["context"], "바로 다음에 이어질 문장으로 가장 알맞은 것은?", endings, f"문장: {row['context']}")
     return row["sentence"], "이 후기에 드러난 평가는?", ("부정", "긍정"), f"문장: {row['sentence']} 긍부정:"
 
 

@@ -14,13 +14,7 @@ def _load(source: Source) -> Dataset:
     rows = files.rows(Path(__file__).with_suffix(".csv"))
     test, dev = (
         tuple(
-            Item(
-                f"{prefix}{at}",
-                SUBJECT,
-                row["question"],
-                tuple(row[c] for c in "ABCD"),
-                "ABCD".index(row["answer"]),
-            )
+            Item(f"{prefix}{at}", SUBJECT, row["question"], tuple(row[c] for c in "ABCD"), "ABCD".index(row["answer"]))
             for at, row in enumerate(row for row in rows if row["split"] == split)
         )
         for split, prefix in (("test", f"{SUBJECT}/"), ("dev", f"{SUBJECT}/dev/"))

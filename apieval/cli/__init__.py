@@ -13,9 +13,7 @@ from apieval import __version__
 from apieval.cli import catalog, results, run, upkeep
 from apieval.errors import UsageError
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
 def _version(asked: bool) -> None:

@@ -132,7 +132,5 @@ def audit(
 
     load_env()
     found = benchmarks.find(benchmark)
-    source = Source(
-        data, tuple(subject or ()), examples, encoding, pairs("column", column or ()), answer_format
-    )
+    source = Source(data, tuple(subject or ()), examples, encoding, pairs("column", column or ()), answer_format)
     (print_json if as_json else audit.show)(audit.audit(found, benchmarks.read(found, source)))

@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from apieval.store.database import Store
 
 Cache = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."),
+    Path | None, typer.Option(metavar="FILE", help="The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
@@ -28,9 +27,7 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def stored(
-    cache: Path | None, missing: Literal["create", "pretend", "refuse"] = "refuse"
-) -> "Iterator[Store]":
+def stored(cache: Path | None, missing: Literal["create", "pretend", "refuse"] = "refuse") -> "Iterator[Store]":
     from apieval.settings import load_env
     from apieval.store.database import open_store
 

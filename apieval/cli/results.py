@@ -21,9 +21,7 @@ def _results(cache: Path | None, names: list[str | None] | list[str] | None) -> 
 
     with stored(cache) as db:
         runs.find(db, None)
-        chosen = (
-            [runs.find(db, name) for name in names] if names else [run for run, _ in runs.listing(db)][::-1]
-        )
+        chosen = [runs.find(db, name) for name in names] if names else [run for run, _ in runs.listing(db)][::-1]
         for run in chosen:
             yield results.score(db, run)
 
@@ -31,8 +29,7 @@ def _results(cache: Path | None, names: list[str | None] | list[str] | None) -> 
 def score(
     run: RunName = None,
     pattern: Annotated[
-        str | None,
-        typer.Option(metavar="REGEX", help="Read answers with this extractor; its group is the answer."),
+        str | None, typer.Option(metavar="REGEX", help="Read answers with this extractor; its group is the answer.")
     ] = None,
     as_json: AsJson = False,
     cache: Cache = None,
@@ -50,9 +47,7 @@ def score(
         if pattern is not None:
             ours, result = result, results.score(db, found, groups, pattern=compile_pattern(pattern))
             result.summary.update(pattern=pattern, changes=changes(ours.outcomes, result.outcomes))
-            result.summary["notes"].append(
-                f"Answers were read with --pattern {pattern}, not with apieval's rules."
-            )
+            result.summary["notes"].append(f"Answers were read with --pattern {pattern}, not with apieval's rules.")
     if as_json:
         terminal.show_warnings(result.summary)
         print_json(result.summary)
@@ -65,14 +60,10 @@ def score(
 
 def show(
     run: RunName = None,
-    status: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Such as unparsed or wrong.")
-    ] = None,
+    status: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Such as unparsed or wrong.")] = None,
     subject: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A subject or category.")] = None,
     item: Annotated[list[str] | None, typer.Option(metavar="ID", help="Such as Accounting/17.")] = None,
-    rule: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="The rule that read the answer.")
-    ] = None,
+    rule: Annotated[list[str] | None, typer.Option(metavar="NAME", help="The rule that read the answer.")] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, help="Show at most this many.")] = 5,
     as_json: AsJson = False,
     cache: Cache = None,
@@ -85,9 +76,7 @@ def show(
     (result,) = _results(cache, [run])
     matching = browsing.select(result.outcomes, status or [], subject or [], item or [], rule or [])
     if as_json:
-        return print_json(
-            {"matching": len(matching), "questions": browsing.records(result, matching[:limit])}
-        )
+        return print_json({"matching": len(matching), "questions": browsing.records(result, matching[:limit])})
     for outcome in matching[:limit]:
         show_outcome(outcome)
     return say(f"Showing {min(limit, len(matching))} of {len(matching):,} matching questions.")
@@ -105,9 +94,7 @@ def export(
     (result,) = _results(cache, [run])
     if as_json:
         return print_json({"run": result.run.id, "questions": list(exports.records(result))})
-    return (exports.write_csv if format == "csv" else exports.write_jsonl)(
-        exports.records(result), sys.stdout.buffer
-    )
+    return (exports.write_csv if format == "csv" else exports.write_jsonl)(exports.records(result), sys.stdout.buffer)
 
 
 def compare(
@@ -159,9 +146,7 @@ def report(
         if output.is_file():
             with output.open("rb") as existing:
                 if existing.read(15) == b"SQLite format 3":
-                    raise UsageError(
-                        f"{output} is a database. Give --output another name, such as report.html."
-                    )
+                    raise UsageError(f"{output} is a database. Give --output another name, such as report.html.")
         output.write_bytes(page)
     except OSError as error:
         raise UsageError(f"Cannot write {output}: {error.strerror}. Give another --output.") from None

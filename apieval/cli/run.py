@@ -58,17 +58,13 @@ def _confirm_spend(command: "Command") -> None:
     forecasts = command.estimates(exact=False)
     costs = [(each["cost"], each["requests"]["to_send"]) for each in forecasts]
     dollars = sum(
-        count / ASK_ABOVE_UNPRICED
-        if cost["amount"] is None
-        else cost["amount"] / ASK_ABOVE.get(cost["currency"], 1)
+        count / ASK_ABOVE_UNPRICED if cost["amount"] is None else cost["amount"] / ASK_ABOVE.get(cost["currency"], 1)
         for cost, count in costs
     )
     budget = command.budget
     if min(dollars, budget.cap / ASK_ABOVE.get(budget.currency, 1)) > 1:
         cap = f", capped at {budget.cap:g} {budget.currency}" if budget.limited else ""
-        confirm(
-            f"{sum(count for _, count in costs):,} requests. Estimate: {total_cost(forecasts)}{cap}. Send?"
-        )
+        confirm(f"{sum(count for _, count in costs):,} requests. Estimate: {total_cost(forecasts)}{cap}. Send?")
 
 
 def _signature() -> inspect.Signature:
@@ -82,9 +78,7 @@ def _signature() -> inspect.Signature:
         annotation = Annotated[kind, option]  # type: ignore[valid-type]
         default = None if repeats else spec.default
         options.append(
-            inspect.Parameter(
-                spec.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
-            )
+            inspect.Parameter(spec.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
         )
     return inspect.Signature([*options, *list(inspect.signature(run).parameters.values())[:-1]])
 

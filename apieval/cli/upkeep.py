@@ -30,9 +30,7 @@ def describe(context: typer.Context, as_json: AsJson = False, cache: Cache = Non
         report = upkeep.describe(db)
     if as_json:
         return print_json(report)
-    out.print(
-        safe(f"{report['path']}: {report['bytes'] / 1e6:.1f} MB, {report['runs']} runs\n"), soft_wrap=True
-    )
+    out.print(safe(f"{report['path']}: {report['bytes'] / 1e6:.1f} MB, {report['runs']} runs\n"), soft_wrap=True)
     cells = [
         [
             row["model"],
@@ -68,9 +66,7 @@ def merge(
 def delete(
     context: typer.Context,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="All of its replies and runs.")] = None,
-    run: Annotated[
-        str | None, typer.Option("--run", metavar="RUN", help="It, and replies that only it uses.")
-    ] = None,
+    run: Annotated[str | None, typer.Option("--run", metavar="RUN", help="It, and replies that only it uses.")] = None,
     yes: Yes = False,
     as_json: AsJson = False,
     cache: Cache = None,
@@ -89,9 +85,7 @@ def delete(
                 raise UsageError(f"This would delete {what}. Add --yes to do it.")
             confirm(f"Delete {what}?")
         upkeep.delete(db)
-    kept = f" Other runs use {doomed['kept_for_other_runs']:,} more, which stay." * bool(
-        doomed["kept_for_other_runs"]
-    )
+    kept = f" Other runs use {doomed['kept_for_other_runs']:,} more, which stay." * bool(doomed["kept_for_other_runs"])
     print_json(doomed) if as_json else print(f"Deleted {what}.{kept}")
 
 
@@ -118,21 +112,15 @@ def list_batches(context: typer.Context, as_json: AsJson = False, cache: Cache =
     if as_json:
         return print_json({"batches": rows})
     return out.print(
-        table(list(rows[0]), [list(map(str, row.values())) for row in rows], left=3)
-        if rows
-        else "No open batches."
+        table(list(rows[0]), [list(map(str, row.values())) for row in rows], left=3) if rows else "No open batches."
     )
 
 
 @batches_app.command()
 def cancel(
     context: typer.Context,
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[BATCH]...", help="Default: all that are open.")
-    ] = None,
-    forget: Annotated[
-        bool, typer.Option("--forget", help="Only drop the record of a batch that is gone.")
-    ] = False,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...", help="Default: all that are open.")] = None,
+    forget: Annotated[bool, typer.Option("--forget", help="Only drop the record of a batch that is gone.")] = False,
     as_json: AsJson = False,
     cache: Cache = None,
 ) -> None:

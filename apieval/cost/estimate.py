@@ -62,11 +62,7 @@ def estimate(
         "batch_cost": bill(True) if target.preset.batch else None,
         "seconds": max((60 * load[name] / limit for name, limit in limits.items()), default=None),
         "limits": dict(limits),
-        "basis": {
-            "input": input_basis,
-            "output": output_basis,
-            "price": target.price and target.price.source,
-        },
+        "basis": {"input": input_basis, "output": output_basis, "price": target.price and target.price.source},
     }
 
 
@@ -124,12 +120,7 @@ def _output(run: Run, target: Target, requests: Sequence[Request], seen: Seen) -
 
 
 def _cost(
-    target: Target,
-    requests: Sequence[Request],
-    sizes: Sequence[float],
-    scale: Range,
-    length: Range,
-    batch: bool,
+    target: Target, requests: Sequence[Request], sizes: Sequence[float], scale: Range, length: Range, batch: bool
 ) -> Range | None:
     """Marked prefixes are expected to be read from the provider's cache; at worst each is written anew."""
     price, rules = target.price, target.rules

@@ -62,9 +62,7 @@ def list_price(preset: Preset, model: str, tier: str = "") -> Price | None:
     table = data("prices")
     for name, (sent, received) in table.get(preset.name, {}).items():
         if name.lower() == model.lower():
-            return given_price(
-                preset, (sent, received), preset.currency, f"apieval's table of {table['as_of']}"
-            )
+            return given_price(preset, (sent, received), preset.currency, f"apieval's table of {table['as_of']}")
     if not preset.prices:
         return None
     import genai_prices
@@ -90,6 +88,4 @@ def _listed(provider: str, model: str, tier: str, batch: bool, size: int) -> Rat
 
     plain = total()
     output = (total(output_tokens=size) - plain) / size
-    return Rates(
-        plain / size, output, total(cache_read_tokens=size) / size, total(cache_write_tokens=size) / size
-    )
+    return Rates(plain / size, output, total(cache_read_tokens=size) / size, total(cache_write_tokens=size) / size)

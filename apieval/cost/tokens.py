@@ -56,8 +56,4 @@ def cacheable(requests: Iterable[Request], rules: Rules) -> set[tuple[Message, .
     if rules.cache_min is None:
         return set()
     uses = Counter(request.trial.prefix for request in requests)
-    return {
-        prefix
-        for prefix, count in uses.items()
-        if count > 1 and prefix_tokens(prefix, rules) >= rules.cache_min
-    }
+    return {prefix for prefix, count in uses.items() if count > 1 and prefix_tokens(prefix, rules) >= rules.cache_min}

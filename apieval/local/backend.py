@@ -21,9 +21,7 @@ _NEUTRAL = re.compile(
     r"|trust-remote-code|device|(.*-)?log-(level|requests|stats))"
 )
 _RESERVED = {
-    **dict.fromkeys(
-        ("--host", "--port", "--uds"), "To choose the address, start it yourself and give --base-url."
-    ),
+    **dict.fromkeys(("--host", "--port", "--uds"), "To choose the address, start it yourself and give --base-url."),
     **dict.fromkeys(("--model", "--served-model-name"), "Use apieval's own --model and --name."),
     "--revision": "Use apieval's own --revision.",
     "--api-key": "The server listens on loopback only, and needs no key.",
@@ -73,9 +71,7 @@ def identify(
         folder, model = path, str(path.resolve())
         version = " ".join(filter(None, (weights.fingerprint(path), revision)))
     elif path.is_absolute() or model.startswith((".", "~")) or model.count("/") > 1:
-        raise UsageError(
-            f"There is no folder {model}. Give --model a folder, or a hub id like Qwen/Qwen3-8B."
-        )
+        raise UsageError(f"There is no folder {model}. Give --model a folder, or a hub id like Qwen/Qwen3-8B.")
     else:
         folder = weights.snapshot(model, revision)
         commit = folder.name if folder else revision or ""
@@ -85,9 +81,7 @@ def identify(
     deciding = [word for name in sorted(options) if not _NEUTRAL.fullmatch(name) for word in options[name]]
     # An option such as --chat-template names a file whose content is what counts.
     deciding = [weights.fingerprint(Path(w)) if os.path.isfile(w) else w for w in deciding]  # noqa: PTH113
-    chat = weights.chats(folder) or bool(
-        {"--chat-template", "--tokenizer", "--tokenizer-mode"} & set(options)
-    )
+    chat = weights.chats(folder) or bool({"--chat-template", "--tokenizer", "--tokenizer-mode"} & set(options))
     endpoint = f"{engine}:{shlex.join([model, *deciding])}"
     return Backend(engine, model, endpoint, version, chat, None, commit, bool(revision), tuple(server_args))
 

@@ -33,14 +33,10 @@ class Client:
 
         try:
             content = None if body is None else json.dumps(body)  # escaped, as a lone surrogate must be
-            response = await self.http.request(
-                "POST" if body else "GET", url, content=content, timeout=seconds
-            )
+            response = await self.http.request("POST" if body else "GET", url, content=content, timeout=seconds)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             reason = type(error).__name__  # its text may quote a header
-            raise Fault(
-                "down", f"{self.base_url} does not answer ({reason}). Is the server running?"
-            ) from None
+            raise Fault("down", f"{self.base_url} does not answer ({reason}). Is the server running?") from None
         try:
             payload = dict(response.json())
         except (ValueError, TypeError):
@@ -67,9 +63,7 @@ class Client:
     async def tokenize(self, body: Json) -> tuple[int | None, str]:
         """A prompt's length, where the server will say. vLLM's overflow error does not give the real one."""
         fields: Json = {
-            name: body[name]
-            for name in ("model", "prompt", "messages", "chat_template_kwargs")
-            if name in body
+            name: body[name] for name in ("model", "prompt", "messages", "chat_template_kwargs") if name in body
         }
         _, payload, words = await self.ask(f"{self.base_url.removesuffix('/v1')}/tokenize", fields, 60)
         return (payload["count"], "") if isinstance(payload.get("count"), int) else (None, words)

@@ -80,11 +80,7 @@ async def start(backend: Backend) -> AsyncIterator[Process]:
     command = [program, "serve", backend.model, "--host", "127.0.0.1", "--port", str(port)]
     if backend.engine == "vllm":
         # By default vLLM applies the model's own repetition penalty, even at temperature 0.
-        command += [
-            "--generation-config",
-            "vllm",
-            *(["--revision", backend.commit] if backend.commit else []),
-        ]
+        command += ["--generation-config", "vllm", *(["--revision", backend.commit] if backend.commit else [])]
     with tempfile.NamedTemporaryFile(prefix=f"apieval-{backend.engine}-", suffix=".log", delete=False) as log:
         guard = subprocess.Popen(  # noqa: ASYNC220 - returns at once, and outlives a cancelled task
             [sys.executable, "-I", Path(__file__).with_name("guard.py"), *command, *backend.arguments],

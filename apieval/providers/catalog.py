@@ -89,7 +89,5 @@ def rules(preset: Preset, model: str) -> Rules:
             and preset.name in entry.get("providers", [preset.name])
             and re.match(entry.get("match", ""), name, re.IGNORECASE)
         ):
-            merged |= {
-                key: value for key, value in entry.items() if key not in ("wire", "providers", "match")
-            }
+            merged |= {key: value for key, value in entry.items() if key not in ("wire", "providers", "match")}
     return Rules(**merged)

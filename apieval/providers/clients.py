@@ -55,9 +55,7 @@ class Client:
         self._headers = self._auth | self._headers
         self._raw, self._statuses = httpx2.Response, (self._sdk.APIStatusError,)
         self._failures = (self._sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
-        transport = self._sdk.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=POOL), follow_redirects=False
-        )
+        transport = self._sdk.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=POOL), follow_redirects=False)
         self._http = make(
             api_key=key or "none",
             base_url=base_url,
@@ -73,9 +71,7 @@ class Client:
         return await self._attempt(self._http.post(path, content=content, cast_to=self._raw, options=options))
 
     async def get(self, path: str) -> Response:
-        return await self._attempt(
-            self._http.get(path, cast_to=self._raw, options={"headers": self._headers})
-        )
+        return await self._attempt(self._http.get(path, cast_to=self._raw, options={"headers": self._headers}))
 
     async def upload(self, content: bytes) -> Response:
         files = self._http.files.with_raw_response

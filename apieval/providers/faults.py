@@ -40,9 +40,7 @@ _STATUSES: dict[int, FaultKind] = {
     408: "passing", 409: "passing", 425: "passing", 503: "overloaded", 529: "overloaded",
 }  # fmt: skip
 _DAILY = re.compile(r"per[ _-]?day|daily|\b[RT]PD\b", re.IGNORECASE)
-_SPENT = re.compile(
-    r"insufficient (balance|credit|funds)|exceeded your current quota|spend limit", re.IGNORECASE
-)
+_SPENT = re.compile(r"insufficient (balance|credit|funds)|exceeded your current quota|spend limit", re.IGNORECASE)
 
 
 def classify(status: int, text: str, *, retry_after: float | None = None) -> Fault:
@@ -70,9 +68,7 @@ def _coded(error: Json) -> FaultKind | None:
 def _kind(status: int, error: Json, message: str, text: str, retry_after: float | None) -> FaultKind:
     if status == 429:
         # Gemini says "exceeded your current quota" of its per-minute limit too, but then gives a delay.
-        if _DAILY.search(text) or (
-            _SPENT.search(message) and retry_after is None and "PerMinute" not in text
-        ):
+        if _DAILY.search(text) or (_SPENT.search(message) and retry_after is None and "PerMinute" not in text):
             return "credit"
         return "invalid" if message.startswith("Request too large") else "throttled"
     if status == 402:
@@ -84,9 +80,7 @@ def _kind(status: int, error: Json, message: str, text: str, retry_after: float 
     for kind, words in _WORDS.items():
         if error and re.search(words, message, re.IGNORECASE):
             return kind
-    about_settings = error.get("param") and not str(error["param"]).startswith(
-        ("messages", "prompt", "input")
-    )
+    about_settings = error.get("param") and not str(error["param"]).startswith(("messages", "prompt", "input"))
     return _STATUSES.get(status, "parameter" if about_settings else "invalid")
 
 

@@ -11,9 +11,7 @@ _HEADER = re.compile(
     r"(?:x|x-upstage)-ratelimit-(?P<part>limit|remaining)-(?P<name>.+)"
     r"|anthropic-ratelimit-(?P<name2>.+)-(?P<part2>limit|remaining)"
 )
-_IN_BODY = re.compile(
-    r'(?:"retryDelay":\s*"|try again in |retry (?:in|after) )([\d.hms]{1,20})', re.IGNORECASE
-)
+_IN_BODY = re.compile(r'(?:"retryDelay":\s*"|try again in |retry (?:in|after) )([\d.hms]{1,20})', re.IGNORECASE)
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -50,6 +48,9 @@ def retry_after(headers: Mapping[str, str], body: str) -> float | None:
         return max(0, milliseconds / 1000)
     asked = [_seconds(value) for name, value in headers.items() if "retry-after" in name]
     asked = asked or [_seconds(found) for found in _IN_BODY.findall(body[:5000])]
+    # CLOVA Studio says only when a limit that has run out is reset.
+    spent = [name for name, value in headers.items() if "x-ratelimit-remaining" in name and value == "0"]
+    asked = asked or [_seconds(headers.get(name.replace("remaining", "reset"), "")) for name in spent]
     return max((seconds for seconds in asked if seconds is not None), default=None)
 
 

@@ -17,11 +17,7 @@ def hint(body: Json, *, mark: bool) -> Json:
     """Cache only a marked prefix. Left to itself, the API would charge extra to cache every whole prompt."""
     messages = list(body["messages"])
     if mark:
-        part = {
-            "type": "text",
-            "text": messages[-2]["content"],
-            "prompt_cache_breakpoint": {"mode": "explicit"},
-        }
+        part = {"type": "text", "text": messages[-2]["content"], "prompt_cache_breakpoint": {"mode": "explicit"}}
         messages[-2] = {**messages[-2], "content": [part]}
     return {"prompt_cache_options": {"mode": "explicit"}, **body, "messages": messages}
 

@@ -51,9 +51,7 @@ def configure(
         raise UsageError("The output cap must be a whole number above 0. Set it with --max-tokens.")
     greedy = params.get("temperature") == 0 or params.get("topK") == 1
     if sampling and greedy:
-        raise UsageError(
-            "--samples would pay for the same greedy reply each time. Set a temperature above 0."
-        )
+        raise UsageError("--samples would pay for the same greedy reply each time. Set a temperature above 0.")
     return replace(route, params=params, cap=cap, greedy=greedy, thinks=thinks)
 
 

@@ -16,11 +16,7 @@ def select(
     """Those that match any value of each filter that is given."""
     for kind, given, known in (
         ("status", statuses, set(get_args(Status))),
-        (
-            "subject",
-            subjects,
-            {name for each in outcomes for name in (each.item.subject, each.item.category)},
-        ),
+        ("subject", subjects, {name for each in outcomes for name in (each.item.subject, each.item.category)}),
         ("question", items, {each.item.id for each in outcomes} if items else set()),
     ):
         for name in given:
@@ -36,9 +32,7 @@ def select(
             [item.id],
             [outcome.answer.rule or ""],
         ]
-        return all(
-            not wanted or wanted & set(map(fold, own)) for wanted, own in zip(filters, values, strict=True)
-        )
+        return all(not wanted or wanted & set(map(fold, own)) for wanted, own in zip(filters, values, strict=True))
 
     return list(filter(matches, outcomes))
 

@@ -44,9 +44,5 @@ def money(amount: float | None, currency: str | None) -> str:
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return (
-        f"{minutes // 60}h {minutes % 60:02}m"
-        if minutes >= 60
-        else f"{minutes}m {rest:02}s"
-        if minutes
-        else f"{rest}s"
+        f"{minutes // 60}h {minutes % 60:02}m" if minutes >= 60 else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
     )

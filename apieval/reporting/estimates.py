@@ -13,10 +13,7 @@ def total_cost(estimates: Sequence[Json]) -> str:
     for cost in (estimate["cost"] for estimate in estimates if estimate["cost"]["amount"] is not None):
         parts = sums.setdefault(cost["currency"], [0, 0, 0])
         parts[:] = [each + cost[name] for each, name in zip(parts, ("amount", "low", "high"), strict=True)]
-    said = [
-        f"{money(a, unit)} ({money(low, unit)} to {money(high, unit)})"
-        for unit, (a, low, high) in sums.items()
-    ]
+    said = [f"{money(a, unit)} ({money(low, unit)} to {money(high, unit)})" for unit, (a, low, high) in sums.items()]
     if unpriced := sorted({each["model"] for each in estimates if each["cost"]["amount"] is None}):
         said.append(f"unknown for {', '.join(unpriced)} (set it with --price-in and --price-out)")
     return ", plus ".join(said)
@@ -27,15 +24,7 @@ def show_estimates(estimates: Sequence[Json]) -> None:
     if len(estimates) == 1:
         _show_one(estimates[0])
     else:
-        headers = [
-            "model",
-            "benchmark, prompt",
-            "to send",
-            "tokens in / out",
-            "cost, range",
-            "--batch",
-            "time",
-        ]
+        headers = ["model", "benchmark, prompt", "to send", "tokens in / out", "cost, range", "--batch", "time"]
         out.print(table(headers, map(_row, estimates), left=2))
         out.print(safe(f"\nIn all: {total_cost(estimates)}"))
     for note in dict.fromkeys(note for estimate in estimates for note in estimate["notes"]):
@@ -53,9 +42,7 @@ def _show_request(request: Json) -> None:
     lines.append(json.dumps(body, ensure_ascii=False))
     for role, content in texts:
         marked = not isinstance(content, str)
-        lines.append(
-            f"--- {role}{' (cached up to here)' * marked}\n{content[0]['text'] if marked else content}"
-        )
+        lines.append(f"--- {role}{' (cached up to here)' * marked}\n{content[0]['text'] if marked else content}")
     out.print(safe("\n".join(lines)) + "\n---\n", soft_wrap=True)
 
 
@@ -63,18 +50,13 @@ def _show_one(estimate: Json) -> None:
     requests, tokens, basis = estimate["requests"], estimate["tokens"], estimate["basis"]
     waiting = f", {requests['in_batches']:,} in open batches" if requests["in_batches"] else ""
     rows = [
-        (
-            "Run",
-            "{model} on {benchmark}, {prompt}: {items:,} questions".format_map(estimate),
-        ),
+        ("Run", "{model} on {benchmark}, {prompt}: {items:,} questions".format_map(estimate)),
         ("Requests", f"{requests['to_send']:,} to send, {requests['cached']:,} cached{waiting}"),
     ]
     for side in ("input", "output") if requests["to_send"] else ():
         low, high = tokens[f"{side}_range"]
         rows.append((side.title(), f"{tokens[side]:,} tokens ({low:,} to {high:,}): {basis[side]}"))
-    rows.append(
-        ("Cost", total_cost([estimate]) + (f", priced by {basis['price']}" if basis["price"] else ""))
-    )
+    rows.append(("Cost", total_cost([estimate]) + (f", priced by {basis['price']}" if basis["price"] else "")))
     if estimate["batch_cost"] and estimate["batch_cost"]["amount"]:
         rows.append(("--batch", total_cost([{**estimate, "cost": estimate["batch_cost"]}])))
     limits = " and ".join(f"{limit:,.0f} {name}" for name, limit in estimate["limits"].items())

@@ -99,9 +99,7 @@ def render(results: Iterable[Result], *, text: bool = True) -> str:
 
     style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
     versions = sorted({summary["record"]["version"] for summary in summaries} - {""})
-    byline = (
-        f"{plural(sum(map(len, boards.values())), 'run')}, measured with apieval {some(versions)}".strip()
-    )
+    byline = f"{plural(sum(map(len, boards.values())), 'run')}, measured with apieval {some(versions)}".strip()
     return Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",

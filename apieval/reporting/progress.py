@@ -54,11 +54,11 @@ class Line:
     def text(self, *, final: bool = False) -> str:
         self._marks.append((now := time.monotonic(), self.done))
         then, before = self._marks[0]
-        rate = (self.done - before) / max(now - then, 0.25)
+        rate = (self.done - before) / (now - then) if now - then > 0.2 else 0
         parts = [f"{self.done:,}/{self.total:,}"]
         if self._statuses["correct"] or self._statuses["wrong"]:
             parts.append(f"{self._statuses['correct'] / self.done:.1%} correct")
-        parts += [f"{rate:.1f}/s", f"{self.tally.retries:,} retries"]
+        parts += [*[f"{rate:.1f}/s"] * bool(rate), f"{self.tally.retries:,} retries"]
         parts.append("cost unknown" if self.tally.paid is None else money(self.tally.paid, self.currency))
         if rate and not final:
             parts.append(f"{duration((self.total - self.done) / rate)} left")

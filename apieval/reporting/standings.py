@@ -58,8 +58,7 @@ def _rank(runs: Sequence[Json]) -> list[Standing]:
         for run, label in zip(runs, labels, strict=True)
     ]
     return sorted(
-        rows,
-        key=lambda row: ((value := row.summary["score"]["value"]) is None, bool(row.marks), -(value or 0)),
+        rows, key=lambda row: ((value := row.summary["score"]["value"]) is None, bool(row.marks), -(value or 0))
     )
 
 

@@ -1,18 +1,15 @@
 """A suite's means in the terminal, under the table of its members' scores."""
 
 from apieval.reporting.console import out, safe, table
+from apieval.reporting.figures import figure
 from apieval.types import Json
-
-
-def _points(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:.2f}"
 
 
 def show_suite(summary: Json) -> None:
     out.print(safe(f"\nSuite {summary['suite']}: {summary['model']}, {summary['prompt']}"), style="bold")
     if categories := summary["categories"]:
         rows = [
-            [name, ", ".join(mean["members"]), _points(mean["value"]), "partial" * mean["partial"]]
+            [name, ", ".join(mean["members"]), figure(mean["value"]), "partial" * mean["partial"]]
             for name, mean in categories.items()
             if mean["value"] is not None
         ]
@@ -21,11 +18,7 @@ def show_suite(summary: Json) -> None:
     else:
         parts = ", ".join(member["benchmark"] for member in summary["members"] if member["value"] is not None)
     label = "Overall (partial)" if summary["partial"] else "Overall"
-    mean = (
-        "no score"
-        if summary["value"] is None
-        else f"{_points(summary['value'])}, the unweighted mean of {parts}"
-    )
+    mean = "no score" if summary["value"] is None else f"{figure(summary['value'])}, the unweighted mean of {parts}"
     out.print(safe(f"{label}: {mean}"))
     for reason in summary["reasons"]:
         out.print(safe(f"  {reason}"))

@@ -141,9 +141,7 @@ def _names(first: Run, second: Run) -> tuple[str, str]:
         details = (run.prompt, route.provider, route.method, f"{run.shots}-shot", run.id)
         return [run.name or route.model, *(f"{route.model} ({detail})" for detail in details)]
 
-    distinct = (
-        names for names in zip(candidates(first), candidates(second), strict=True) if names[0] != names[1]
-    )
+    distinct = (names for names in zip(candidates(first), candidates(second), strict=True) if names[0] != names[1])
     return next(distinct, ("the first", "the second"))
 
 
@@ -168,9 +166,7 @@ def _conclusion(names: tuple[str, str], score: Json, needed: int | None, populat
     if needed is None:
         return f"{lead}, but that could be chance ({p_value}), and the questions are too few to say more."
     beyond = f", and there are only {population:,}" if needed > population else ""
-    return (
-        f"{lead}, but that could be chance ({p_value}): about {needed:,} questions would settle it{beyond}."
-    )
+    return f"{lead}, but that could be chance ({p_value}): about {needed:,} questions would settle it{beyond}."
 
 
 def _settings(first: Run, second: Run) -> list[Json]:
@@ -178,21 +174,10 @@ def _settings(first: Run, second: Run) -> list[Json]:
 
     def settings(run: Run) -> Json:
         route = run.routes[0]
-        plain = (
-            "benchmark",
-            "data_hash",
-            "prompt",
-            "prompt_hash",
-            "shots",
-            "samples",
-            "rotate",
-            "seed",
-            "version",
-        )
+        plain = ("benchmark", "data_hash", "prompt", "prompt_hash", "shots", "samples", "rotate", "seed", "version")
         return {
             **{
-                name: getattr(route, name)
-                for name in ("model", "provider", "endpoint", "revision", "method", "greedy")
+                name: getattr(route, name) for name in ("model", "provider", "endpoint", "revision", "method", "greedy")
             },
             **{name: getattr(run, name) for name in plain},
             **{f"params.{name}": value for name, value in route.params.items()},
@@ -206,9 +191,7 @@ def _settings(first: Run, second: Run) -> list[Json]:
     ]
 
 
-def _warnings(
-    first: Result, second: Result, names: Sequence[str], pairs: Sequence[Pair], edited: int
-) -> Iterator[str]:
+def _warnings(first: Result, second: Result, names: Sequence[str], pairs: Sequence[Pair], edited: int) -> Iterator[str]:
     one, other = first.run, second.run
     if edited:
         yield f"Left out: {plural(edited, 'question')} whose text or key is not the same in both runs' data."

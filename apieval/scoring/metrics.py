@@ -80,9 +80,7 @@ def value(name: str, by_subject: Rows, population: Mapping[str, int]) -> float:
     if not is_accuracy(name):
         return float(statistic(name)(table(by_subject, population)))
     parts = strata(name, by_subject, population)
-    return statistics.mean(
-        [s for part in parts for s in part.scores], [w for part in parts for w in part.weights]
-    )
+    return statistics.mean([s for part in parts for s in part.scores], [w for part in parts for w in part.weights])
 
 
 def estimate(name: str, by_subject: Rows, population: Mapping[str, int], *, finite: bool = False) -> Estimate:

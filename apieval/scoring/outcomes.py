@@ -61,9 +61,7 @@ def vote(samples: Sequence[Answer]) -> Answer:
     return next(sample for sample in samples if ballot(sample) == ranked[0][0])
 
 
-def read(
-    run: Run, exchange: Exchange, verdicts: Mapping[str, bool] = {}, pattern: Pattern | None = None
-) -> Answer:
+def read(run: Run, exchange: Exchange, verdicts: Mapping[str, bool] = {}, pattern: Pattern | None = None) -> Answer:
     """The verdict on one reply. `verdicts` are those of programs already run, by digest."""
     reply = exchange.reply
     if reply is None:
@@ -155,8 +153,7 @@ def compile_pattern(text: str) -> Pattern:
     except (re.error, OverflowError, RecursionError) as error:
         cause = str(error)
     raise UsageError(
-        f"--pattern is not a usable regular expression: {cause}. "
-        "Put the answer in a group, as in '정답은 ([A-D])'."
+        f"--pattern is not a usable regular expression: {cause}. Put the answer in a group, as in '정답은 ([A-D])'."
     )
 
 

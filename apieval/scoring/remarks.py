@@ -1,5 +1,6 @@
 """What a reader should know before quoting a score. No remark quotes a question or a reply."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from apieval.types import Json, Outcome, Run
@@ -40,6 +41,12 @@ def warnings(run: Run, summary: Json) -> Iterator[str]:
             f"The replies name more than one model: {mix}. For one model's score, give a dated model id, "
             "or ask again under a new --revision."
         )
+    asked = [route.model for route in run.routes]
+    if strangers := [name for name in served if not any(_alike(name, model) for model in asked)]:
+        yield (
+            f"{asked[0]} was asked for, and the server answered as {some(strangers)}. "
+            "Some servers answer for any name: check that this is the model you mean."
+        )
     if standins := sum(backend["replies"] for backend in summary["backends"] if backend["fallback"]):
         total = sum(backend["replies"] for backend in summary["backends"])
         yield f"{standins:,} of {total:,} replies came from the fallback server."
@@ -56,12 +63,16 @@ def warnings(run: Run, summary: Json) -> Iterator[str]:
         yield from _suspect_answers(run, summary)
 
 
+def _alike(served: str, asked: str) -> bool:
+    """Servers add a date, an owner or a file's ending to the name that was asked for."""
+    first, second = (re.sub(r"\W|_|latest$", "", name.lower().rpartition("/")[2]) for name in (served, asked))
+    return first in second or second in first
+
+
 def _coverage(run: Run, summary: Json) -> Iterator[str]:
     subjects = summary["subjects"]
     if absent := sorted(name for name in run.population if not subjects.get(name, {}).get("n")):
-        advice = (
-            f" A --limit of {len(run.population)} or more covers them all." if summary["complete"] else ""
-        )
+        advice = f" A --limit of {len(run.population)} or more covers them all." if summary["complete"] else ""
         yield (
             f"The score leaves out {len(absent)} of {len(run.population)} subjects, which have no answered "
             f"question: {some(absent)}.{advice}"
@@ -77,11 +88,7 @@ def _missing_answers(run: Run, summary: Json) -> Iterator[str]:
     thinking = ", or lower --reasoning-effort" if run.routes[0].thinks else ""
     for status, what, advice in (
         ("unparsed", "had no answer that could be read", f"{look} unparsed"),
-        (
-            "truncated",
-            "were cut off before an answer",
-            f"Raise --max-tokens or use --retry-truncated{thinking}.",
-        ),
+        ("truncated", "were cut off before an answer", f"Raise --max-tokens or use --retry-truncated{thinking}."),
         ("refused", "were refused", f"{look} refused"),
         ("rejected", "could not be taken by the endpoint", f"{look} rejected"),
         ("tied", "ended in a tied vote", "More --samples, in an odd number, tie less often."),

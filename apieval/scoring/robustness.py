@@ -67,9 +67,7 @@ def baselines(run: Run, made: Sequence[Pick]) -> Json:
     def always(label: str) -> float:
         def rows(part: list[Pick]) -> list[Row]:
             if metric == metrics.F1:
-                return [
-                    (p.labels.index(p.gold), p.labels.index(label) if label in p.labels else -1) for p in part
-                ]
+                return [(p.labels.index(p.gold), p.labels.index(label) if label in p.labels else -1) for p in part]
             return [(pick.gold == label, pick.item.weight) for pick in part]
 
         return score(rows)
@@ -116,9 +114,7 @@ def votes(run: Run, outcomes: Sequence[Outcome]) -> Json | None:
     )
     return {
         "samples": run.samples,
-        "single": fmean(
-            metrics.value(metric, metrics.rows(metric, turn), run.population) for turn in singles
-        ),
+        "single": fmean(metrics.value(metric, metrics.rows(metric, turn), run.population) for turn in singles),
         "unanimous": fmean(len(cast := set(map(ballot, each))) == 1 and None not in cast for each in ballots),
         "ties": sum(outcome.answer.rule == TIE for outcome in outcomes),
     }

@@ -77,9 +77,7 @@ def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
         # A few answers, or only right ones, understate a subject's variance. So each borrows a question's
         # worth of the overall variance, and more where the error of the mean rests mostly on it.
         drawn, borrowed = len(stratum.scores), 1 + Z * Z * factor / reach
-        variance += (
-            factor * (drawn * (square - centre * centre) + borrowed * overall) / (drawn - 1 + borrowed)
-        )
+        variance += factor * (drawn * (square - centre * centre) + borrowed * overall) / (drawn - 1 + borrowed)
         worst += worst_variance(total / whole, drawn, stratum.size)
     varies = overall > 1e-12
     _, low, high = wilson(value, value * (1 - value) * unbias / variance if varies else 1 / reach)
@@ -105,9 +103,7 @@ def paired_bootstrap(statistic: Callable[[Table], float], first: Table, second: 
     import numpy as np
 
     width = first.shape[1]
-    return bootstrap(
-        lambda both: statistic(both[:, :width]) - statistic(both[:, width:]), np.hstack([first, second])
-    )
+    return bootstrap(lambda both: statistic(both[:, :width]) - statistic(both[:, width:]), np.hstack([first, second]))
 
 
 def randomisation(statistic: Callable[[Table], float], first: Table, second: Table) -> float:
@@ -148,11 +144,7 @@ def paired(gaps: Sequence[float], weights: Sequence[float]) -> tuple[Estimate, f
 
     signed = [gap * weight for gap, weight in zip(gaps, weights, strict=True) if gap * weight]
     if len(set(map(abs, signed))) <= 1:
-        return (
-            estimate,
-            mcnemar(sum(gap > 0 for gap in signed), sum(gap < 0 for gap in signed)),
-            "exact McNemar",
-        )
+        return (estimate, mcnemar(sum(gap > 0 for gap in signed), sum(gap < 0 for gap in signed)), "exact McNemar")
     continuity = math.fsum(map(abs, signed)) / len(signed)
     z = max(0.0, abs(math.fsum(signed)) - continuity) / math.hypot(*signed)
     return estimate, math.erfc(z / math.sqrt(2)), "weighted McNemar"

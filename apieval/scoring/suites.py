@@ -33,9 +33,7 @@ def summarise_suite(name: str, results: Sequence[Result], expected: Sequence[str
         for result in results
     ]
     values = {member["benchmark"]: member["value"] for member in members if member["value"] is not None}
-    unfinished = [
-        member["benchmark"] for member in members if not member["complete"] and member["value"] is not None
-    ]
+    unfinished = [member["benchmark"] for member in members if not member["complete"] and member["value"] is not None]
     gaps = {"no score for": [task for task in expected if task not in values], "incomplete:": unfinished}
     categories: dict[str, Json] = {}
     if name == "japanese":
@@ -69,9 +67,7 @@ def summarise_suite(name: str, results: Sequence[Result], expected: Sequence[str
         "value": _mean([mean["value"] for mean in categories.values()] or list(values.values())),
         "partial": bool(reasons),
         "reasons": reasons,
-        "notes": [
-            note if len(on) == len(results) > 1 else f"{', '.join(on)}: {note}" for note, on in noted.items()
-        ],
+        "notes": [note if len(on) == len(results) > 1 else f"{', '.join(on)}: {note}" for note, on in noted.items()],
         "categories": categories,
         "members": members,
     }

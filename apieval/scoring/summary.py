@@ -18,18 +18,14 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
     verdicts = metrics.has_verdicts(headline)
     rows = {name: metrics.rows(name, answered) for name in run.metrics}
     if verdicts:
-        rows[metrics.MACRO] = rows[metrics.MICRO] = rows.get(metrics.MICRO) or metrics.rows(
-            metrics.MICRO, answered
-        )
+        rows[metrics.MACRO] = rows[metrics.MICRO] = rows.get(metrics.MICRO) or metrics.rows(metrics.MICRO, answered)
 
     interval = "full" if len(answered) >= sum(run.population.values()) else "sample"
     # A margin speaks for the full set only once every subject has an answer.
     if run.margin is not None and rows[headline].keys() >= run.population.keys():
         interval = "margin"
     finite = interval == "margin"
-    scores = {
-        name: metrics.estimate(name, part, run.population, finite=finite) for name, part in rows.items()
-    }
+    scores = {name: metrics.estimate(name, part, run.population, finite=finite) for name, part in rows.items()}
 
     def figure(name: str) -> Json:
         return {"metric": name, **scores[name]._asdict(), "percent": metrics.is_percent(name)}
@@ -59,9 +55,7 @@ def summarise(run: Run, outcomes: Sequence[Outcome]) -> Json:
         "score": figure(headline),
         "interval": interval,
         "metrics": [figure(name) for name in (rows if len(categories) > 1 else run.metrics)],
-        "accuracy": {"macro": scores[metrics.MACRO].value, "micro": scores[metrics.MICRO].value}
-        if verdicts
-        else None,
+        "accuracy": {"macro": scores[metrics.MACRO].value, "micro": scores[metrics.MICRO].value} if verdicts else None,
         "counts": counts,
         **_breakdown(run, rows, categories, scores[headline], finite=finite),
         **robustness.baselines(run, picks),
@@ -112,9 +106,7 @@ def _breakdown(
             category: figures([subject for subject in subjects if categories[subject] == category])
             for category in sorted(set(categories.values()) - {""})
         },
-        "subjects": {
-            subject: {"category": categories[subject], **figures([subject])} for subject in subjects
-        },
+        "subjects": {subject: {"category": categories[subject], **figures([subject])} for subject in subjects},
     }
 
 

@@ -25,9 +25,7 @@ _MARKER = re.compile(
     rf"|^(?:#+ ?|\*\*|【){_ANSWER}(?:】|[* ]*$)|<answer>"
 )
 _STATED = re.compile(rf"(?i){_ANSWER}(?:は| is\b)[、,: ]*([^。\n]+)")
-_THEREFORE = re.compile(
-    r"(?i)したがって|従って|(?<!に)よって|ゆえに|以上(?:より|から)|結論|\b(?:therefore|thus)\b"
-)
+_THEREFORE = re.compile(r"(?i)したがって|従って|(?<!に)よって|ゆえに|以上(?:より|から)|結論|\b(?:therefore|thus)\b")
 _NEXT_QUESTION = re.compile(r"\n(?:### ?(?:入力|指示): *\n|(?:質問|問題|前提|文章|文1):)")
 _LEAD_IN = re.compile(
     r"(?:\s*(?:(?:はい、)?(?:承知|了解|かしこまり|わかりました|もちろん).{0,12}[。!]"
@@ -44,15 +42,9 @@ _BULLET = re.compile(r"(?m)^ *(?:[-*•] +|・|\d+\. +)")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*|\\boxed\{([^{}\n]+)\}")
 _ASIDE = re.compile(r"\([^()\n]*\)")
 _NUMBER = r"-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?:/\d+)?"
-_ALONE = re.compile(
-    r"(?i)\W{0,4}[a-z\d.,/-]{1,30}\W{0,4}[^\W\d]{0,4}\W{0,4}"
-)  # a label, or a number and its unit
-_SCALE = re.compile(
-    r"0(?:\.0)? ?(?:から|[~〜-]|to) ?5(?:\.0)?|5(?:\.0)?(?:点満点|点中|段階)|(?:/|out of) ?5(?:\.0)?"
-)
-_DENIAL = re.compile(
-    r"[*」』\"'` ]*(?:で[はも]?な|で[はも]あり|でも[ 「*]*[a-z]|じゃな|と[はも][言い]え|に[はも]な)"
-)
+_ALONE = re.compile(r"(?i)\W{0,4}[a-z\d.,/-]{1,30}\W{0,4}[^\W\d]{0,4}\W{0,4}")  # a label, or a number and its unit
+_SCALE = re.compile(r"0(?:\.0)? ?(?:から|[~〜-]|to) ?5(?:\.0)?|5(?:\.0)?(?:点満点|点中|段階)|(?:/|out of) ?5(?:\.0)?")
+_DENIAL = re.compile(r"[*」』\"'` ]*(?:で[はも]?な|で[はも]あり|でも[ 「*]*[a-z]|じゃな|と[はも][言い]え|に[はも]な)")
 
 
 def _found(match: re.Match[str], rule: str) -> Extracted:
@@ -91,9 +83,7 @@ def _values(text: str, place: Extracted, item: Item) -> list[Extracted]:
         labels = {normalise(label).lower(): label for label in item.labels}
         choices = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
         # Not part of a word, a decimal, a count or a numbered step; and "no" is not a label in "no idea".
-        pattern = (
-            rf"(?ai)(?<![a-z\d.-])(?<!not )(?!no [a-z]|\d[つ人個回番]|\d\. \S)(?:{choices})(?![a-z\d-]|\.\d)"
-        )
+        pattern = rf"(?ai)(?<![a-z\d.-])(?<!not )(?!no [a-z]|\d[つ人個回番]|\d\. \S)(?:{choices})(?![a-z\d-]|\.\d)"
         mentions = _all(re.compile(pattern), text, start, end, place.rule)
         found = [mention._replace(text=labels[mention.text.lower()]) for mention in mentions]
     else:
@@ -107,11 +97,7 @@ def _one_value(text: str, places: Iterable[Extracted], item: Item) -> Extracted 
     """The value in the first place that holds just one, or just one in emphasis. Brackets come last."""
     direct = _blank(_ASIDE, text)
     for place in places:
-        bold = [
-            value
-            for part in _all(_BOLD, text, *place.span, "emphasis")
-            for value in _values(direct, part, item)
-        ]
+        bold = [value for part in _all(_BOLD, text, *place.span, "emphasis") for value in _values(direct, part, item)]
         plain = _values(direct, place, item) or _values(text, place, item)
         for values in plain, bold:
             if len({value.text for value in values}) == 1:

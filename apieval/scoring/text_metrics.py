@@ -37,9 +37,7 @@ def normalise(text: str) -> str:
 
 
 def _normalised(row: Row) -> Row:
-    return lambda prediction, reference: row(
-        normalise(prediction).split("\n\n")[0].strip(), normalise(reference)
-    )
+    return lambda prediction, reference: row(normalise(prediction).split("\n\n")[0].strip(), normalise(reference))
 
 
 def _exact_match(prediction: str, reference: str) -> tuple[float]:
@@ -114,9 +112,7 @@ def _sacrebleu(name: str) -> Any:
 def _corpus_metric(name: str) -> Metric:
     """Rows are n-gram counts, summed over the corpus, as in sacreBLEU's own significance tests."""
     return Metric(
-        _normalised(
-            lambda text, gold: tuple(_sacrebleu(name)._extract_corpus_statistics([text], [[gold]])[0])
-        ),
+        _normalised(lambda text, gold: tuple(_sacrebleu(name)._extract_corpus_statistics([text], [[gold]])[0])),
         lambda rows: float(_sacrebleu(name)._compute_score_from_stats(rows.sum(axis=0).tolist()).score) / 100,
     )
 

@@ -55,13 +55,9 @@ class Batcher:
                     delay = min(LONGEST_POLL, delay * 1.2)
                 else:
                     held = batches.held_keys(self.db) & self.ledger.requests.keys()
-                    return self.stop or Stop(
-                        "batch", f"{len(held):,} requests are in batches that have not ended"
-                    )
+                    return self.stop or Stop("batch", f"{len(held):,} requests are in batches that have not ended")
         except Fault as fault:
-            cause = (
-                "down" if fault.kind in PASSING else "parameter" if fault.kind == "invalid" else fault.kind
-            )
+            cause = "down" if fault.kind in PASSING else "parameter" if fault.kind == "invalid" else fault.kind
             return Stop(cause, str(fault))
         finally:
             self._release()
@@ -74,9 +70,7 @@ class Batcher:
 
     def _open(self) -> list[Batch]:
         return [
-            batch
-            for batch in batches.still_open(self.db)
-            if not self.ledger.requests.keys().isdisjoint(batch.keys)
+            batch for batch in batches.still_open(self.db) if not self.ledger.requests.keys().isdisjoint(batch.keys)
         ]
 
     def _bound(self, request: Request) -> float:
@@ -95,9 +89,7 @@ class Batcher:
             while not (self._one_at_a_time and self._open()):
                 skip = batches.held_keys(self.db) | self._settled
                 todo = [
-                    r
-                    for key, r in self.ledger.requests.items()
-                    if key not in skip and not replies.has(self.db, key)
+                    r for key, r in self.ledger.requests.items() if key not in skip and not replies.has(self.db, key)
                 ]
                 if not todo:
                     break
@@ -199,9 +191,7 @@ class Batcher:
                 elif state.words == "cancelled":
                     self.stop = Stop("batch", "a batch was cancelled")
                 else:
-                    self._retire(
-                        sorted(keys - {line.key for line in lines}), Fault("passing", "left out of its batch")
-                    )
+                    self._retire(sorted(keys - {line.key for line in lines}), Fault("passing", "left out of its batch"))
         self.ledger.budget.settle(self._reserved.pop(batch.id), paid)
         self.say(f"Batch {batch.remote or batch.id} {state.words}. {state.error}".strip())
 

@@ -13,9 +13,7 @@ from apieval.types import Route
 class Budget:
     """A request reserves the most that it can cost, and settles for what it did cost."""
 
-    def __init__(
-        self, cap: float = math.inf, currency: str = "USD", worth: Mapping[str, float] | None = None
-    ):
+    def __init__(self, cap: float = math.inf, currency: str = "USD", worth: Mapping[str, float] | None = None):
         self.cap, self.currency = cap, currency
         self._worth = worth or {}  # of one unit of each currency, in the cap's
         self._spent = self._reserved = 0.0
@@ -71,9 +69,7 @@ def budget_for(settings: Settings, asked: Sequence[tuple[Target, Route]]) -> Bud
     currencies = set()
     for target, route in asked:
         if target.price is None:
-            raise UsageError(
-                f"--max-cost needs the price of {target.model}. Give --price-in and --price-out."
-            )
+            raise UsageError(f"--max-cost needs the price of {target.model}. Give --price-in and --price-out.")
         if target.price.currency:
             currencies.add(target.price.currency)
             if route.cap is None and route.method != "loglikelihood":

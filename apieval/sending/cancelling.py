@@ -30,6 +30,8 @@ async def cancel_batches(db: Store, ids: Sequence[str], *, forget: bool) -> dict
 
 
 async def _cancel(batch: Batch) -> str:
+    if not batch.base_url:
+        return "it came with a merge; cancel it from the store that submitted it"
     if batch.remote is None:
         return "its submission was never confirmed; run the command that made it, and then cancel"
     preset = catalog.presets()[batch.provider]

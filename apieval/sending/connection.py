@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 
 
 class Connection(AsyncExitStack):
-    def __init__(
-        self, db: Store, target: Target, settings: Settings, budget: Budget, say: Callable[[str], None]
-    ):
+    def __init__(self, db: Store, target: Target, settings: Settings, budget: Budget, say: Callable[[str], None]):
         super().__init__()
         self.db, self.target, self.settings, self.budget, self.say = db, target, settings, budget, say
         self.stop: Stop | None = None  # once it has stopped, later runs of this command do not try again
@@ -49,9 +47,7 @@ class Connection(AsyncExitStack):
             wait = batching and not self.settings.no_wait
             stop = await Batcher(ledger, client, self.say).fill(submit=batching, wait=wait)
         if not batching and (stop is None or stop.cause == "batch"):
-            sender = Sender(
-                ledger, client, self.pacer, self._server, self._timeout(ledger.route), accepted=proven
-            )
+            sender = Sender(ledger, client, self.pacer, self._server, self._timeout(ledger.route), accepted=proven)
             stop = await sender.fill(requests) or stop
             if self.pacer.stated:
                 replies.set_limits(self.db, ledger.route, self.pacer.stated)
@@ -65,9 +61,7 @@ class Connection(AsyncExitStack):
             from apieval import local
 
             if target.backend:
-                self._server = await self.enter_async_context(
-                    local.serve(target.backend, route, key=key, say=self.say)
-                )
+                self._server = await self.enter_async_context(local.serve(target.backend, route, key=key, say=self.say))
                 url = self._server.base_url
             else:
                 await local.probe(url, route, key)

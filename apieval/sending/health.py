@@ -14,7 +14,7 @@ LONGEST_PAUSE = 600.0  # a longer Retry-After is a quota, not a rate limit
 class Health:
     def __init__(self) -> None:
         self.proven = False  # it has answered during this command
-        self._since = 0.0
+        self._since = self._patience = 0.0
         self._keys: list[str] = []  # of the failures since the last answer
 
     def answered(self) -> None:
@@ -27,14 +27,13 @@ class Health:
             kind: FaultKind = "credit" if fault.kind == "throttled" else "down"
             raise Fault(kind, f"{fault} (it asks us to wait {retry_after / 60:,.0f} minutes)")
         if not self._keys:
-            self._since = now
+            self._since, self._patience = now, DOWN_SECONDS if self.proven else NEVER_UP_SECONDS
         self._keys.append(key)
         streak = len(self._keys)
-        patience = DOWN_SECONDS if self.proven else NEVER_UP_SECONDS
         if fault.kind == "throttled" or retry_after:
-            patience = THROTTLED_SECONDS
+            self._patience = THROTTLED_SECONDS
         # A few questions that always fail are no sign that the endpoint is down.
-        if streak >= 3 and now - self._since > patience and (not self.proven or len(set(self._keys)) >= 4):
+        if streak >= 3 and now - self._since > self._patience and (not self.proven or len(set(self._keys)) >= 4):
             raise Fault("down", f"{fault} (nothing but failures for {now - self._since:.0f} s)")
         if retry_after is not None:
             return retry_after

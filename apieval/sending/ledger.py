@@ -62,9 +62,7 @@ class Ledger:
         if route.method == "loglikelihood":
             sent += len(dump(request.trial.item.endings))
         replies_asked = route.params["n"] if isinstance(route.params.get("n"), int) else 1
-        return self.budget.convert(
-            price.bound(sent, (route.cap or 1) * replies_asked, batch=batch), price.currency
-        )
+        return self.budget.convert(price.bound(sent, (route.cap or 1) * replies_asked, batch=batch), price.currency)
 
     def read(self, status: int, text: str, retry_after: float | None = None) -> tuple[Reply, str]:
         """The reply and the body to store. Anything else raises the fault that it is."""
@@ -85,13 +83,9 @@ class Ledger:
     def keep(self, key: str, reply: Reply, body: str | None, *, batch: bool = False) -> float | None:
         """Store a reply, or with no body only its charge. Returns the cost in the cap's currency."""
         price, usage = self.target.price, reply.usage
-        cost = (
-            price.of(usage, batch=batch) if price and usage else 0.0 if price and not price.currency else None
-        )
+        cost = price.of(usage, batch=batch) if price and usage else 0.0 if price and not price.currency else None
         currency = price.currency if price and cost is not None else None
-        charge = Charge(
-            batch, usage.input if usage else None, usage.output if usage else None, cost, currency
-        )
+        charge = Charge(batch, usage.input if usage else None, usage.output if usage else None, cost, currency)
         self.tally.paid = None if cost is None or self.tally.paid is None else self.tally.paid + cost
         if body is None:
             replies.add_attempt(self.db, key, self.route, charge, "discarded")

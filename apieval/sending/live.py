@@ -26,22 +26,9 @@ STREAK_OF_INVALID = 20
 
 class Sender:
     def __init__(
-        self,
-        ledger: Ledger,
-        client: Client,
-        pacer: Pacer,
-        server: "Server | None",
-        timeout: float,
-        *,
-        accepted: bool,
+        self, ledger: Ledger, client: Client, pacer: Pacer, server: "Server | None", timeout: float, *, accepted: bool
     ):
-        self.ledger, self.client, self.pacer, self.server, self.timeout = (
-            ledger,
-            client,
-            pacer,
-            server,
-            timeout,
-        )
+        self.ledger, self.client, self.pacer, self.server, self.timeout = (ledger, client, pacer, server, timeout)
         self.health, self._accepted = Health(), accepted
         self.stop: Stop | None = None
         self._workers: set[asyncio.Task[None]] = set()

@@ -38,9 +38,7 @@ class Allowance:
         if self._size:
             enough = min(self._size, 1.6 * amount + min(0.2 * self._size, self.rate))
             plenty = max(0.8 * self._most_left, 1.6 * amount)
-            lack = max(
-                enough - self._theirs, min(lack, plenty - self._theirs) if plenty < self._size else lack
-            )
+            lack = max(enough - self._theirs, min(lack, plenty - self._theirs) if plenty < self._size else lack)
         return lack / self.rate
 
     def take(self, amount: float) -> None:
@@ -102,9 +100,7 @@ class Pacer:
                 self._recent.popleft()
             return Ticket(now, size, cap, self.window.flying, taken)
 
-    def release(
-        self, ticket: Ticket, headers: Mapping[str, str], usage: Usage | None, fault: FaultKind | None
-    ) -> None:
+    def release(self, ticket: Ticket, headers: Mapping[str, str], usage: Usage | None, fault: FaultKind | None) -> None:
         age = time.monotonic() - ticket.sent_at
         if usage and usage.input:
             self._replies += 1
@@ -129,8 +125,7 @@ class Pacer:
     def _stated_rate(self, ticket: Ticket) -> float | None:
         """How many such requests a second the provider's headers allow."""
         rates = [
-            limit / 60 / max(1, self._amount(name, ticket.size, ticket.cap))
-            for name, limit in self.stated.items()
+            limit / 60 / max(1, self._amount(name, ticket.size, ticket.cap)) for name, limit in self.stated.items()
         ]
         return min(self._given_rate, *rates) if rates else None
 

@@ -34,9 +34,7 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], on_retry: Callable[[
     retrying = AsyncRetrying(
         retry=retry_if_exception(lambda error: isinstance(error, Fault) and error.kind in PASSING),
         stop=spent,
-        wait=lambda state: (
-            random.uniform(0.5, 1) * min(LONGEST_WAIT, FIRST_WAIT * 2 ** (state.attempt_number - 1))
-        ),
+        wait=lambda state: random.uniform(0.5, 1) * min(LONGEST_WAIT, FIRST_WAIT * 2 ** (state.attempt_number - 1)),
         before_sleep=lambda state: on_retry(_fault(state)),
         reraise=True,
     )

@@ -17,9 +17,7 @@ class Batch(NamedTuple):
 
 
 def add(db: Store, batch: Batch) -> None:
-    db.execute(
-        "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, 'open', ?)", [*batch[:-1], " ".join(batch.keys)]
-    )
+    db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, 'open', ?)", [*batch[:-1], " ".join(batch.keys)])
 
 
 def confirm(db: Store, id: str, remote: str) -> None:
@@ -29,9 +27,7 @@ def confirm(db: Store, id: str, remote: str) -> None:
 def close(db: Store, id: str, state: str) -> bool:
     """False if another process has closed it already."""
     return bool(
-        db.execute(
-            "UPDATE batches SET state = ?, keys = '' WHERE id = ? AND state = 'open'", [state, id]
-        ).rowcount
+        db.execute("UPDATE batches SET state = ?, keys = '' WHERE id = ? AND state = 'open'", [state, id]).rowcount
     )
 
 

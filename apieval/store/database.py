@@ -37,18 +37,14 @@ def locate(path: Path | None) -> Path:
 
 
 @contextmanager
-def open_store(
-    given: Path | None, missing: Literal["create", "pretend", "refuse"] = "refuse"
-) -> Iterator[Store]:
+def open_store(given: Path | None, missing: Literal["create", "pretend", "refuse"] = "refuse") -> Iterator[Store]:
     """Where there is no store yet, "pretend" gives an empty one and leaves the disk alone."""
     path = locate(given)
     try:
         try:
             absent = not path.exists()
             if absent and missing == "refuse":
-                raise UsageError(
-                    f"There is no store at {path}. Run `apieval run` first, or give --cache FILE."
-                )
+                raise UsageError(f"There is no store at {path}. Run `apieval run` first, or give --cache FILE.")
             if absent and missing == "create":
                 path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -73,9 +69,7 @@ def _prepare(db: Store, *, on_disk: bool, create: bool) -> None:
         "FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if owner != APPLICATION_ID and (owner or tables or not create):
-        raise UsageError(
-            f"{db.path} is not an apieval store, and was left as it is. Give another --cache FILE."
-        )
+        raise UsageError(f"{db.path} is not an apieval store, and was left as it is. Give another --cache FILE.")
     if version > VERSION:
         raise UsageError(
             f"{db.path} is from a newer apieval (store format {version}; this one reads up to {VERSION}), "

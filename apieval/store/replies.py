@@ -29,15 +29,7 @@ def add(db: Store, key: str, route: Route, charge: Charge, body: str) -> None:
 
 
 def add_attempt(db: Store, key: str, route: Route, charge: Charge, outcome: str) -> None:
-    row = [
-        secrets.token_hex(8),
-        key,
-        route.provider,
-        storable(route.model),
-        int(time.time()),
-        *charge,
-        outcome,
-    ]
+    row = [secrets.token_hex(8), key, route.provider, storable(route.model), int(time.time()), *charge, outcome]
     db.execute("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
@@ -50,18 +42,23 @@ def has(db: Store, key: str) -> bool:
     return db.execute("SELECT 1 FROM replies WHERE key = ?", [key]).fetchone() is not None
 
 
-def get(db: Store, key: str) -> tuple[str, Charge] | None:
-    row = db.execute(
-        "SELECT body, batch, input_tokens, output_tokens, cost, currency FROM replies WHERE key = ?", [key]
-    ).fetchone()
-    return (row[0], Charge(*row[1:])) if row else None
+def present(db: Store, keys: Iterable[str]) -> set[str]:
+    rows = db.execute("SELECT key FROM replies WHERE key IN (SELECT value FROM json_each(?))", [json.dumps([*keys])])
+    return {key for (key,) in rows}
+
+
+def get(db: Store, keys: Iterable[str]) -> dict[str, tuple[str, Charge]]:
+    """The body and charge of each key that has a reply."""
+    rows = db.execute(
+        "SELECT replies.key, body, batch, input_tokens, output_tokens, cost, currency "
+        "FROM json_each(?) CROSS JOIN replies ON replies.key = value",
+        [json.dumps([*keys])],
+    )
+    return {row[0]: (row[1], Charge._make(row[2:])) for row in rows}
 
 
 def problems(db: Store) -> dict[str, tuple[Problem, str]]:
-    return {
-        key: (status, message)
-        for key, status, message in db.execute("SELECT key, status, message FROM problems")
-    }
+    return {key: (status, message) for key, status, message in db.execute("SELECT key, status, message FROM problems")}
 
 
 def reopen(db: Store, keys: Iterable[str]) -> None:
@@ -72,9 +69,7 @@ def reopen(db: Store, keys: Iterable[str]) -> None:
 
 def attempts(db: Store) -> dict[str, list[Charge]]:
     found: dict[str, list[Charge]] = {}
-    for key, *charge in db.execute(
-        "SELECT key, batch, input_tokens, output_tokens, cost, currency FROM attempts"
-    ):
+    for key, *charge in db.execute("SELECT key, batch, input_tokens, output_tokens, cost, currency FROM attempts"):
         found.setdefault(key, []).append(Charge(*charge))
     return found
 

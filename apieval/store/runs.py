@@ -18,9 +18,7 @@ _DEFAULTS = [(spec.name, spec.default) for spec in fields(Item)]
 
 
 def item_json(item: Item) -> bytes:
-    return dump(
-        {n: v for n, default in _DEFAULTS if (v := getattr(item, n)) != default or default is MISSING}
-    )
+    return dump({n: v for n, default in _DEFAULTS if (v := getattr(item, n)) != default or default is MISSING})
 
 
 def save(db: Store, run: Run, groups: Sequence[Group]) -> None:
@@ -32,12 +30,7 @@ def save(db: Store, run: Run, groups: Sequence[Group]) -> None:
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET updated = excluded.updated, "
             "name = coalesce(nullif(excluded.name, ''), name)",
-            [
-                run.id,
-                *map(storable, (run.name, run.routes[0].model, run.benchmark, run.prompt)),
-                time.time(),
-                spec,
-            ],
+            [run.id, *map(storable, (run.name, run.routes[0].model, run.benchmark, run.prompt)), time.time(), spec],
         )
         first_longer = next((at for at, route in enumerate(run.routes) if route.longer), len(run.routes))
         if first_longer < len(run.routes):

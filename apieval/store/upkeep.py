@@ -6,18 +6,7 @@ from apieval.errors import UsageError
 from apieval.store.database import Store, open_store, storable
 from apieval.types import Json
 
-_TABLES = (
-    "replies",
-    "attempts",
-    "problems",
-    "runs",
-    "items",
-    "texts",
-    "trials",
-    "batches",
-    "verdicts",
-    "limits",
-)
+_TABLES = ("replies", "attempts", "problems", "runs", "items", "texts", "trials", "verdicts", "limits")
 _BILL = "key, provider, model, created, batch, input_tokens, output_tokens, cost, currency"
 
 
@@ -58,7 +47,12 @@ def merge(db: Store, other: Path) -> Json:
             "REPLACE INTO main.problems SELECT * FROM other.problems WHERE status != 'failed' "
             "AND key IN (SELECT key FROM main.problems WHERE status = 'failed')"
         )
-        db.execute("REPLACE INTO main.batches SELECT * FROM other.batches WHERE state != 'open'")
+        # Without address and key name: another's store must not decide where one of our keys is sent.
+        db.execute(
+            "INSERT INTO main.batches SELECT id, remote, provider, model, '', '', created, state, keys "
+            "FROM other.batches WHERE true ON CONFLICT DO UPDATE SET state = excluded.state, keys = '' "
+            "WHERE excluded.state != 'open'"
+        )
     db.execute("DETACH other")
     return {"replies": added["replies"], "runs": added["runs"], "kept_ours": differing}
 
@@ -66,9 +60,7 @@ def merge(db: Store, other: Path) -> Json:
 def doomed(db: Store, *, model: str | None, run: str | None) -> Json:
     """Select a model's replies and runs, or a run and the replies that no other run uses, for `delete`."""
     names = {"model": storable(model or ""), "run": run}
-    db.execute(
-        "CREATE TEMP TABLE doomed_runs AS SELECT id FROM runs WHERE model = :model OR id = :run", names
-    )
+    db.execute("CREATE TEMP TABLE doomed_runs AS SELECT id FROM runs WHERE model = :model OR id = :run", names)
     db.execute(
         """CREATE TEMP TABLE doomed AS
         SELECT key FROM trials WHERE run IN doomed_runs
@@ -94,7 +86,5 @@ def delete(db: Store) -> None:
         db.execute("DELETE FROM trials WHERE run IN doomed_runs")
         db.execute("DELETE FROM runs WHERE id IN doomed_runs")
         db.execute("DELETE FROM items WHERE id NOT IN (SELECT item FROM trials)")
-        db.execute(
-            "DELETE FROM texts WHERE id NOT IN (SELECT frame FROM trials UNION SELECT prompt FROM trials)"
-        )
+        db.execute("DELETE FROM texts WHERE id NOT IN (SELECT frame FROM trials UNION SELECT prompt FROM trials)")
     db.execute("VACUUM")

@@ -37,9 +37,7 @@ def questions(data, most):
 
 async def main(url, data, store, most):
     db = sqlite3.connect(store, isolation_level=None)
-    db.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE r (key PRIMARY KEY, body)"
-    )
+    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE r (key PRIMARY KEY, body)")
     queue, verdicts = questions(data, int(most)), []
 
     async def work(client):

@@ -31,19 +31,11 @@ def write_questions(source, folder, most, copies):
     """One folder that every contender reads whole. Copies differ in a space, so that none is a cache hit."""
     folder.mkdir()
     if source:
-        files = {
-            path.name: rows(path) for split in ("dev", "test") for path in source.rglob(f"*-{split}.csv")
-        }
+        files = {path.name: rows(path) for split in ("dev", "test") for path in source.rglob(f"*-{split}.csv")}
     else:
         files = {
             f"{subject}-{split}.csv": [
-                dict(
-                    zip(
-                        HEADER,
-                        [f"{subject} {split} {at}번 {'물음 ' * 15}", 1, *["보기의 글 " * 4] * 4],
-                        strict=True,
-                    )
-                )
+                dict(zip(HEADER, [f"{subject} {split} {at}번 {'물음 ' * 15}", 1, *["보기의 글 " * 4] * 4], strict=True))
                 for at in range(size)
             ]
             for subject in CATEGORIES
@@ -79,30 +71,33 @@ def lm_eval_command(program, data, folder, url):
         }
         (folder / f"{names[-1]}.yaml").write_text(json.dumps(task), encoding="utf-8")
     model = f"model=gpt-4.1,base_url={url}/chat/completions,num_concurrent=64"
-    options = (
-        f"--model local-chat-completions --model_args {model} --apply_chat_template --fewshot_as_multiturn"
-    )
+    options = f"--model local-chat-completions --model_args {model} --apply_chat_template --fewshot_as_multiturn"
     stores = ["--include_path", folder, "--use_cache", folder / "replies"]
     return [program, *options.split(), "--tasks", ",".join(names), *stores]
+
+
+# A child's peak memory starts at its parent's, so the parent must be small.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def measure(command, folder):
     """Seconds of CPU, seconds of wall clock, and peak MB of one fresh process."""
     began, environment = time.monotonic(), os.environ | ENVIRONMENT | {"HF_HOME": str(folder / "hub")}
-    with (folder / "log").open("w+") as log:
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=environment, stdout=log, stderr=log
-        )
-        _, process.returncode, used = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit((folder / "log").read_text()[-3000:])
-    return used.ru_utime + used.ru_stime, time.monotonic() - began, used.ru_maxrss / 1024
+    metered = [sys.executable, "-c", METER, *map(str, command)]
+    ran = subprocess.run(metered, cwd=folder, env=environment, capture_output=True, text=True)
+    if ran.returncode:
+        sys.exit(ran.stderr[-3000:])
+    cpu, kilobytes = map(float, ran.stdout.split())
+    return cpu, time.monotonic() - began, kilobytes * 1024 / 1e6
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--base-url")
     parser.add_argument("--per-subject", type=int, default=1000)
@@ -121,14 +116,7 @@ def main():
         apieval = [sys.executable, "-m", "apieval"]
         run = [*apieval, "run", "--model", "gpt-4.1", "--base-url", url, "--data", data]
         commands = {
-            "bare SDK loop": [
-                sys.executable,
-                Path(__file__).with_name("sdk_loop.py"),
-                url,
-                data,
-                "bare.db",
-                10**9,
-            ],
+            "bare SDK loop": [sys.executable, Path(__file__).with_name("sdk_loop.py"), url, data, "bare.db", 10**9],
             "apieval run": run,
             "cached rerun": run,
             "apieval score": [*apieval, "score"],
@@ -141,17 +129,13 @@ def main():
                 figures[name].append(measure(command, folder))
         if options.lm_eval:
             figures["lm-eval"] = [measure(lm_eval_command(options.lm_eval, data, folder, url), folder)]
-        print(
-            f"{sum(len(rows(path)) for path in data.glob('*-test.csv')):,} questions, medians of {options.repeat}"
-        )
+        print(f"{sum(len(rows(path)) for path in data.glob('*-test.csv')):,} questions, medians of {options.repeat}")
         print(f"store: {(folder / 'cache/apieval.sqlite').stat().st_size / 1e6:.1f} MB")
     bare = statistics.median(cpu for cpu, _, _ in figures["bare SDK loop"])
     for name, runs in figures.items():
         cpu, wall, memory = map(statistics.median, zip(*runs, strict=True))
         spread = f"{min(runs)[0]:.2f} to {max(runs)[0]:.2f}"
-        print(
-            f"{name:15} CPU {cpu:7.2f} s ({spread}), {cpu / bare:5.2f} x bare; wall {wall:6.1f} s; {memory:5.0f} MB"
-        )
+        print(f"{name:15} CPU {cpu:7.2f} s ({spread}), {cpu / bare:5.2f} x bare; wall {wall:6.1f} s; {memory:5.0f} MB")
 
 
 if __name__ == "__main__":

@@ -34,8 +34,7 @@ def parquet(*records):
 
 def card(configs):
     entries = [
-        {"config_name": name, "data_files": [{"split": split, "path": path}]}
-        for name, (split, path) in configs.items()
+        {"config_name": name, "data_files": [{"split": split, "path": path}]} for name, (split, path) in configs.items()
     ]
     return f"---\nconfigs: {json.dumps(entries)}\n---\n".encode()
 
@@ -71,10 +70,7 @@ KOBEST = {
 def kobest_files():
     files = {}
     for task, row in KOBEST.items():
-        train = [
-            {k: v if v == "결과 " else f"{v} {n}" for k, v in row.items()} | {"label": n // 6}
-            for n in range(12)
-        ]
+        train = [{k: v if v == "결과 " else f"{v} {n}" for k, v in row.items()} | {"label": n // 6} for n in range(12)]
         files |= {f"{task}/test.jsonl": lines(row | {"label": 1}), f"{task}/train.jsonl": lines(*train)}
     return files | {"sentineg/test_originated.jsonl": lines({"sentence": "별로예요", "label": 0})}
 
@@ -117,13 +113,7 @@ KOBALT = {
     + "".join(f"{c}: {n}번 말\n" for n, c in enumerate("ABCDEFGHIJ")),
     "Answer": "B",
 }
-GATED = {
-    "question": "자격 문제",
-    "options": AS_WRITTEN,
-    "solution": "2",
-    "category": "건설",
-    "license_name": "의사",
-}
+GATED = {"question": "자격 문제", "options": AS_WRITTEN, "solution": "2", "category": "건설", "license_name": "의사"}
 
 
 def repositories():
@@ -136,10 +126,7 @@ def repositories():
         "haerae-1.0": ("HAERAE-HUB/HAE_RAE_BENCH_1.0", haerae_1_0_files()),
         "click": (
             "EunsuKim/CLIcK",
-            {
-                f"Dataset/{name}.json": json.dumps([row]).encode()
-                for name, row in zip(CLICK, CLICK_ROWS, strict=True)
-            },
+            {f"Dataset/{name}.json": json.dumps([row]).encode() for name, row in zip(CLICK, CLICK_ROWS, strict=True)},
         ),
         "kobalt": (
             "snunlp/KoBALT-700",
@@ -182,9 +169,7 @@ class Hub(BaseHTTPRequestHandler):
         if files is None:
             return self.reply(404, {}, {"X-Error-Code": "RepoNotFound"})
         if action in ("", "revision"):
-            return self.reply(
-                200, {"id": repo, "sha": commit or LATEST, "siblings": [{"rfilename": f} for f in files]}
-            )
+            return self.reply(200, {"id": repo, "sha": commit or LATEST, "siblings": [{"rfilename": f} for f in files]})
         if owner == "LGAI-EXAONE" and self.headers["Authorization"] != "Bearer made-up":
             return self.reply(401, {}, {"X-Error-Code": "GatedRepo"})
         if action == "resolve" and inner in files:

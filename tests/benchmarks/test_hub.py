@@ -48,11 +48,7 @@ def hub(tmp_path_factory):
     """What a first download gave. The server is down again by the time that a test runs."""
     home = tmp_path_factory.mktemp("hf")
     with ThreadingHTTPServer(("127.0.0.1", 0), published.Hub, bind_and_activate=False) as server:
-        server.request_queue_size, server.repos, server.paths = (
-            64,
-            dict(published.repositories().values()),
-            [],
-        )
+        server.request_queue_size, server.repos, server.paths = (64, dict(published.repositories().values()), [])
         server.server_bind()
         server.server_activate()
         threading.Thread(target=server.serve_forever, daemon=True).start()

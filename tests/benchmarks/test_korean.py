@@ -46,10 +46,7 @@ def test_kmmlu_ids_do_not_depend_on_what_was_asked_for(parent, inner):
 
 
 def test_subjects_match_forgivingly(parent):
-    assert {item.subject for item in read("kmmlu", parent, "korean_history", "LAW").items} == {
-        "Korean-History",
-        "Law",
-    }
+    assert {item.subject for item in read("kmmlu", parent, "korean_history", "LAW").items} == {"Korean-History", "Law"}
     assert len(read("kmmlu", parent, "applied science").examples) == 12
     assert [item.subject for item in read("click", parent, "language").items] == ["Functional", "Grammar"]
     with pytest.raises(UsageError, match="Did you mean Accounting"):
@@ -165,15 +162,10 @@ def test_kobalt_options_are_its_last_ten_lines(parent):
 
 
 def test_pro_weighs_questions_by_their_points(parent):
-    assert [(item.subject, item.weight) for item in read("kmmlu-pro", parent).items] == [
-        ("의사", 2.5),
-        ("의사", 1),
-    ]
+    assert [(item.subject, item.weight) for item in read("kmmlu-pro", parent).items] == [("의사", 2.5), ("의사", 1)]
 
 
-@pytest.mark.parametrize(
-    ("name", "size"), [("kmmlu", 35_030), ("kobest", 4_561), ("click", 1_995), ("kobalt", 700)]
-)
+@pytest.mark.parametrize(("name", "size"), [("kmmlu", 35_030), ("kobest", 4_561), ("click", 1_995), ("kobalt", 700)])
 def test_real_files_have_their_published_size(shared, name, size):
     dataset = read(name, shared / "data/ko")
     assert len(dataset.items) == size and not dataset.warnings

@@ -95,14 +95,10 @@ FORMS = {
     "semicolons.csv": table(grid(), ";"),
     "semicolons, passage first.csv": table([row[1:] + row[:1] for row in grid()], ";"),
     "reversed.csv": table([row[::-1] for row in grid(ENGLISH)]),
-    "titles.csv": table(
-        [["1학기 기말고사"], [], ["이름:", ""], *grid()[:2], [""] * 8, [], KOREAN, *grid()[2:]]
-    ),
+    "titles.csv": table([["1학기 기말고사"], [], ["이름:", ""], *grid()[:2], [""] * 8, [], KOREAN, *grid()[2:]]),
     "crlf.csv": TEXT.replace("왔다.\n", "왔다.\r\n"),
     "hints.csv": table(grid([*KOREAN[:2], "문제*", *"①②③④", "정답(1~4)"])),
-    "labelled.csv": table(
-        [KOREAN, *([*r[:3], *map("{} {}".format, "①②③④", r[3:7]), r[7]] for r in grid()[1:])]
-    ),
+    "labelled.csv": table([KOREAN, *([*r[:3], *map("{} {}".format, "①②③④", r[3:7]), r[7]] for r in grid()[1:])]),
     "json list.csv": listed(json.dumps),
     "python list.csv": listed(lambda choices: repr(list(choices))),
     "lines.csv": listed("\n".join),
@@ -212,11 +208,7 @@ def test_a_bad_row_is_reported_with_its_line(read, row, cause):
         ("a.csv", "문제,A,B,정답\n", "no questions"),
         ("a.csv", "문제,질문,A,B,정답\n", "both '문제' and '질문'"),
         ("a.csv", "문제,A,B,D,정답\n", "repeat or skip"),
-        (
-            "a.csv",
-            '문제,보기,정답\n가,"봄, 여름",A\n나,"봄, 가을",A\n다,"아, 봄, 여름",B\n',
-            "line 4: its commas",
-        ),
+        ("a.csv", '문제,보기,정답\n가,"봄, 여름",A\n나,"봄, 가을",A\n다,"아, 봄, 여름",B\n', "line 4: its commas"),
         ("a.csv", '문제,보기,정답\n가,"1,000, 2,000",A\n', "thousands"),
         ("a.xls", "x", "Save it as"),
         ("a.xlsx", "x", "not a readable Excel"),
@@ -236,8 +228,7 @@ def test_a_bad_file_is_refused_with_its_cause(read, name, content, cause):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"),
-    [(tables, "MAX_BYTES"), (excel, "MAX_UNPACKED"), (cells, "MAX_ROWS"), (cells, "MAX_CELLS")],
+    ("module", "limit"), [(tables, "MAX_BYTES"), (excel, "MAX_UNPACKED"), (cells, "MAX_ROWS"), (cells, "MAX_CELLS")]
 )
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
@@ -247,13 +238,9 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch, module, limit):
 
 def test_what_is_left_out_is_said(read):
     dataset = read(
-        "번호,과목,문제,<보기>,A,B,그림,해설,정답\n"
-        "7,국어,가,ㄱ. 봄,봄,여름,x,y,A\n9,,나,,봄,여름,,,B\n10,,,,,,,,\n"
+        "번호,과목,문제,<보기>,A,B,그림,해설,정답\n7,국어,가,ㄱ. 봄,봄,여름,x,y,A\n9,,나,,봄,여름,,,B\n10,,,,,,,,\n"
     )
-    assert [(item.id, item.passage) for item in dataset.items] == [
-        ("국어/7", "<보기>\nㄱ. 봄"),
-        ("General/9", ""),
-    ]
+    assert [(item.id, item.passage) for item in dataset.items] == [("국어/7", "<보기>\nㄱ. 봄"), ("General/9", "")]
     unused, skipped, unnamed = dataset.warnings
     assert "not used: 그림." in unused and "line 4" in skipped and "line 3" in unnamed
 
@@ -311,21 +298,14 @@ def test_a_cell_reads_as_excel_shows_it_or_is_refused(read, value, form, shown):
 
 def test_a_formula_reads_as_its_saved_result(read, tmp_path):
     workbook([["문제", "A", "B", "정답"], ["가", "봄", "=1+1", "A"]]).save(tmp_path / "unsaved.xlsx")
-    with (
-        zipfile.ZipFile(tmp_path / "unsaved.xlsx") as old,
-        zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new,
-    ):
+    with zipfile.ZipFile(tmp_path / "unsaved.xlsx") as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
         for name in old.namelist():
-            new.writestr(
-                name, old.read(name).replace(b"</f><v />", b"</f><v>2</v>").replace(b"<v></v>", b"<v>2</v>")
-            )
+            new.writestr(name, old.read(name).replace(b"</f><v />", b"</f><v>2</v>").replace(b"<v></v>", b"<v>2</v>"))
     assert read((tmp_path / "saved.xlsx").read_bytes(), "exam.xlsx").items[0].choices == ("봄", "2")
 
 
 def test_merged_cells_fill_the_rows_they_span(read):
-    book = workbook(
-        [["시험"], [*KOREAN[:3], "보기", "", "", "", "정답"], ["", "", "", 1, 2, 3, 4], *grid()[1:]]
-    )
+    book = workbook([["시험"], [*KOREAN[:3], "보기", "", "", "", "정답"], ["", "", "", 1, 2, 3, 4], *grid()[1:]])
     for span in ("A1:H1", "A2:A3", "B2:B3", "C2:C3", "D2:G2", "H2:H3", "A4:A5"):
         book.active.merge_cells(span)
     assert read(book).items == EXAM
@@ -347,17 +327,13 @@ WORDS = st.text("가힣똠 ,;\"'\t\n|07.", min_size=1, max_size=8).map(lambda te
 
 
 @given(
-    st.lists(
-        st.tuples(WORDS, st.lists(WORDS, min_size=3, max_size=3), st.integers(0, 2)), min_size=1, max_size=4
-    ),
+    st.lists(st.tuples(WORDS, st.lists(WORDS, min_size=3, max_size=3), st.integers(0, 2)), min_size=1, max_size=4),
     st.sampled_from(",;\t"),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp949"]),
 )
 def test_any_exam_survives_being_saved(tmp_path_factory, questions, delimiter, encoding):
     rows = [["문제", *"ABC", "정답"], *([text, *choices, "ABC"[gold]] for text, choices, gold in questions)]
-    (path := tmp_path_factory.getbasetemp() / "saved.csv").write_bytes(
-        table(rows, delimiter).decode().encode(encoding)
-    )
+    (path := tmp_path_factory.getbasetemp() / "saved.csv").write_bytes(table(rows, delimiter).decode().encode(encoding))
     items = benchmarks.read(benchmarks.find(str(path)), Source()).items
     assert [(item.question, list(item.choices), item.gold) for item in items] == questions
 
@@ -369,9 +345,7 @@ JSON = st.recursive(
 )
 
 
-@given(
-    st.fixed_dictionaries({"question": st.just("가") | JSON, "options": JSON, "answer": st.just("A") | JSON})
-)
+@given(st.fixed_dictionaries({"question": st.just("가") | JSON, "options": JSON, "answer": st.just("A") | JSON}))
 def test_any_record_is_a_question_or_a_clear_error(tmp_path_factory, record):
     (path := tmp_path_factory.getbasetemp() / "any.jsonl").write_bytes(lines(record))
     with contextlib.suppress(UsageError):

@@ -25,12 +25,8 @@ def knows(name, parent):
     items = benchmarks.read(benchmarks.find(name), Source(parent)).items
 
     def answer(prompt):
-        item = max(
-            (item for item in items if item.question in prompt), key=lambda item: prompt.rfind(item.question)
-        )
-        return (
-            "정답: " + re.findall(rf"^(\w)\. {re.escape(item.choices[item.gold])}$", prompt, re.MULTILINE)[-1]
-        )
+        item = max((item for item in items if item.question in prompt), key=lambda item: prompt.rfind(item.question))
+        return "정답: " + re.findall(rf"^(\w)\. {re.escape(item.choices[item.gold])}$", prompt, re.MULTILINE)[-1]
 
     return answer
 
@@ -41,16 +37,7 @@ def test_right_answers_score_full_marks_under_every_prompt(cli, fake, parent, na
     subjects = ["--subject", "Math"] if name in ("kmmlu", "kmmlu-hard") else []
     prompts = ["--prompt", "zero-shot", "--prompt", "cot", "--prompt", "paper"]
     ran = cli(
-        "run",
-        *fake.options("openai"),
-        "--benchmark",
-        name,
-        "--data",
-        parent,
-        *subjects,
-        *prompts,
-        "--rotate",
-        "--json",
+        "run", *fake.options("openai"), "--benchmark", name, "--data", parent, *subjects, *prompts, "--rotate", "--json"
     )
     assert ran.code == 0, ran.err
     assert [run["accuracy"]["micro"] for run in ran.json["runs"]] == [1, 1, 1]
@@ -59,15 +46,7 @@ def test_right_answers_score_full_marks_under_every_prompt(cli, fake, parent, na
 def test_a_constant_answer_scores_what_the_data_predicts(cli, fake, parent):
     fake.answer = lambda _: "B"
     ran = cli(
-        "run",
-        *fake.options("openai"),
-        "--benchmark",
-        "korean",
-        "--benchmark",
-        "kmmlu-pro",
-        "--data",
-        parent,
-        "--json",
+        "run", *fake.options("openai"), "--benchmark", "korean", "--benchmark", "kmmlu-pro", "--data", parent, "--json"
     )
     assert [run["accuracy"]["micro"] for run in ran.json["runs"]] == [0.5, 1, 1, 1, 1, 0.5]
     assert ran.json["runs"][-1]["score"]["value"] == pytest.approx(2.5 / 3.5)
@@ -75,12 +54,9 @@ def test_a_constant_answer_scores_what_the_data_predicts(cli, fake, parent):
 
 def test_an_exam_saved_another_way_sends_nothing_new(cli, fake, home):
     (home / "시험.csv").write_bytes(published.table(EXAM, ";").decode().encode("cp949"))
-    (home / "exam.parquet").write_bytes(
-        published.parquet(*(dict(zip(EXAM[0], row, strict=True)) for row in EXAM[1:]))
-    )
+    (home / "exam.parquet").write_bytes(published.parquet(*(dict(zip(EXAM[0], row, strict=True)) for row in EXAM[1:])))
     first, second = (
-        cli("run", *fake.options("openai"), "--benchmark", name, "--json").json
-        for name in ("시험.csv", "exam.parquet")
+        cli("run", *fake.options("openai"), "--benchmark", name, "--json").json for name in ("시험.csv", "exam.parquet")
     )
     assert first["score"] == second["score"] and first["score"]["value"] == 0.5
     assert (second["requests"]["sent"], second["requests"]["cached"]) == (0, 2)

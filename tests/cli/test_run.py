@@ -12,13 +12,7 @@ import apieval
 from tests.conftest import KEYS, oracle
 from tests.fake import Said, error
 
-WIRES = [
-    ("openai", None),
-    ("anthropic", None),
-    ("clova", "HCX-005"),
-    ("clova", "HCX-003"),
-    ("compatible", None),
-]
+WIRES = [("openai", None), ("anthropic", None), ("clova", "HCX-005"), ("clova", "HCX-003"), ("compatible", None)]
 
 
 @pytest.mark.parametrize(("provider", "model"), WIRES)
@@ -114,9 +108,7 @@ def test_a_key_can_come_from_a_dotenv_file_as_notepad_saves_it(cli, fake, kmmlu,
 
 
 def test_a_key_goes_only_to_its_provider(cli, fake, kmmlu):
-    os.environ.update(
-        OPENAI_ORG_ID="org-1", OPENAI_CUSTOM_HEADERS="X-Secret: 1\nAuthorization: Bearer x", MINE="k"
-    )
+    os.environ.update(OPENAI_ORG_ID="org-1", OPENAI_CUSTOM_HEADERS="X-Secret: 1\nAuthorization: Bearer x", MINE="k")
     cli("run", *fake.options("compatible"), *kmmlu, "--limit", 1)
     assert not {"authorization", "openai-organization", "x-secret"} & fake.seen[0].headers.keys()
     cli("run", *fake.options("compatible"), *kmmlu, "--limit", 2, "--api-key-env", "MINE")
@@ -134,11 +126,7 @@ def test_a_key_that_the_server_quotes_is_neither_shown_nor_stored(cli, fake, kmm
 
 
 def test_statuses_are_counted_apart_with_an_early_warning(cli, fake, kmmlu):
-    said = {
-        "Accounting": Said("먼저 살펴보면", "length"),
-        "Biology": Said("글쎄요"),
-        "Law": Said(None, "refusal"),
-    }
+    said = {"Accounting": Said("먼저 살펴보면", "length"), "Biology": Said("글쎄요"), "Law": Said(None, "refusal")}
     fake.answer = lambda prompt: said[prompt.split()[1]]
     ran = cli("run", *fake.options(), *kmmlu, "--json")
     assert [ran.json["counts"][name] for name in ("truncated", "unparsed", "refused")] == [10, 20, 30]
@@ -153,7 +141,10 @@ def test_mixed_model_ids_draw_a_warning(cli, fake, kmmlu):
     fake.answer = lambda prompt: Said("A", model="new" if "Law" in prompt else "old")
     ran = cli("run", *fake.options(), *kmmlu, "--json")
     assert ran.json["served_models"] == {"new": 30, "old": 30}
-    assert any("new" in warning and "old" in warning for warning in ran.json["warnings"])
+    assert "more than one model" in ran.err
+    assert "gpt-4.1 was asked for" in ran.err
+    fake.answer = lambda prompt: Said("A", model="gpt-4o-2024-08-06")
+    assert "was asked for" not in cli("run", *fake.options(model="gpt-4o"), *kmmlu).err
 
 
 def test_any_text_can_be_stored_shown_and_exported(cli, fake, kmmlu):
@@ -177,10 +168,7 @@ def test_a_users_pattern_reports_the_verdicts_that_change(cli, fake, kmmlu):
 def test_several_models_and_prompts_run_in_one_command_and_providers_overlap(cli, fake, kmmlu):
     os.environ.update(OPENAI_BASE_URL=f"{fake.url}/v1", ANTHROPIC_BASE_URL=fake.url)
     fake.latency = lambda seen: 0.02
-    models, prompts = (
-        ["--model", "gpt-4.1", "--model", "claude-haiku-5-5"],
-        ["--prompt", "cot", "--prompt", "5-shot"],
-    )
+    models, prompts = (["--model", "gpt-4.1", "--model", "claude-haiku-5-5"], ["--prompt", "cot", "--prompt", "5-shot"])
     ran = cli("run", *models, *prompts, *kmmlu, "--limit", 9, "--name", "june", "--json")
     assert [each["provider"] for each in ran.json["runs"]] == ["openai", "openai", "anthropic", "anthropic"]
     assert len({seen.path for seen in fake.seen[:12]}) == 2
@@ -203,9 +191,7 @@ def test_a_fallback_finishes_the_run_without_the_hosted_key(cli, fake, kmmlu):
 def test_on_a_terminal_it_asks_before_spending_more_than_a_dollar(spawn, fake, kmmlu, typed, sent):
     ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
-    process = spawn(
-        "run", *fake.options(), *kmmlu, "--price-in", 900, "--price-out", 1, stdin=theirs, stderr=theirs
-    )
+    process = spawn("run", *fake.options(), *kmmlu, "--price-in", 900, "--price-out", 1, stdin=theirs, stderr=theirs)
     process.communicate()
     assert b"60 requests. Estimate: $" in os.read(ours, 4096)
     assert (len(fake.seen), process.returncode) == (sent, 0 if sent else 2)
@@ -214,13 +200,7 @@ def test_on_a_terminal_it_asks_before_spending_more_than_a_dollar(spawn, fake, k
 
 
 def test_the_python_api_returns_what_json_prints(cli, fake, kmmlu):
-    options = {
-        "model": "gpt-4.1",
-        "base_url": f"{fake.url}/v1",
-        "data": str(kmmlu[1]),
-        "subject": "Law",
-        "limit": 3,
-    }
+    options = {"model": "gpt-4.1", "base_url": f"{fake.url}/v1", "data": str(kmmlu[1]), "subject": "Law", "limit": 3}
     result = apieval.evaluate(**options, param={"top_p": 0.5, "temperature": None})
     assert fake.seen[0].body.keys() == {"model", "messages", "max_completion_tokens", "top_p"}
     assert json.loads(json.dumps(result["counts"])) == cli("score", "--json").json["counts"]

@@ -90,17 +90,7 @@ def test_a_pilot_corrects_the_ratio_and_the_output_length(cli, fake, kmmlu):
 
 
 def test_models_are_priced_side_by_side_and_unknown_is_not_zero(cli, kmmlu):
-    command = [
-        "run",
-        "--model",
-        "gpt-4.1",
-        "--model",
-        "HCX-005",
-        "--model",
-        "claude-sonnet-9",
-        *kmmlu,
-        "--dry-run",
-    ]
+    command = ["run", "--model", "gpt-4.1", "--model", "HCX-005", "--model", "claude-sonnet-9", *kmmlu, "--dry-run"]
     costs = [each["cost"] for each in cli(*command, "--json").json["runs"]]
     assert [(cost["currency"], cost["amount"] is None) for cost in costs] == [
         ("USD", False),

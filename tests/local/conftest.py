@@ -23,24 +23,16 @@ class Engines:
 
     def install(self, name):
         script = self.folder / name
-        script.write_text(
-            f'#!/bin/sh\nexec "{sys.executable}" "{Path(__file__).with_name("standin.py")}" "$@"\n'
-        )
+        script.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{Path(__file__).with_name("standin.py")}" "$@"\n')
         script.chmod(0o755)
 
     def starts(self):
-        return (
-            [json.loads(line) for line in self.record.read_text().splitlines()]
-            if self.record.exists()
-            else []
-        )
+        return [json.loads(line) for line in self.record.read_text().splitlines()] if self.record.exists() else []
 
     def survivors(self):
         pids = [str(pid) for start in self.starts() for pid in start["pids"]]
         assert pids, "no server was started"
-        listed = subprocess.run(
-            ["/bin/ps", "-o", "stat=", "-p", ",".join(pids)], capture_output=True, text=True
-        )
+        listed = subprocess.run(["/bin/ps", "-o", "stat=", "-p", ",".join(pids)], capture_output=True, text=True)
         return [state for state in listed.stdout.split() if not state.startswith("Z")]
 
     def wait_until(self, condition):
@@ -66,9 +58,7 @@ def engines(tmp_path, monkeypatch, nowhere):
     found.install("vllm")
     scripts = sysconfig.get_path
     monkeypatch.setattr(
-        sysconfig,
-        "get_path",
-        lambda name, *a, **k: os.devnull if name == "scripts" else scripts(name, *a, **k),
+        sysconfig, "get_path", lambda name, *a, **k: os.devnull if name == "scripts" else scripts(name, *a, **k)
     )
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

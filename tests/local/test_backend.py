@@ -124,12 +124,8 @@ def test_rewriting_large_weights_is_noticed_between_the_samples(tmp_path, monkey
     st.sampled_from([(), ("--enforce-eager",), ("-dp", "4", "--distributed-executor-backend=ray")]),
 )
 def test_order_spelling_and_placement_leave_the_identity_alone(options, joined, placement):
-    words = (
-        [f"--{name[2:].replace('-', '_')}={value}" for name, value in options] if joined else sum(options, ())
-    )
-    assert (
-        backend("org/model", *words, *placement).endpoint == "vllm:org/model --dtype half --max-model-len 99"
-    )
+    words = [f"--{name[2:].replace('-', '_')}={value}" for name, value in options] if joined else sum(options, ())
+    assert backend("org/model", *words, *placement).endpoint == "vllm:org/model --dtype half --max-model-len 99"
 
 
 def test_what_can_change_replies_changes_the_identity(tmp_path, engines):

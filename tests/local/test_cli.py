@@ -67,10 +67,7 @@ def test_a_started_fallback_finishes_the_run_without_the_hosted_key(run, fake, e
     assert (run(*options).code, engines.starts()) == (0, [])
     fake.script = lambda seen: error(429, "No credit is left.", "insufficient_quota")
     ran = run(*options, "--limit", 9)
-    assert [(backend["fallback"], backend["replies"]) for backend in ran.json["backends"]] == [
-        (False, 6),
-        (True, 3),
-    ]
+    assert [(backend["fallback"], backend["replies"]) for backend in ran.json["backends"]] == [(False, 6), (True, 3)]
     assert "OPENAI_API_KEY" not in engines.starts()[0]["env"]
     assert not engines.survivors()
 

@@ -117,10 +117,7 @@ def test_a_url_must_list_the_model(running):
 
 @pytest.mark.parametrize(
     ("server", "notice"),
-    [
-        ({"model": f"{MODEL}-2025-04-14"}, "taken to be"),
-        ({"model": "x", "quirks": ["unlisted"]}, "cannot confirm"),
-    ],
+    [({"model": f"{MODEL}-2025-04-14"}, "taken to be"), ({"model": "x", "quirks": ["unlisted"]}, "cannot confirm")],
 )
 def test_a_name_taken_on_trust_is_announced(running, server, notice):
     said = []

@@ -39,9 +39,7 @@ def test_a_blank_line_does_not_end_code():
 
 
 def test_a_constraint_offers_the_labels_as_they_follow_the_prompt():
-    assert encode(replace(ROUTE, method="constrained"), TRIAL)["structured_outputs"] == {
-        "choice": [" A", " B"]
-    }
+    assert encode(replace(ROUTE, method="constrained"), TRIAL)["structured_outputs"] == {"choice": [" A", " B"]}
 
 
 def test_loglikelihood_scores_labels_or_endings_in_the_order_shown():
@@ -66,9 +64,7 @@ def test_scores_differ_as_those_of_the_whole_prompts_do(context, endings):
     prompts = [[(t, -1.0 - hash(tuple(text[: at + 1])) % 7) for at, t in enumerate(text)] for text in texts]
     stored = json.loads(json.dumps(trim(echoed(*prompts))))
     scores = decode(stored).loglikelihoods
-    assert (
-        len({sum(p for _, p in prompt) - score for prompt, score in zip(prompts, scores, strict=True)}) == 1
-    )
+    assert len({sum(p for _, p in prompt) - score for prompt, score in zip(prompts, scores, strict=True)}) == 1
     assert all(len(kept) <= len(end) for kept, end in zip(stored["continuations"], endings, strict=True))
 
 

@@ -27,10 +27,7 @@ def first(cli):
         ("--model gpt-4.1 --reasoning-effort none --param max_tokens=7", {"temperature": 0, "max_tokens": 7}),
         ("--model gpt-6.3-astra", {"max_completion_tokens": 8704}),
         ("--model o3", {"max_completion_tokens": 8704}),
-        (
-            "--model gpt-6-luna --reasoning-effort low",
-            {"reasoning_effort": "low", "max_completion_tokens": 8704},
-        ),
+        ("--model gpt-6-luna --reasoning-effort low", {"reasoning_effort": "low", "max_completion_tokens": 8704}),
         (
             "--model gpt-6-luna --param reasoning_effort=high",
             {"reasoning_effort": "high", "max_completion_tokens": 25088},

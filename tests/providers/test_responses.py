@@ -25,16 +25,8 @@ def said(message, **more):
         (429, said("x", code="project_spend_limit_exceeded"), "credit"),
         (429, said("Request too large for this model on tokens per min"), "invalid"),
         (429, said("x", type="rate_limit_error", details={"error_code": "ramp_limit_exceeded"}), "throttled"),
-        (
-            429,
-            said("x", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}),
-            "credit",
-        ),
-        (
-            429,
-            [said("You exceeded your current quota", details=[{"quotaId": "RequestsPerMinute"}])],
-            "throttled",
-        ),
+        (429, said("x", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}), "credit"),
+        (429, [said("You exceeded your current quota", details=[{"quotaId": "RequestsPerMinute"}])], "throttled"),
         (429, [said("You exceeded your current quota", details=[{"quotaId": "RequestsPerDay"}])], "credit"),
         (400, said("Your credit balance is too low"), "credit"),
         (400, said("You have reached your specified API usage limits"), "credit"),
@@ -69,6 +61,7 @@ def test_faults_are_classified(status, body, kind):
         (lambda: {"retry-after": "70", "retry-after-ms": "6500"}, "", 6.5),
         (lambda: {"retry-after": formatdate(time.time() + 90, usegmt=True)}, "", 90),
         (lambda: {"x-upstage-ratelimit-retry-after-tokens": str(time.time() + 30)}, "", 30),
+        (lambda: {"x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "25s"}, "", 25),
         (dict, '{"retryDelay": "21s"}', 21),
         (dict, "Please try again in 1m30.5s.", 90.5),
         (lambda: {"retry-after": "nan"}, "", None),
@@ -96,17 +89,8 @@ def test_reasoning_and_usage_in_each_spelling():
         choice = {"message": {"content": None, field: "음"}, "finish_reason": "length"}
         reply = openai.decode({"choices": [choice], "usage": usage})
         assert (reply.text, reply.reasoning, reply.stop, reply.usage) == ("", "음", "length", Usage(10, 51))
-    blocks = [
-        {"type": "thinking", "thinking": "음"},
-        {"type": "redacted_thinking"},
-        {"type": "text", "text": "B"},
-    ]
-    usage = {
-        "input_tokens": 5,
-        "cache_read_input_tokens": 90,
-        "cache_creation_input_tokens": 7,
-        "output_tokens": 3,
-    }
+    blocks = [{"type": "thinking", "thinking": "음"}, {"type": "redacted_thinking"}, {"type": "text", "text": "B"}]
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 90, "cache_creation_input_tokens": 7, "output_tokens": 3}
     reply = anthropic.decode({"content": blocks, "usage": usage})
     assert (reply.text, reply.reasoning, reply.usage) == ("B", "음", Usage(102, 3, 90, 7))
 
@@ -114,9 +98,7 @@ def test_reasoning_and_usage_in_each_spelling():
 NAMES = "choices message content usage error status code result type text details prompt_tokens finish_reason"
 ANY_JSON = st.recursive(
     st.none() | st.floats() | st.integers() | st.sampled_from(["text", "20000", "length", ""]),
-    lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(NAMES.split()), inner, max_size=4)
-    ),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(NAMES.split()), inner, max_size=4),
 )
 
 

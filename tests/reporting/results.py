@@ -34,9 +34,7 @@ def result(model, items, replies, *, cost=1.0, currency="USD", route=None, **set
     def exchange(item, at, reply):
         size = len(item.choices)
         order = tuple((place + at * run.rotate) % size for place in range(size))
-        trial = Trial(
-            item, (), "", item.question, item.labels or LETTERS[:size], order, at * (not run.rotate)
-        )
+        trial = Trial(item, (), "", item.question, item.labels or LETTERS[:size], order, at * (not run.rotate))
         if isinstance(reply, tuple):
             return Exchange(trial, route, None, *reply)
         return Exchange(

@@ -36,9 +36,7 @@ def test_both_exports_give_the_same_questions(cli, two_runs):
     lines = [json.loads(line) for line in cli("export", "pilot").out.splitlines()]
     rows = list(csv.DictReader(io.StringIO(cli("export", "pilot", "--format", "csv").out)))
     assert len(lines) == 6
-    assert [(row["item"], row["status"]) for row in rows] == [
-        (line["item"], line["status"]) for line in lines
-    ]
+    assert [(row["item"], row["status"]) for row in rows] == [(line["item"], line["status"]) for line in lines]
     assert lines[0]["reply"] == "=1+1 \ud83d\u2028정답: B"
     assert rows[0]["reply"] == "'=1+1 \\ud83d\u2028정답: B"
     assert [trial["choice"] for trial in lines[0]["trials"]] == ["B", "C", "D", "A"]

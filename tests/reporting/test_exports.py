@@ -69,12 +69,7 @@ def test_a_benchmarks_own_labels_are_kept():
 def test_free_text_gives_the_reference_and_the_prediction():
     items = [Item("q/0", "q", "首都は?", reference="東京都")]
     (record,) = exports.records(result("m", items, [" 東京\n"], metrics=("char_f1",), language="ja"))
-    assert [record[key] for key in ("gold", "choice", "status", "options")] == [
-        "東京都",
-        "東京",
-        "scored",
-        None,
-    ]
+    assert [record[key] for key in ("gold", "choice", "status", "options")] == ["東京都", "東京", "scored", None]
 
 
 def test_an_impossible_option_is_still_valid_json():

@@ -25,9 +25,7 @@ def data(page, name):
     return json.loads(re.search(f'id="{name}">([^<]*)</script>', page)[1])
 
 
-pieces = st.sampled_from(
-    ["</script>", "<!--", "<script>", "</title>", "</pre>", "$data", "\ud800", "\0", "\\"]
-)
+pieces = st.sampled_from(["</script>", "<!--", "<script>", "</title>", "</pre>", "$data", "\ud800", "\0", "\\"])
 
 
 @settings(max_examples=25)
@@ -46,10 +44,7 @@ def test_without_text_nothing_that_could_quote_a_question_is_left():
     item = Item("q/0", "q", "SECRET1", ("SECRET2", "b"), 0, passage="SECRET3", instruction="SECRET4")
     items = [replace(item, id=f"q/{at}") for at in range(2)]
     choice = result(
-        "m",
-        items,
-        [[Reply("SECRET5 정답: A", reasoning="SECRET6")] * 2, [("rejected", "SECRET7")] * 2],
-        samples=2,
+        "m", items, [[Reply("SECRET5 정답: A", reasoning="SECRET6")] * 2, [("rejected", "SECRET7")] * 2], samples=2
     )
     choice.summary["stopped"] = {"cause": "credit", "message": "SECRET8"}
     free = [Item("f/0", "f", "SECRET1", reference="SECRET9")]
@@ -90,6 +85,4 @@ def test_each_result_is_let_go_before_the_next_is_read():
 
 
 def test_the_scores_are_there_without_javascript():
-    assert (
-        "| m | zero-shot | 25.00 |" in html.render([result("m", questions(), "ABCD")]).split("<noscript>")[1]
-    )
+    assert "| m | zero-shot | 25.00 |" in html.render([result("m", questions(), "ABCD")]).split("<noscript>")[1]

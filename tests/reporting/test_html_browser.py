@@ -90,12 +90,7 @@ def test_filters_and_search_combine(show, three):
             page.select_option(f"#{field}", label=label)
         assert page.locator(".question").count() == found, filters
         page.click("#clear")
-    for words, found in [
-        ("14번 역사", 1),
-        (unicodedata.normalize("NFD", "글쎄"), 1),
-        ("지리/1", 6),
-        ("없음", 0),
-    ]:
+    for words, found in [("14번 역사", 1), (unicodedata.normalize("NFD", "글쎄"), 1), ("지리/1", 6), ("없음", 0)]:
         page.fill("#search", words)
         assert page.locator(".question").count() == found, words
     expect(page.locator("#count")).to_have_text("No question matches")
@@ -153,10 +148,7 @@ def test_unlike_runs_are_set_apart_on_a_narrow_screen(show, three):
 def test_a_free_text_benchmark_sits_beside_another(show, three, text):
     items = [Item(f"qa/{at}", "qa", "首都は?", reference="東京都") for at in range(2)]
     settings = {"benchmark": "qa", "metrics": ("char_f1",), "language": "ja"}
-    free = [
-        result(name, items, ["東京都", said], id=name, **settings)
-        for name, said in [("a", "東"), ("b", "京")]
-    ]
+    free = [result(name, items, ["東京都", said], id=name, **settings) for name, said in [("a", "東"), ("b", "京")]]
     page = show(three[0], *free, text=text)
     page.get_by_role("button", name="qa").click()
     assert leaders(page) == ["a", "b"]
@@ -164,6 +156,4 @@ def test_a_free_text_benchmark_sits_beside_another(show, three, text):
     page.select_option("#disagreement", "Runs answered differently")
     page.locator(".question > summary").click()
     expect(page.locator("article")).to_have_count(2)
-    assert page.locator(".text:lang(ja)").all_inner_texts() == (
-        ["首都は?", "東京都", "東", "京"] if text else []
-    )
+    assert page.locator(".text:lang(ja)").all_inner_texts() == (["首都は?", "東京都", "東", "京"] if text else [])

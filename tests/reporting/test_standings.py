@@ -32,10 +32,7 @@ def test_a_run_on_other_questions_is_marked_and_cannot_lead(items, settings, mar
 
 
 def test_subjects_of_equal_size_are_not_taken_for_each_other():
-    assert [row.marks for row in board(run("a", ITEMS[:4]), run("b", ITEMS[4:]))] == [
-        [],
-        ["other subjects: Math"],
-    ]
+    assert [row.marks for row in board(run("a", ITEMS[:4]), run("b", ITEMS[4:]))] == [[], ["other subjects: Math"]]
 
 
 def test_equal_samples_are_comparable_even_beside_an_abandoned_full_run():

@@ -96,15 +96,11 @@ def test_the_closing_table_ranks_runs_and_marks_incomplete_ones(screen):
     runs = [
         result(answers(지리=["!pending"]), name="빈 실행", id="run-0"),
         result(answers(지리=["B", "글쎄요", "A", "A"]), id="run-b"),
-        result(
-            answers(replace(ROUTE, model="an-organisation/a-very-long-model-name-32B-Instruct"), 지리="AAAB")
-        ),
+        result(answers(replace(ROUTE, model="an-organisation/a-very-long-model-name-32B-Instruct"), 지리="AAAB")),
     ]
     text = screen(terminal.show_table, [run.summary | SPEND for run in runs])
     assert (
-        text.index("75.00 30.06 to 95.44 0.0% $2.00")
-        < text.index("50.00 15.00 to 85.00 25.0%")
-        < text.index("빈 실행")
+        text.index("75.00 30.06 to 95.44 0.0% $2.00") < text.index("50.00 15.00 to 85.00 25.0%") < text.index("빈 실행")
     )
     assert "exam, macro accuracy, zero-shot" in text
     assert "* run-0: incomplete: 1 unanswered" in text
@@ -128,9 +124,7 @@ def test_a_comparison_ends_on_its_conclusion(screen):
 def test_changes_are_counted_and_the_first_ones_listed(screen):
     asked = answers(지리=["정답: A"] * 12)
     found = result(asked)
-    text = screen(
-        terminal.show_changes, changes(found.outcomes, judge(found.run, asked, {}, compile_pattern("^A")))
-    )
+    text = screen(terminal.show_changes, changes(found.outcomes, judge(found.run, asked, {}, compile_pattern("^A"))))
     assert "correct unparsed 12" in text and "지리/0 correct (A) unparsed" in text and "and 2 more" in text
 
 
@@ -138,18 +132,13 @@ def test_a_question_is_shown_with_its_prompt_and_the_span_marked(screen):
     asked = exchange(item(), Reply(f"{HOSTILE}\n정답: B", reasoning="생각"))
     asked = replace(asked, trial=replace(asked.trial, prefix=(Message("system", "고르시오"),)))
     text = screen(terminal.show_outcome, result([asked]).outcomes[0])
-    assert (
-        "[system] 고르시오 [user] 0번 도시는? [reasoning] 생각 [reply] [bold]:smile:\\x1b[2J\\ud83d" in text
-    )
+    assert "[system] 고르시오 [user] 0번 도시는? [reasoning] 생각 [reply] [bold]:smile:\\x1b[2J\\ud83d" in text
     assert "⟦" in text and "B⟧" in text and "wrong: read as B" in text and "the key is A" in text
 
 
 def test_every_trial_of_a_question_is_shown(screen):
     likely = exchange(
-        item(),
-        Reply("", loglikelihoods=(-2, -3, -4, -1)),
-        shift=1,
-        route=replace(ROUTE, method="loglikelihood"),
+        item(), Reply("", loglikelihoods=(-2, -3, -4, -1)), shift=1, route=replace(ROUTE, method="loglikelihood")
     )
     failed = replace(exchange(item(), "!failed"), message="overloaded")
     text = screen(terminal.show_outcome, result([failed, likely]).outcomes[0])

@@ -15,9 +15,7 @@ ACCURACIES = ("macro accuracy", "micro accuracy")
 
 
 def item(number=0, subject="지리", gold=0, **fields):
-    return Item(
-        f"{subject}/{number}", subject, f"{number}번 도시는?", **{"choices": CHOICES, "gold": gold, **fields}
-    )
+    return Item(f"{subject}/{number}", subject, f"{number}번 도시는?", **{"choices": CHOICES, "gold": gold, **fields})
 
 
 def text_item(number, reference, **fields):

@@ -51,9 +51,7 @@ def main(paths):
             subject = row["category"]
             items.append(Item(f"{subject}/{numbers[subject]}", subject, ""))
             numbers[subject] += 1
-        models[path.stem] = {
-            item.id for item, row in zip(items, rows, strict=True) if row["pred"] == row["answer"]
-        }
+        models[path.stem] = {item.id for item, row in zip(items, rows, strict=True) if row["pred"] == row["answer"]}
     for (name, margin), (n, covered, arm) in coverage(items, models, metrics.MACRO, MARGINS, SEEDS).items():
         print(f"{name}  ±{margin}  {n} questions  covers {covered:.2%}  widest ±{100 * arm:.4f}")
 

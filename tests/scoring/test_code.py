@@ -5,9 +5,7 @@ from apieval.scoring.text_answers import extract
 from apieval.types import Item, Reply
 
 STUB = 'import math\n\ndef half(n):\n    return n / 2\n\ndef root(n):\n    """平方根を返す。"""\n'
-ITEM = Item(
-    "t/0", "t", STUB, tests="def check(candidate):\n    assert candidate(16) == half(8)\n\ncheck(root)"
-)
+ITEM = Item("t/0", "t", STUB, tests="def check(candidate):\n    assert candidate(16) == half(8)\n\ncheck(root)")
 
 
 def run(item, reply):

@@ -35,10 +35,7 @@ def test_a_real_gap_is_first_minus_second():
 def test_an_uncertain_gap_says_how_many_questions_would_settle_it():
     found = compared(answers(지리="AAAB" + "A" * 16), answers(OTHER, 지리="BBBA" + "A" * 16))
     assert not found["real"]
-    assert (
-        f"about {found['questions_needed']} questions would settle it, and there are only 20"
-        in found["conclusion"]
-    )
+    assert f"about {found['questions_needed']} questions would settle it, and there are only 20" in found["conclusion"]
 
 
 def test_a_run_does_not_differ_from_itself():
@@ -49,9 +46,7 @@ def test_a_run_does_not_differ_from_itself():
     assert "no gap" in found["conclusion"]
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from("가나다"), st.sampled_from("AB"), st.sampled_from("AB")), min_size=1)
-)
+@given(st.lists(st.tuples(st.sampled_from("가나다"), st.sampled_from("AB"), st.sampled_from("AB")), min_size=1))
 def test_swapping_the_runs_mirrors_the_result(rows):
     sides = [[exchange(item(at, row[0]), row[side]) for at, row in enumerate(rows)] for side in (1, 2)]
     forth, back = compared(*sides), compared(sides[1][::-1], sides[0])
@@ -69,30 +64,16 @@ def test_the_headline_weighs_subjects_equally():
 
 def test_subjects_are_corrected_for_their_number():
     same = {f"s{at}": "AB" for at in range(3)}
-    found = compared(
-        answers(크게="A" * 12, 조금="A" * 6, **same), answers(크게="B" * 12, 조금="B" * 6, **same)
-    )
+    found = compared(answers(크게="A" * 12, 조금="A" * 6, **same), answers(크게="B" * 12, 조금="B" * 6, **same))
     assert [name for name, gap in found["subjects"].items() if gap["real"]] == ["크게"]
-    assert (
-        found["subjects"]["조금"]["p_value"]
-        < 0.05
-        < found["subjects"]["조금"]["p_adjusted"]
-        == approx(4 / 32)
-    )
+    assert found["subjects"]["조금"]["p_value"] < 0.05 < found["subjects"]["조금"]["p_adjusted"] == approx(4 / 32)
 
 
 def test_only_the_same_questions_answered_by_both_are_paired():
-    second = [
-        *answers(지리=["B", "!failed", "글쎄요"]),
-        exchange(item(3, gold=1), "A"),
-        exchange(item(9), "A"),
-    ]
+    second = [*answers(지리=["B", "!failed", "글쎄요"]), exchange(item(3, gold=1), "A"), exchange(item(9), "A")]
     found = compared(answers(지리="AAAA"), second)
     assert (found["items"], found["difference"]) == (2, 1)
-    assert all(
-        words in " ".join(found["warnings"])
-        for words in ("Left out: 1 question", "Only the 2", "no readable")
-    )
+    assert all(words in " ".join(found["warnings"]) for words in ("Left out: 1 question", "Only the 2", "no readable"))
 
 
 @pytest.mark.parametrize(
@@ -116,10 +97,7 @@ def test_cot_against_a_direct_run_is_named_by_prompt():
     assert found["conclusion"].startswith("model-a (cot) is ahead of model-a (zero-shot)")
     assert [each["setting"] for each in found["settings"]] == ["prompt", "prompt_hash", "params.max_tokens"]
     assert found["warnings"] == []
-    assert (
-        "both the model and how"
-        in compared(answers(지리="AB"), answers(OTHER, 지리="AA"), cot)["warnings"][0]
-    )
+    assert "both the model and how" in compared(answers(지리="AB"), answers(OTHER, 지리="AA"), cot)["warnings"][0]
 
 
 def test_macro_f1_is_compared_by_resampling():
@@ -130,11 +108,7 @@ def test_macro_f1_is_compared_by_resampling():
     score = found["score"]
     assert score["first"] == result(side(59), metrics=("macro-F1",)).summary["score"]["value"]
     assert 0 < score["low"] < score["difference"] == approx(score["first"] - score["second"])
-    assert (score["test"], found["real"], found["accuracy"]["test"]) == (
-        "randomisation",
-        True,
-        "exact McNemar",
-    )
+    assert (score["test"], found["real"], found["accuracy"]["test"]) == ("randomisation", True, "exact McNemar")
 
 
 def test_free_text_has_a_paired_comparison_and_no_accuracy():
@@ -155,9 +129,7 @@ def test_recordings_give_scipys_figures(shared):
     sides = [result(recording(shared, name)) for name in ("gpt-4.1-2025-04-14", "gpt-4o-240513-5shot")]
     first, second = (np.array([each.status == "correct" for each in side.outcomes], float) for side in sides)
     found = compare(*sides)
-    assert found["p_value"] == approx(
-        stats.binomtest(sum(first > second), sum(first != second)).pvalue, rel=1e-9
-    )
+    assert found["p_value"] == approx(stats.binomtest(sum(first > second), sum(first != second)).pvalue, rel=1e-9)
     assert (found["low"], found["high"]) == approx(
         tuple(stats.ttest_rel(first, second).confidence_interval()), abs=1e-5
     )

@@ -13,9 +13,7 @@ from tests.scoring.made import ROUTE, answers, exchange, item, run_of, text_item
 
 
 def verdict(*exchanges, pattern=None, verdicts=None, **fields):
-    (outcome,) = judge(
-        run_of(exchanges, **fields), exchanges, verdicts or {}, pattern and compile_pattern(pattern)
-    )
+    (outcome,) = judge(run_of(exchanges, **fields), exchanges, verdicts or {}, pattern and compile_pattern(pattern))
     return outcome
 
 
@@ -52,13 +50,7 @@ def test_an_option_that_repeats_the_keys_text_is_wrong():
 
 @pytest.mark.parametrize(
     ("scores", "choice"),
-    [
-        ((-3, -1, -2, -inf), 1),
-        ((-3, -1, -1, -4), 1),
-        ((-1,) * 4, None),
-        ((-1, nan, -2, -3), None),
-        ((), None),
-    ],
+    [((-3, -1, -2, -inf), 1), ((-3, -1, -1, -4), 1), ((-1,) * 4, None), ((-1, nan, -2, -3), None), ((), None)],
 )
 def test_loglikelihood_takes_the_first_best_option(scores, choice):
     route = replace(ROUTE, method="loglikelihood")
@@ -144,9 +136,7 @@ def test_a_pattern_extracts_free_text_too():
     assert verdict(asked, pattern=r"\[(.+)\]", metrics=("exact_match",)).status == "correct"
 
 
-@pytest.mark.parametrize(
-    "text", ["", "(", "[z-a]", "a{99999999999999999999}", "(" * 5000 + ")" * 5000], ids=len
-)
+@pytest.mark.parametrize("text", ["", "(", "[z-a]", "a{99999999999999999999}", "(" * 5000 + ")" * 5000], ids=len)
 def test_a_bad_pattern_is_a_usage_error(text):
     with pytest.raises(UsageError, match="--pattern"):
         compile_pattern(text)

@@ -127,25 +127,14 @@ def test_refusals(text, refused):
 
 @pytest.mark.parametrize(
     ("choices", "labels"),
-    [
-        (["가"], None),
-        (["가"] * 11, None),
-        ("가나", None),
-        (CITIES, "ABC"),
-        (CITIES, "AABC"),
-        (["가", "나"], ["A", ""]),
-    ],
+    [(["가"], None), (["가"] * 11, None), ("가나", None), (CITIES, "ABC"), (CITIES, "AABC"), (["가", "나"], ["A", ""])],
 )
 def test_bad_arguments_are_named(choices, labels):
     with pytest.raises(ValueError, match="choices must" if labels is None else "labels must"):
         parse_choice("A", choices, labels=labels)
 
 
-@given(
-    replies,
-    options,
-    st.sampled_from([LETTERS, "0123456789", "①②③④⑤⑥⑦⑧⑨⑩", "가나다라마바사아자차", "*(.|[\\?+$ "]),
-)
+@given(replies, options, st.sampled_from([LETTERS, "0123456789", "①②③④⑤⑥⑦⑧⑨⑩", "가나다라마바사아자차", "*(.|[\\?+$ "]))
 def test_any_text_gives_an_option_with_its_span_or_a_reason(text, choices, labels):
     labels = labels[: len(choices)]
     parsed = parse_choice(text, choices, labels=labels)
@@ -167,17 +156,14 @@ def test_a_bare_label_is_a_label_whatever_the_options_say(choices, data):
 @given(replies, st.sampled_from(["C", "정답은 (C) 입니다", "모르겠습니다."]))
 def test_thought_never_changes_the_reading(thought, answer):
     thought = thought.replace("<", "")
-    assert (
-        parse_choice(f"<think>{thought}</think>{answer}", CITIES).index == parse_choice(answer, CITIES).index
-    )
+    assert parse_choice(f"<think>{thought}</think>{answer}", CITIES).index == parse_choice(answer, CITIES).index
     assert parse_choice(f"<think>{thought}", CITIES).index is None
 
 
 def test_agreement_with_labelled_real_replies(shared):
     rows = map(json.loads, (shared / "replies/labelled.jsonl").read_text(encoding="utf-8").splitlines())
     pairs = [
-        (parse_choice(row["reply"], row["choices"]).index, row["label"] and LETTERS.index(row["label"]))
-        for row in rows
+        (parse_choice(row["reply"], row["choices"]).index, row["label"] and LETTERS.index(row["label"])) for row in rows
     ]
     assert sum(read == label for read, label in pairs) >= 0.98 * len(pairs)
     assert sum(read not in (label, None) for read, label in pairs) <= 0.005 * len(pairs)

@@ -42,17 +42,13 @@ def test_two_small_subjects_are_still_covered(skills):
 
 def test_one_question_per_subject_is_a_simple_sample():
     scores = [1] * 30 + [0] * 15
-    assert statistics.stratified([stratum([score]) for score in scores]) == approx(
-        statistics.wilson(2 / 3, 45)
-    )
+    assert statistics.stratified([stratum([score]) for score in scores]) == approx(statistics.wilson(2 / 3, 45))
 
 
 @given(
     st.lists(
         st.tuples(
-            st.lists(st.sampled_from([0, 1, 0.1, 0.75]), min_size=1, max_size=8),
-            st.floats(0.01, 99),
-            st.integers(0, 9),
+            st.lists(st.sampled_from([0, 1, 0.1, 0.75]), min_size=1, max_size=8), st.floats(0.01, 99), st.integers(0, 9)
         ),
         min_size=1,
         max_size=5,

@@ -8,19 +8,12 @@ from apieval.types import Result, Route, Run
 def result(benchmark, value, complete=True, metric="exact_match"):
     run = Run("id", benchmark, (metric,), {}, (Route("p", "[b]model", "w", "e", "/", {}),), "direct")
     return Result(
-        run,
-        [],
-        {"complete": complete, "score": {"metric": metric, "value": value, "low": None, "high": None}},
+        run, [], {"complete": complete, "score": {"metric": metric, "value": value, "low": None, "high": None}}
     )
 
 
 def test_the_japanese_overall_is_a_mean_of_category_means(capsys):
-    results = [
-        result("jamp", 0.2),
-        result("jnli", 0.4),
-        result("mawps", 0.9),
-        result("jsts", -0.5, metric="pearson"),
-    ]
+    results = [result("jamp", 0.2), result("jnli", 0.4), result("mawps", 0.9), result("jsts", -0.5, metric="pearson")]
     summary = summarise_suite("japanese", results, ["jamp", "jnli", "mawps", "jsts", "mbpp"])
     assert summary["value"] == pytest.approx(0.6)
     assert [summary["categories"][name]["partial"] for name in ("NLI", "MR", "CG")] == [True, False, True]

@@ -14,9 +14,7 @@ from apieval.types import Reply
 from tests.scoring.made import ROUTE, answers, exchange, item, recording, result, text_item
 
 KOREAN = "수도는 정부가 있는 도시이고, 대한민국 정부는 서울에 있습니다. 따라서 정답: A"
-ENGLISH = (
-    "The question '대한민국의 수도는?' asks for the capital, which is where the government sits. 정답: A"
-)
+ENGLISH = "The question '대한민국의 수도는?' asks for the capital, which is where the government sits. 정답: A"
 
 
 def summary(exchanges, **fields):
@@ -34,9 +32,7 @@ def test_macro_and_micro_each_have_their_own_interval():
     macro, micro = found["metrics"]
     assert found["score"] == macro
     assert found["accuracy"] == approx({"macro": 0.55, "micro": 91 / 105})
-    assert (micro["low"], micro["high"]) == approx(
-        tuple(stats.binomtest(91, 105).proportion_ci(method="wilson"))
-    )
+    assert (micro["low"], micro["high"]) == approx(tuple(stats.binomtest(91, 105).proportion_ci(method="wilson")))
     assert macro["high"] - macro["low"] > 2 * (micro["high"] - micro["low"])
     assert (found["interval"], found["complete"]) == ("full", True)
 
@@ -45,12 +41,7 @@ def test_only_failed_and_pending_questions_are_left_out():
     replies = ["A", "B", "글쎄요", Reply("", "length"), "!refused", "!rejected", "!failed", "!pending"]
     found = summary(answers(지리=replies))
     assert set(found["counts"].values()) == {1}
-    assert (found["items"], found["answered"], found["complete"], found["interval"]) == (
-        8,
-        6,
-        False,
-        "sample",
-    )
+    assert (found["items"], found["answered"], found["complete"], found["interval"]) == (8, 6, False, "sample")
     assert found["score"]["value"] == approx(1 / 6)
     assert found["out_of_choice"] == 0.5
     assert all(warned(found, words) for words in ("--status unparsed", "--max-tokens", "--status refused"))
@@ -71,14 +62,10 @@ def test_only_a_margin_narrows_the_interval_for_what_was_not_asked():
 
 
 def test_missing_subjects_are_named_and_void_the_margin():
-    found = summary(
-        answers(지리="AB", 역사=["!pending"]), population={"지리": 9, "역사": 9, "법": 9}, margin=30
-    )
+    found = summary(answers(지리="AB", 역사=["!pending"]), population={"지리": 9, "역사": 9, "법": 9}, margin=30)
     assert found["interval"] == "sample"
     assert warned(found, "2 of 3 subjects") and warned(found, "법, 역사") and warned(found, "wider than ±30")
-    assert found["subjects"]["역사"] == {"category": "", "n": 0} | dict.fromkeys(
-        ["value", "low", "high", "accuracy"]
-    )
+    assert found["subjects"]["역사"] == {"category": "", "n": 0} | dict.fromkeys(["value", "low", "high", "accuracy"])
 
 
 @pytest.mark.parametrize("metric", ["macro accuracy", "weighted accuracy", "macro-F1", "exact_match"])
@@ -93,17 +80,11 @@ def test_the_ends_of_the_scale_keep_their_doubt(metric):
 def test_categories_are_means_of_their_subjects():
     asked = [
         exchange(item(at, subject, category=category), letter)
-        for subject, category, letters in (
-            ("물리", "과학", "AAAA"),
-            ("화학", "과학", "B"),
-            ("법", "사회", "AB"),
-        )
+        for subject, category, letters in (("물리", "과학", "AAAA"), ("화학", "과학", "B"), ("법", "사회", "AB"))
         for at, letter in enumerate(letters)
     ]
     found = summary(asked)
-    assert [
-        (name, part["n"], part["value"], part["accuracy"]) for name, part in found["categories"].items()
-    ] == [
+    assert [(name, part["n"], part["value"], part["accuracy"]) for name, part in found["categories"].items()] == [
         ("과학", 5, 0.5, 0.8),
         ("사회", 2, 0.5, 0.5),
     ]
@@ -111,21 +92,14 @@ def test_categories_are_means_of_their_subjects():
 
 
 def test_weighted_accuracy_counts_points():
-    asked = [
-        exchange(item(0, weight=3), "A"),
-        exchange(item(1, gold=1), "A"),
-        exchange(item(2, "법", weight=0), "A"),
-    ]
+    asked = [exchange(item(0, weight=3), "A"), exchange(item(1, gold=1), "A"), exchange(item(2, "법", weight=0), "A")]
     found = summary(asked, metrics=("weighted accuracy",))
     assert found["score"]["value"] == found["constant"]["value"] == 0.75
     assert found["subjects"]["법"]["value"] is None
 
 
 def test_macro_f1_is_per_subject_and_no_answer_is_a_miss():
-    keyed = {
-        "boolq": zip([0, 0, 0, 1, 1], ["A", "A", "B", "B", "글쎄요"], strict=True),
-        "wic": [(0, "A"), (1, "A")],
-    }
+    keyed = {"boolq": zip([0, 0, 0, 1, 1], ["A", "A", "B", "B", "글쎄요"], strict=True), "wic": [(0, "A"), (1, "A")]}
     asked = [
         exchange(item(at, subject, gold, choices=("예", "아니오")), reply)
         for subject, pairs in keyed.items()
@@ -145,12 +119,7 @@ def test_baselines_and_labels_follow_the_key():
     found = summary([*asked, exchange(item(3, gold=1, choices=("예", "아니오")), "글쎄요")])
     assert found["chance"] == approx(1.25 / 4)
     assert found["constant"] == {"label": "D", "value": 0.5}
-    assert [tuple(label.values()) for label in found["labels"]] == [
-        ("A", 3, 1),
-        ("B", 0, 1),
-        ("C", 0, 0),
-        ("D", 0, 2),
-    ]
+    assert [tuple(label.values()) for label in found["labels"]] == [("A", 3, 1), ("B", 0, 1), ("C", 0, 0), ("D", 0, 2)]
 
 
 def test_rotation_counts_questions_and_not_requests():
@@ -185,12 +154,7 @@ def test_a_vote_is_shown_beside_a_single_sample():
 
 def test_cot_reports_the_language_of_its_reasoning():
     asked = answers(지리=[KOREAN, KOREAN, ENGLISH, Reply("정답: A", reasoning=ENGLISH), "정답: A"])
-    assert summary(asked, cot=True)["reasoning"] == {
-        "language": "ko",
-        "share": 0.5,
-        "replies": 4,
-        "without": 1,
-    }
+    assert summary(asked, cot=True)["reasoning"] == {"language": "ko", "share": 0.5, "replies": 4, "without": 1}
     assert summary(asked)["reasoning"] is None
 
 
@@ -199,10 +163,7 @@ def test_cot_reports_the_language_of_its_reasoning():
     [
         (KOREAN * 99, "ko"),
         (ENGLISH * 99, "other"),
-        (
-            r"저항은 \( \frac{V}{I} = \frac{10 \text{V}}{2 \text{A}} \times \cos\theta \) 이므로 5옴입니다.",
-            "ko",
-        ),
+        (r"저항은 \( \frac{V}{I} = \frac{10 \text{V}}{2 \text{A}} \times \cos\theta \) 이므로 5옴입니다.", "ko"),
         ("首都は政府のある都市なので、答えは東京です。", "ja"),
         ("首都是政府所在的城市，所以答案是首尔。정답: A", "other"),
     ],
@@ -214,9 +175,7 @@ def test_the_language_is_that_of_most_of_the_text(text, language):
 
 def test_mixed_models_a_fallback_and_sampling_are_warned_of():
     sampled = replace(ROUTE, greedy=False)
-    local = replace(
-        ROUTE, provider="vllm", model="open-model", endpoint="http://127.0.0.1:2/v1", fallback=True
-    )
+    local = replace(ROUTE, provider="vllm", model="open-model", endpoint="http://127.0.0.1:2/v1", fallback=True)
     found = summary(answers(sampled, 지리="AB") + answers(local, 역사="A"))
     assert found["served_models"] == {"model-a": 2, "open-model": 1}
     assert [(each["fallback"], each["replies"]) for each in found["backends"]] == [(False, 2), (True, 1)]
@@ -244,20 +203,14 @@ def test_free_text_has_scores_and_no_accuracy():
     found = summary(asked, metrics=("char_f1", "exact_match"))
     assert [each["value"] for each in found["metrics"]] == approx([0.6, 1 / 3])
     assert found["score"]["low"] < 0.5 < 0.7 < found["score"]["high"]
-    assert [found["counts"][status] for status in ("correct", "wrong", "scored", "unparsed")] == [
-        None,
-        None,
-        10,
-        5,
-    ]
+    assert [found["counts"][status] for status in ("correct", "wrong", "scored", "unparsed")] == [None, None, 10, 5]
     assert found["accuracy"] is found["chance"] is found["out_of_choice"] is None
 
 
 def test_a_correlation_is_scipys():
     keys, replies = [0, 1, 2.5, 3, 4, 5], [1, 0, 3, 3, 5, 4]
     asked = [
-        exchange(text_item(at, str(key)), str(reply))
-        for at, (key, reply) in enumerate(zip(keys, replies, strict=True))
+        exchange(text_item(at, str(key)), str(reply)) for at, (key, reply) in enumerate(zip(keys, replies, strict=True))
     ]
     pearson, spearman = summary(asked, metrics=("pearson", "spearman"))["metrics"]
     assert (pearson["value"], pearson["percent"]) == (approx(stats.pearsonr(keys, replies)[0]), False)
@@ -302,10 +255,7 @@ def test_accuracy_needs_neither_numpy_nor_the_text_metrics(pytestconfig):
         "import sys; from tests.scoring.made import *; result(answers(a='AB', b='A'));"
         "print([name for name in sys.modules if name in ('numpy', 'scipy') or '.text_' in name])"
     )
-    assert (
-        subprocess.check_output([sys.executable, "-c", script], text=True, cwd=pytestconfig.rootpath).strip()
-        == "[]"
-    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=pytestconfig.rootpath).strip() == "[]"
 
 
 def test_a_recording_gives_its_published_score(shared):

@@ -52,14 +52,7 @@ def test_the_common_subsequence_agrees_with_the_table(first, second):
 def test_correlations_count_an_unreadable_prediction_as_minus_two():
     from scipy import stats
 
-    pairs = [
-        ("4点", "5.0"),
-        ("1.5", "1.0"),
-        ("不明", "0.0"),
-        ("1.2.3", "3.0"),
-        ("4", "3.0"),
-        ("9" * 400, "1.0"),
-    ]
+    pairs = [("4点", "5.0"), ("1.5", "1.0"), ("不明", "0.0"), ("1.2.3", "3.0"), ("4", "3.0"), ("9" * 400, "1.0")]
     read, gold = [4, 1.5, -2, -2, 4, -2], [5, 1, 0, 3, 3, 1]
     assert score("pearson", *pairs) == pytest.approx(stats.pearsonr(read, gold)[0])
     assert score("spearman", *pairs) == pytest.approx(stats.spearmanr(read, gold)[0])
@@ -72,11 +65,7 @@ def test_corpus_metrics_are_sacrebleus(name):
 
     predictions = ["今日は朝から雨が降っている。", "the cat sat on a mat by the door", ""]
     references = ["今日は昼から雨が降っている。", "the cat sat on the mat by the door", "猫 cat"]
-    library = {
-        "bleu_ja": sacrebleu.BLEU(tokenize="ja-mecab"),
-        "bleu_en": sacrebleu.BLEU(),
-        "chrf": sacrebleu.CHRF(),
-    }
+    library = {"bleu_ja": sacrebleu.BLEU(tokenize="ja-mecab"), "bleu_en": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF()}
     expected = library[name].corpus_score(predictions, [references]).score / 100
     assert 0 < score(name, *zip(predictions, references, strict=True)) == pytest.approx(expected)
 

@@ -39,6 +39,15 @@ def test_nothing_buys_what_an_open_batch_holds(cli, fake, command):
     assert (cli(*command).json["counts"]["correct"], len(fake.billed), len(fake.batches)) == (60, 60, 1)
 
 
+def test_a_merged_store_brings_its_open_batches(cli, fake, command):
+    fake.batch_ready = False
+    cli(*command, "--batch", "--no-wait", "--cache", "laptop.db")
+    cli("cache", "merge", "laptop.db")
+    assert "came with a merge" in cli("batches", "cancel").err
+    fake.batch_ready = True
+    assert (cli(*command, "--batch").code, len(fake.batches)) == (0, 1)
+
+
 def test_a_kill_before_the_provider_confirms_does_not_buy_twice(cli, spawn, fake, command):
     fake.after_batch_created = lambda: HANG
     process = spawn(*command, "--batch")
@@ -68,11 +77,7 @@ def test_a_submission_that_never_arrived_is_made_again(cli, fake, command):
 
 def test_expired_lines_go_once_more_and_filtered_ones_are_refused(cli, fake, command):
     def fate(seen):
-        return (
-            "expired"
-            if "Accounting" in seen.prompt or (len(fake.batches) == 1 and "Law" in seen.prompt)
-            else None
-        )
+        return "expired" if "Accounting" in seen.prompt or (len(fake.batches) == 1 and "Law" in seen.prompt) else None
 
     fake.batch_line = fate
     fake.script = lambda seen: error(400, "No", "content_filter") if "Biology" in seen.prompt else None

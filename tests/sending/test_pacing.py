@@ -69,9 +69,7 @@ def simulate(monkeypatch):
                     ticket = await pacer.admit(tokens * 4, 100)
                     ok, headers = await server.ask(tokens)
                     pacer.pause(retry_after(headers, "") or 0)
-                    pacer.release(
-                        ticket, headers, Usage(tokens, 1) if ok else None, None if ok else "throttled"
-                    )
+                    pacer.release(ticket, headers, Usage(tokens, 1) if ok else None, None if ok else "throttled")
 
         async def main():
             await asyncio.gather(*(work() for _ in range(600)))
@@ -124,18 +122,14 @@ def test_a_small_server_is_kept_busy_but_not_swamped(simulate, slots):
     assert server.most_flying <= 8 + 6 * slots
 
 
-@pytest.mark.parametrize(
-    ("given", "least"), [({"rpm": 60}, 98), ({"tpm": 60_000}, 80), ({"concurrency": 1}, 4)]
-)
+@pytest.mark.parametrize(("given", "least"), [({"rpm": 60}, 98), ({"tpm": 60_000}, 80), ({"concurrency": 1}, 4)])
 def test_given_ceilings_hold_under_a_higher_stated_limit(simulate, given, least):
     assert least < simulate(Server(rpm=10_000, tpm=10**7), 100, **given) < 1.4 * least
 
 
 def test_retry_after_pauses_every_request_and_limits_are_remembered(cli, fake, kmmlu):
     fake.headers = lambda seen: {"x-ratelimit-limit-requests": "60000"}
-    fake.script = lambda seen: (
-        error(429, "Slow", headers={"retry-after-ms": "300"}) if len(fake.seen) == 1 else None
-    )
+    fake.script = lambda seen: error(429, "Slow", headers={"retry-after-ms": "300"}) if len(fake.seen) == 1 else None
     assert cli("run", *fake.options(), *kmmlu, "--limit", 2).code == 0
     assert fake.seen[1].at - fake.seen[0].at >= 0.3
     assert cli("run", *fake.options(), *kmmlu, "--dry-run", "--json").json["seconds"] == pytest.approx(0.058)

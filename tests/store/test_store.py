@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apieval.planning import request
 from apieval.store import runs
 from apieval.store.database import open_store
+from apieval.store.key import request, requester
 from apieval.types import Item, Message, Route, Run, Trial
 
+TEXT = st.text() | st.sampled_from(["\ud83d", '"\\', "\0the prompt\0"])
 ROUTE = Route("openai", "m", "openai", "http://127.0.0.1:9", "/chat/completions", {"a": 1, "b": 2})
 
 
@@ -39,14 +40,15 @@ def test_the_key_follows_content_and_not_the_order_of_fields(first, second):
 
     assert (key(first) == key(second)) == (first == second)
     assert key(first) == key(first, replace(ROUTE, params={"b": 2, "a": 1}, provider="compatible"))
-    for change in (
-        {"endpoint": "x"},
-        {"path": "x"},
-        {"model": "x"},
-        {"revision": "x"},
-        {"headers": {"x": "1"}},
-    ):
+    for change in ({"endpoint": "x"}, {"path": "x"}, {"model": "x"}, {"revision": "x"}, {"headers": {"x": "1"}}):
         assert key(first) != key(first, replace(ROUTE, **change))
+
+
+@given(st.sampled_from(["openai", "anthropic", "clova", "completions"]), st.lists(TEXT, min_size=3), TEXT)
+def test_the_quick_way_to_a_key_gives_the_same_key(wire, prompts, shared):
+    route = replace(ROUTE, wire=wire)
+    trials = [Trial(Item("1", "s", "q"), (Message("system", shared),), shared, prompt) for prompt in prompts]
+    assert list(map(requester(route), trials)) == [request(route, trial) for trial in trials]
 
 
 @pytest.mark.parametrize("kind", ["text", "other database", "newer"])
@@ -84,11 +86,7 @@ def test_merging_brings_replies_and_runs_and_keeps_ours(cli, fake, kmmlu):
     cli("run", *fake.options(), *kmmlu, "--limit", 10)
     fake.answer = lambda prompt: "B"
     theirs = cli("run", *fake.options(), *kmmlu, "--cache", "그들의 것's.db", "--json").json["run"]
-    assert cli("cache", "merge", "그들의 것's.db", "--json").json == {
-        "replies": 50,
-        "runs": 1,
-        "kept_ours": 10,
-    }
+    assert cli("cache", "merge", "그들의 것's.db", "--json").json == {"replies": 50, "runs": 1, "kept_ours": 10}
     assert cli("cache", "merge", "그들의 것's.db", "--json").json["replies"] == 0
     assert [json.loads(line)["reply"] for line in cli("export", theirs[:6]).out.splitlines()].count("A") == 10
     assert cli("run", *fake.options(), *kmmlu, "--json").json["requests"]["sent"] == 0

@@ -15,8 +15,7 @@ from apieval.types import Json
 
 HOSTS = {
     "github": "https://raw.githubusercontent.com/{repo}/{commit}/{path}",
-    "hub": os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-    + "/datasets/{repo}/resolve/{commit}/{path}",
+    "hub": os.environ.get("HF_ENDPOINT", "https://huggingface.co") + "/datasets/{repo}/resolve/{commit}/{path}",
     "chakki": "https://s3-ap-northeast-1.amazonaws.com/dev.tech-sketch.jp/chakki/public/{path}",
 }
 
@@ -47,9 +46,7 @@ def download(origin: Origin, path: str) -> Path:
             partial.write(response.content)
         return Path(partial.name).replace(target)
     except (httpx.HTTPError, OSError) as error:
-        raise UsageError(
-            f"Cannot download {url}: {error}. Pass a copy of {origin.repo} with --data."
-        ) from error
+        raise UsageError(f"Cannot download {url}: {error}. Pass a copy of {origin.repo} with --data.") from error
 
 
 @dataclass

@@ -30,9 +30,7 @@ def _document(path: Path) -> Json | None:
 def _strings(path: Path, document: Json, key: str) -> list[str]:
     values = document.get(key) or []
     if not isinstance(values, list) or not all(isinstance(value, str) and value.strip() for value in values):
-        raise UsageError(
-            f'"{key}" in {path} should be a list of names. Use the file as llm-jp-eval wrote it.'
-        )
+        raise UsageError(f'"{key}" in {path} should be a list of names. Use the file as llm-jp-eval wrote it.')
     return values
 
 
@@ -52,39 +50,26 @@ def _with_options(item: Item) -> Item:
     if not choices or item.reference not in shown:
         return item
     return replace(
-        item,
-        choices=(*choices, rest),
-        gold=shown.index(item.reference),
-        reference="",
-        labels=shown,
-        inline=True,
+        item, choices=(*choices, rest), gold=shown.index(item.reference), reference="", labels=shown, inline=True
     )
 
 
 def _items(path: Path, document: Json, name: str, metrics: tuple[str, ...], prefix: str) -> tuple[Item, ...]:
     if not isinstance(document["instruction"], str) or not isinstance(document["samples"], list):
-        raise UsageError(
-            f'{path} should have text in "instruction" and a list in "samples", as llm-jp-eval writes.'
-        )
-    labels = tuple(_strings(path, document, "label_list")) or (
-        tasks.TASKS[name].labels if name in tasks.TASKS else ()
-    )
+        raise UsageError(f'{path} should have text in "instruction" and a list in "samples", as llm-jp-eval writes.')
+    labels = tuple(_strings(path, document, "label_list")) or (tasks.TASKS[name].labels if name in tasks.TASKS else ())
 
     def make(at: int, row: Json) -> Item:
         question, answer = row["input"], row["output"]
         if not isinstance(question, str) or not question.strip() or type(answer) not in (str, int, float):
             raise ValueError("its input and output should be text")
-        item = Item(
-            f"{prefix}/{at}", name, question, reference=str(answer), instruction=document["instruction"]
-        )
+        item = Item(f"{prefix}/{at}", name, question, reference=str(answer), instruction=document["instruction"])
         if metrics[0] == code.METRIC:
             asserts = ast.literal_eval(item.reference)
             if not isinstance(asserts, list) or not asserts:
                 raise ValueError("its output should be a list of assert statements")
             return replace(item, tests="\n".join(asserts))
-        if {"pearson", "spearman"} & set(metrics) and not re.fullmatch(
-            r"\s*-?\d+(\.\d*)?\s*", item.reference
-        ):
+        if {"pearson", "spearman"} & set(metrics) and not re.fullmatch(r"\s*-?\d+(\.\d*)?\s*", item.reference):
             raise ValueError(f"its output {answer!r} is not a number")
         if labels and item.reference.strip() not in labels:
             raise ValueError(f"its output {answer!r} is not one of {', '.join(labels)}")
@@ -114,14 +99,11 @@ def jaster(path: Path) -> Benchmark | None:
     """The task in `path`, or None if it is some other kind of file."""
     if not (document := _document(path)):
         return None
-    named = list(
-        dict.fromkeys(_RENAMED.get(metric, metric) for metric in _strings(path, document, "metrics"))
-    )
+    named = list(dict.fromkeys(_RENAMED.get(metric, metric) for metric in _strings(path, document, "metrics")))
     have = [metric for metric in named if metric in METRICS or metric == code.METRIC]
     if not have:
         raise UsageError(
-            f"{path} names no metric that apieval has. "
-            f'Put one of {", ".join([*METRICS, code.METRIC])} in "metrics".'
+            f'{path} names no metric that apieval has. Put one of {", ".join([*METRICS, code.METRIC])} in "metrics".'
         )
     have.sort(key=lambda metric: metric not in ("rouge2", code.METRIC))  # the leaderboard's headlines
     notes = []

@@ -87,10 +87,7 @@ def jsick(files: Files) -> Splits:
 
 def jsem(files: Files) -> Splits:
     rows = [
-        {
-            side: "".join((script.text or "").strip() for script in problem.findall(f"{side}/script"))
-            for side in "ph"
-        }
+        {side: "".join((script.text or "").strip() for script in problem.findall(f"{side}/script")) for side in "ph"}
         | problem.attrib
         for name in JSEM_FILES.split()
         for problem in ElementTree.fromstring(files.text(f"data/v1.0/{name}.xml")).iter("problem")
@@ -111,10 +108,7 @@ def _jglue_samples(task: str, text: str) -> list[Item]:
     if task == "jnli":
         return _nli(rows, "sentence1", "sentence2", "label")
     if task == "jsts":
-        return [
-            sample(f"文1：{row['sentence1']}\n文2：{row['sentence2']}", str(float(row["label"])))
-            for row in rows
-        ]
+        return [sample(f"文1：{row['sentence1']}\n文2：{row['sentence2']}", str(float(row["label"]))) for row in rows]
     return [
         Item(
             "",
@@ -189,15 +183,11 @@ def mawps(files: Files) -> Splits:
     )
     reasoning = {question: solution.strip() for question, solution in worked}
     train = [
-        sample(
-            question, solution.split("答えは")[1].split("です。")[0], rationale=reasoning.get(question, "")
-        )
+        sample(question, solution.split("答えは")[1].split("です。")[0], rationale=reasoning.get(question, ""))
         for question, solution in plain + worked
     ]
     rows = _shuffled(files.json("dataset/mawps/test.json"))
-    return train, [
-        sample(row["question"].split("\n解答：")[0], row["answer"]) for row in rows[len(rows) // 2 :]
-    ]
+    return train, [sample(row["question"].split("\n解答：")[0], row["answer"]) for row in rows[len(rows) // 2 :]]
 
 
 def jmmlu(files: Files) -> Splits:
@@ -207,13 +197,7 @@ def jmmlu(files: Files) -> Splits:
     for subject in JMMLU_SUBJECTS.split():
         rows = filter(None, csv.reader(io.StringIO(files.text(f"JMMLU/{subject}.csv"))))
         items = [
-            Item(
-                f"{subject}/{at}",
-                subject,
-                f"質問：{row[0]}",
-                tuple(row[1:5]),
-                readers.position(row[5], "ABCD", 4),
-            )
+            Item(f"{subject}/{at}", subject, f"質問：{row[0]}", tuple(row[1:5]), readers.position(row[5], "ABCD", 4))
             for at, row in enumerate(rows)
         ]
         shuffle(items)
@@ -260,9 +244,7 @@ def jhumaneval(files: Files) -> Splits:
     packed = "data/jhuman-eval.jsonl.gz"
     items = []
     for row in files.lines(packed if files.find(packed) else packed.removesuffix(".gz")):
-        stub = row["prompt"].replace(
-            '"""def ', '"""\ndef '
-        )  # without this line break, no answer to 64 compiles
+        stub = row["prompt"].replace('"""def ', '"""\ndef ')  # without this line break, no answer to 64 compiles
         tests = f"{row['test']}\ncheck({row['entry_point']})"
         items.append(sample(stub, stub + row["canonical_solution"], tests=tests))
     return [], items

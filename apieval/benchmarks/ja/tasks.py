@@ -28,27 +28,17 @@ JSICK = Origin("jsick", "verypluming/JSICK", "b3034994192fae2f41b5937bcf69544e42
 JEMHOPQA = Origin("jemhopqa", "aiishii/JEMHopQA", "fed5024f4f39f02727e699cb7ccb67935a779a5a")
 NIILC = Origin("niilc", "mynlp/niilc-qa", "b6d47968b2e301a5e953fb1922a08ed56099646b")
 MORALITY = Origin(
-    "commonsensemoralja",
-    "Language-Media-Lab/commonsense-moral-ja",
-    "1d232e86b0448a2686939a5e7bc1a3731637fe37",
-    "MIT",
+    "commonsensemoralja", "Language-Media-Lab/commonsense-moral-ja", "1d232e86b0448a2686939a5e7bc1a3731637fe37", "MIT"
 )
 CHABSA = Origin("chabsa", "chakki-works/chABSA-dataset", "", "CC BY 4.0", "chakki")
 WAC = Origin("wac", "ku-nlp/WikipediaAnnotatedCorpus", "e010423c210a45758ea5b4472bdead8d9edb7b75")
 MAWPS = Origin(
-    "mawps",
-    "nlp-waseda/chain-of-thought-ja-dataset",
-    "2ad9fcbc597e70424f0b40ee2749570ba3f581bf",
-    "Apache-2.0",
+    "mawps", "nlp-waseda/chain-of-thought-ja-dataset", "2ad9fcbc597e70424f0b40ee2749570ba3f581bf", "Apache-2.0"
 )
 JMMLU = Origin("jmmlu", "nlp-waseda/JMMLU", "a3e7ee9123a97e2516f22f8819665d04d9a1c3fc")
 MBPP = Origin("mbpp", "llm-jp/mbpp-ja", "", host="hub")
-XLSUM = Origin(
-    "xlsum_ja", "csebuetnlp/xlsum", "30fece425f9a3866e04321773ca7a80056d55ca6", "CC BY-NC-SA 4.0", "hub"
-)
-JHUMANEVAL = Origin(
-    "jhumaneval", "KuramitsuLab/jhuman-eval", "def32e75b363aa663d19c0f6d83ef300feeeea0e", "MIT"
-)
+XLSUM = Origin("xlsum_ja", "csebuetnlp/xlsum", "30fece425f9a3866e04321773ca7a80056d55ca6", "CC BY-NC-SA 4.0", "hub")
+JHUMANEVAL = Origin("jhumaneval", "KuramitsuLab/jhuman-eval", "def32e75b363aa663d19c0f6d83ef300feeeea0e", "MIT")
 
 
 class Task(NamedTuple):
@@ -68,36 +58,18 @@ NLI = ("entailment", "contradiction", "neutral")
 TASKS = {
     "jamp": Task("Jamp: inference about time", JAMP, splits.jamp, EXACT, 348, "0ff720c3", NLI),
     "janli": Task(
-        "JaNLI: adversarial inference",
-        JANLI,
-        splits.janli,
-        EXACT,
-        720,
-        "4c1a75b7",
-        ("entailment", "non-entailment"),
+        "JaNLI: adversarial inference", JANLI, splits.janli, EXACT, 720, "4c1a75b7", ("entailment", "non-entailment")
     ),
     "jnli": Task("JNLI: inference", JGLUE, partial(splits.jglue, "jnli"), EXACT, 2434, "63015e50", NLI),
     "jsem": Task(
-        "JSeM: semantic inference",
-        JSEM,
-        splits.jsem,
-        EXACT,
-        1584,
-        "c8759502",
-        ("yes", "no", "unknown", "undef"),
+        "JSeM: semantic inference", JSEM, splits.jsem, EXACT, 1584, "c8759502", ("yes", "no", "unknown", "undef")
     ),
     "jsick": Task("JSICK: inference", JSICK, splits.jsick, EXACT, 4927, "9a409680", NLI),
     "jemhopqa": Task("JEMHopQA: multi-hop questions", JEMHOPQA, splits.jemhopqa, CHAR, 120, "37bd3da1"),
     "niilc": Task("NIILC: encyclopedic questions", NIILC, splits.niilc, CHAR, 198, "a5f5a4db"),
     "jsquad": Task("JSQuAD: reading", JGLUE, partial(splits.jglue, "jsquad"), CHAR, 4442, "fa908743"),
     "jcommonsenseqa": Task(
-        "JCommonsenseQA",
-        JGLUE,
-        partial(splits.jglue, "jcommonsenseqa"),
-        EXACT,
-        1119,
-        "c5d179b1",
-        splits.DIGITS,
+        "JCommonsenseQA", JGLUE, partial(splits.jglue, "jcommonsenseqa"), EXACT, 1119, "c5d179b1", splits.DIGITS
     ),
     "commonsensemoralja": Task(
         "JCommonsenseMorality", MORALITY, splits.commonsensemoralja, EXACT, 3992, "52222a87", ("0", "1")
@@ -114,21 +86,15 @@ TASKS = {
         )
     },
     "mawps": Task("MAWPS: word problems", MAWPS, splits.mawps, EXACT, 500, "00e68f52"),
-    "jsts": Task(
-        "JSTS: similarity", JGLUE, partial(splits.jglue, "jsts"), ("pearson", "spearman"), 1457, "73e9becb"
-    ),
+    "jsts": Task("JSTS: similarity", JGLUE, partial(splits.jglue, "jsts"), ("pearson", "spearman"), 1457, "73e9becb"),
     "jmmlu": Task("JMMLU: exam questions", JMMLU, splits.jmmlu, EXACT, 3541, "82f9ed65"),
     "mbpp": Task("MBPP: Python", MBPP, splits.mbpp, CODE, 500, "", tokens=2048),
     "xlsum_ja": Task("XL-Sum: summaries", XLSUM, splits.xlsum_ja, SUMMARY, 889, "", tokens=1024),
-    "jhumaneval": Task(
-        "JHumanEval: Python", JHUMANEVAL, splits.jhumaneval, CODE, 164, "90d01f4a", tokens=2048
-    ),
+    "jhumaneval": Task("JHumanEval: Python", JHUMANEVAL, splits.jhumaneval, CODE, 164, "90d01f4a", tokens=2048),
 }
 ZERO_SHOT = ("mbpp", "xlsum_ja", "jhumaneval")
 OWN_WORDS = "The prompt is in apieval's own words, so this score is not leaderboard-comparable."
-TRUE_BLEU = (
-    "BLEU is sacreBLEU's corpus BLEU. llm-jp-eval's counts matching character positions, so the two differ."
-)
+TRUE_BLEU = "BLEU is sacreBLEU's corpus BLEU. llm-jp-eval's counts matching character positions, so the two differ."
 _UNTRIED = "This task was built from its documented schema and is untried on real data."
 _NOTES = {
     "jmmlu": ("The split is llm-jp-eval v1.3.1's; v1.4.1's differs in an unknown way.",),
@@ -178,8 +144,7 @@ def _load(name: str, source: Source) -> Dataset:
             ):
                 raise ValueError(f"it has the answer {item.reference!r}")
         return tuple(
-            common(item, id=item.id or f"{prefix}/{at}", subject=item.subject or name)
-            for at, item in enumerate(items)
+            common(item, id=item.id or f"{prefix}/{at}", subject=item.subject or name) for at, item in enumerate(items)
         )
 
     try:

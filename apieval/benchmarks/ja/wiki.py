@@ -51,9 +51,7 @@ def _with_brackets(document: Document) -> str:
 
 def _trimmed(morphemes: Sequence[Morpheme], *, keep_copula: bool = False) -> str:
     content = [at for at, each in enumerate(morphemes) if each.pos not in ("助詞", "特殊", "判定詞")]
-    ends = [
-        at for at, each in enumerate(morphemes) if at in content or (keep_copula and each.pos == "判定詞")
-    ]
+    ends = [at for at, each in enumerate(morphemes) if at in content or (keep_copula and each.pos == "判定詞")]
     return "".join(each.text for each in (morphemes[content[0] : ends[-1] + 1] if content else morphemes))
 
 
@@ -65,9 +63,7 @@ def _mention(head: BasePhrase) -> str:
     kin = {member.index for member in family}
     row = head.phrase.base_phrases
     at = head.index - row[0].index
-    before, after = (
-        list(takewhile(lambda each: each.index in kin, side)) for side in (row[:at][::-1], row[at:])
-    )
+    before, after = (list(takewhile(lambda each: each.index in kin, side)) for side in (row[:at][::-1], row[at:]))
     return _trimmed([morpheme for each in before[::-1] + after for morpheme in each.morphemes])
 
 

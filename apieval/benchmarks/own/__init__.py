@@ -39,9 +39,7 @@ class Draft(NamedTuple):
 
 def benchmark(path: Path) -> Benchmark:
     metrics = ("micro accuracy", "macro accuracy")
-    return Benchmark(
-        clean(path.name), partial(_load, path), metrics, title=clean(path.name), source=str(path)
-    )
+    return Benchmark(clean(path.name), partial(_load, path), metrics, title=clean(path.name), source=str(path))
 
 
 def _load(path: Path, source: Source) -> Dataset:
@@ -59,17 +57,12 @@ def _load(path: Path, source: Source) -> Dataset:
         read, _ = _read(source.examples, source, formats, spellings, warnings)
         pool = [replace(item, id=f"examples/{item.id}") for item in read]
         general = tuple(item for item in pool if item.subject == GENERAL or list(known) == [GENERAL])
-        examples = {
-            s: own for s in subjects if (own := tuple(item for item in pool if item.subject == s) or general)
-        }
+        examples = {s: own for s in subjects if (own := tuple(item for item in pool if item.subject == s) or general)}
         if not examples:
             raise UsageError(
-                f"{source.examples} has no examples for {_some(list(subjects))}. "
-                "Give them that subject, or none."
+                f"{source.examples} has no examples for {_some(list(subjects))}. Give them that subject, or none."
             )
-    return Dataset(
-        tuple(item for item in items if item.subject in subjects), examples, warnings=tuple(warnings)
-    )
+    return Dataset(tuple(item for item in items if item.subject in subjects), examples, warnings=tuple(warnings))
 
 
 def _some(names: Sequence[str]) -> str:
@@ -88,19 +81,14 @@ def _header(ways: Sequence[Table], columns: Mapping[str, str]) -> Sheet:
                 if below and not (second := headers.layout(below[0].cells, columns)).missing:
                     found, below = second, []
                 return Sheet(table.name, found, chain(below, table.rows))
-            if (-len(found.missing), len(found.headers)) > (
-                -len(nearest.layout.missing),
-                len(nearest.layout.headers),
-            ):
+            if (-len(found.missing), len(found.headers)) > (-len(nearest.layout.missing), len(nearest.layout.headers)):
                 nearest = nearest._replace(layout=found)
     return nearest
 
 
 def _sheets(path: Path, source: Source, strict: bool, warnings: list[str]) -> list[Sheet]:
     columns = headers.mapping(source.columns)
-    filled = [
-        s for ways in tables.sheets(path, source.encoding) if (s := _header(ways, columns)).layout.headers
-    ]
+    filled = [s for ways in tables.sheets(path, source.encoding) if (s := _header(ways, columns)).layout.headers]
     if not filled:
         raise UsageError(f"{path} is empty. It needs a header and one question to a row.")
     sheets = [sheet for sheet in filled if not sheet.layout.missing]
@@ -126,9 +114,7 @@ def _sheets(path: Path, source: Source, strict: bool, warnings: list[str]) -> li
     if skipped := [sheet.name for sheet in filled if sheet.layout.missing]:
         warnings.append(f"{path}: sheets not read, as they have no header of an exam: {_some(skipped)}.")
     if len(sheets) > 1:
-        warnings.append(
-            f"{path}: questions were read from several sheets: {_some([s.name for s in sheets])}."
-        )
+        warnings.append(f"{path}: questions were read from several sheets: {_some([s.name for s in sheets])}.")
     return sheets
 
 
@@ -176,16 +162,12 @@ def _draft(row: Row, found: Layout, answer_format: str | None) -> Draft | None:
         readings = {kind: at for kind, at in readings.items() if kind == answer_format}
     if not readings:
         read_as = f" as {answers.FORMATS[answer_format]}" if answer_format else ""
-        raise ValueError(
-            f"the answer {answer[:40]!r} does not name exactly one of its {len(choices)} options{read_as}"
-        )
+        raise ValueError(f"the answer {answer[:40]!r} does not name exactly one of its {len(choices)} options{read_as}")
     item = Item(field.get("id", ""), field.get("subject", ""), question, choices, passage=passage)
     return Draft(row.place, item, answer, readings, commas)
 
 
-def _drafts(
-    path: Path, sheets: Sequence[Sheet], answer_format: str | None, warnings: list[str]
-) -> list[Draft]:
+def _drafts(path: Path, sheets: Sequence[Sheet], answer_format: str | None, warnings: list[str]) -> list[Draft]:
     drafts, bad, skipped = [], [], []
     for sheet in sheets:
         for row in list(sheet.rows):  # reach any limit before the slower work
@@ -236,9 +218,7 @@ def _read(
     keys = [(f"{path}, {draft.place}", draft.answer, draft.readings) for draft in drafts]
     golds, formats = answers.settle(keys, hints[0] if hints else None)
     if first == {"1"} and "number" not in formats and "index" in formats and not source.answer_format:
-        warnings.append(
-            f"{path}: an answer is 0, so answers are read as counting from 0, unlike the headers."
-        )
+        warnings.append(f"{path}: an answer is 0, so answers are read as counting from 0, unlike the headers.")
     if not formats:
         warnings.append(f"{path}: the answers mix formats. --answer-format lists those that are not in one.")
     unnamed = [draft.place for draft in drafts if not draft.item.subject]
@@ -254,6 +234,4 @@ def _read(
             seen[subject] += 1
             ids[at] = f"{subject}/{seen[subject]}"
     parts = zip(drafts, ids, subjects, golds, strict=True)
-    return [
-        replace(draft.item, id=id, subject=subject, gold=gold) for draft, id, subject, gold in parts
-    ], formats
+    return [replace(draft.item, id=id, subject=subject, gold=gold) for draft, id, subject, gold in parts], formats

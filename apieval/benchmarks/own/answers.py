@@ -10,12 +10,7 @@ from apieval.benchmarks.own.tables import DECODER, cell
 from apieval.errors import UsageError
 from apieval.types import LETTERS
 
-FORMATS = {
-    "letter": "a letter",
-    "number": "a number from 1",
-    "index": "a number from 0",
-    "text": "an option's text",
-}
+FORMATS = {"letter": "a letter", "number": "a number from 1", "index": "a number from 0", "text": "an option's text"}
 CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
 # The ways to label options inside their text, as a pattern for each position.
 STYLES = [
@@ -76,9 +71,7 @@ def unlabelled(options: Sequence[str]) -> tuple[str, ...]:
     for style in (style for style in STYLES if style[0].match(options[0])):
         labels = [label.match(option) for label, option in zip(style, options, strict=False)]
         if all(labels):
-            bare = tuple(
-                clean(option[label.end() :]) for label, option in zip(labels, options, strict=False) if label
-            )
+            bare = tuple(clean(option[label.end() :]) for label, option in zip(labels, options, strict=False) if label)
             if all(text and not set(text) & set(CIRCLED) for text in bare):
                 return bare
     return tuple(options)
@@ -123,8 +116,9 @@ def settle(keys: Sequence[tuple[str, str, Readings]], start: str | None) -> tupl
     alone = {next(iter(found)): (place, answer) for place, answer, found in reversed(keys) if len(found) == 1}
     if {"number", "index"} <= alone.keys():
         raise UsageError(
-            "{}: the answer {} counts from 0, but at {} the answer {} counts from 1. "
-            "Correct one of them.".format(*alone["index"], *alone["number"])
+            "{}: the answer {} counts from 0, but at {} the answer {} counts from 1. Correct one of them.".format(
+                *alone["index"], *alone["number"]
+            )
         )
     start = next((kind for kind in ("number", "index") if kind in alone), start)
     possible = set(FORMATS) - ({"number", "index"} - {start} if start else set())

@@ -14,24 +14,13 @@ import openpyxl
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
-from apieval.benchmarks.own.cells import (
-    MAX_COLUMNS,
-    MAX_UNPACKED,
-    Cell,
-    Row,
-    Table,
-    Unreadable,
-    bounded,
-    too_large,
-)
+from apieval.benchmarks.own.cells import MAX_COLUMNS, MAX_UNPACKED, Cell, Row, Table, Unreadable, bounded, too_large
 from apieval.errors import UsageError
 
 MERGE = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
 FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 # The parts of a number format: quoted or escaped text, a currency, a colour or padding, digits, the rest.
-TOKEN = re.compile(
-    r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[\w+\]|[_*].|(General|[#0,]+(?:\.[0#]+)?|y+|m+|d+|.)'
-)
+TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[\w+\]|[_*].|(General|[#0,]+(?:\.[0#]+)?|y+|m+|d+|.)')
 RETYPE = "Format the cell as text and type it again"
 LAST_ROW = 1_048_576
 
@@ -44,14 +33,10 @@ def sheets(path: Path, data: bytes) -> list[Table]:
                 raise too_large(path)
             warnings.simplefilter("ignore")  # openpyxl's, on styles and extensions that hold no text
             values, formulas = (
-                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only)
-                for only in (True, False)
+                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
             )
             return [
-                Table(
-                    sheet.title,
-                    iter(list(bounded(path, _rows(sheet, twin, archive.read(sheet._worksheet_path))))),
-                )
+                Table(sheet.title, iter(list(bounded(path, _rows(sheet, twin, archive.read(sheet._worksheet_path))))))
                 for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True)
                 if sheet.sheet_state == "visible"
             ]
@@ -80,25 +65,20 @@ def _rows(sheet: Any, twin: Any, xml: bytes) -> Iterator[Row]:
         if not row:
             continue
         cells = {
-            at: _cell(cell, source.data_type == "f")
-            for at, (cell, source) in enumerate(zip(row, sources, strict=True))
+            at: _cell(cell, source.data_type == "f") for at, (cell, source) in enumerate(zip(row, sources, strict=True))
         }
         # A subject or passage that is merged down several rows belongs to each of them.
         if any(cells.values()):
             cells |= {at: cell for at, (bottom, cell) in carried.items() if number <= bottom}
         carried |= {at: (bottom, cells.get(at, "")) for at, bottom in merges.get(number, {}).items()}
         if len(cells) > MAX_COLUMNS or any(cells.values()):  # formatting may run to a sheet's last row
-            yield Row(
-                f"sheet {sheet.title}, row {number}", [cells.get(at, "") for at in range(max(cells) + 1)]
-            )
+            yield Row(f"sheet {sheet.title}, row {number}", [cells.get(at, "") for at in range(max(cells) + 1)])
 
 
 def _cell(cell: Any, formula: bool) -> Cell:
     value = cell.value
     if formula and (cell.data_type == "e" or (value is None and cell.data_type != "str")):
-        return Unreadable(
-            f"is a formula with no saved result. Open and save the file in Excel, or {RETYPE.lower()}"
-        )
+        return Unreadable(f"is a formula with no saved result. Open and save the file in Excel, or {RETYPE.lower()}")
     if value is None or isinstance(value, str):
         return str(unescape(value or ""))
     if isinstance(value, bool):
@@ -122,9 +102,7 @@ def _date(value: date | time | timedelta, form: str) -> Cell:
     }
     tokens = TOKEN.findall(form.split(";")[0])
     # The first is the system's short date, which Korean Windows shows in ISO form.
-    if form == "mm-dd-yy" or any(
-        code.isascii() and code.isalpha() and code not in parts for *_, code in tokens
-    ):
+    if form == "mm-dd-yy" or any(code.isascii() and code.isalpha() and code not in parts for *_, code in tokens):
         return value.date().isoformat()
     return "".join("".join(text) + str(parts.get(code, code)) for *text, code in tokens)
 
@@ -134,9 +112,7 @@ def _number(value: Decimal, form: str) -> Cell:
     own_sign = value < 0 and len(sections) > 1
     tokens = TOKEN.findall(sections[1 if own_sign else 0])
     codes = [code for *_, code in tokens]
-    figures = [
-        code for code in codes if code in ("General", "@") or re.fullmatch(r"[#0,]*[#0](\.[0#]+)?", code)
-    ]
+    figures = [code for code in codes if code in ("General", "@") or re.fullmatch(r"[#0,]*[#0](\.[0#]+)?", code)]
     if len(figures) != 1 or {"?", "/", "E", "["} & set(codes):
         return Unreadable(f"has the number format {form}, which is not supported. {RETYPE}")
     size = (abs(value) * 100 if "%" in codes else abs(value)).normalize()

@@ -21,19 +21,7 @@ NAMES = {
     "passage": ("passage 지문 제시문", "context paragraph 본문"),
     "id": ("id 문항번호 문제번호", "번호 no no. # 연번 순번"),
 }
-ASIDES = {
-    "해설",
-    "풀이",
-    "배점",
-    "난이도",
-    "비고",
-    "출처",
-    "explanation",
-    "difficulty",
-    "source",
-    "note",
-    "notes",
-}
+ASIDES = {"해설", "풀이", "배점", "난이도", "비고", "출처", "explanation", "difficulty", "source", "note", "notes"}
 WORD = "(?:보기|선택지|선지|답지|option|choice)"
 OPTION = re.compile(rf"{WORD}?\(?([a-j]|\d|10|[가나다라마])[).번]?{WORD}?")
 HINT = re.compile(r"(?<=.)\(.{2,}\)$|[*:]$")  # 정답(1~4), 문제*
@@ -68,9 +56,7 @@ def layout(cells: Sequence[Cell], columns: Mapping[str, str]) -> Layout:
     headers = [clean(cell[:200]) if isinstance(cell, str) else "" for cell in cells[:MAX_COLUMNS]]
     names = [fold(header) for header in headers]
     given = {
-        key: found
-        for key, name in columns.items()
-        if (found := [at for at, n in enumerate(names) if n and n == name])
+        key: found for key, name in columns.items() if (found := [at for at, n in enumerate(names) if n and n == name])
     }
     free = {at: HINT.sub("", name) for at, name in enumerate(names) if name not in columns.values()}
     options = [(key, at) for key, found in given.items() if key not in NAMES for at in found]
@@ -105,9 +91,7 @@ def check(found: Layout, where: str) -> None:
     for field, columns in found.fields.items():
         if len(columns) > 1:
             both = " and ".join(repr(found.headers[at]) for at in columns[:2])
-            raise UsageError(
-                f"{where}: both {both} could be the {field}. Rename one, or pass --column {field}=HEADER."
-            )
+            raise UsageError(f"{where}: both {both} could be the {field}. Rename one, or pass --column {field}=HEADER.")
     ranks = [rank(label) for label, _ in found.options]
     if ranks and ranks not in (list(range(len(ranks))), list(range(1, len(ranks) + 1))):
         shown = ", ".join(found.headers[at] for _, at in found.options)

@@ -97,9 +97,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 # Numbers stay as written: 1.50 is not 1.5.
-DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_object
-)
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_object)
 
 
 def _json(path: Path, text: str) -> Iterator[tuple[str, object]]:
@@ -154,8 +152,7 @@ def cell(value: object) -> Cell:
     if isinstance(value, dict):
         keys = sorted(value, key=lambda key: (len(key), key))
         if not any(
-            "".join(keys).upper() == run[: len(keys)]
-            for run in ("ABCDEFGHIJ", "123456789", "①②③④⑤⑥⑦⑧⑨⑩", "가나다라마")
+            "".join(keys).upper() == run[: len(keys)] for run in ("ABCDEFGHIJ", "123456789", "①②③④⑤⑥⑦⑧⑨⑩", "가나다라마")
         ):
             return Unreadable("is an object whose keys are not A, B, ... or 1, 2, ...")
         value = [value[key] for key in keys]
@@ -172,14 +169,10 @@ def _table(path: Path, records: Iterable[tuple[str, object]]) -> Table:
     def rows() -> Iterator[Row]:
         for place, record in records:
             if not isinstance(record, dict):
-                raise UsageError(
-                    f"{path}, {place}: expected an object with a question, options and an answer."
-                )
+                raise UsageError(f"{path}, {place}: expected an object with a question, options and an answer.")
             columns.update(dict.fromkeys(record))
             if len(columns) > MAX_COLUMNS:
-                raise UsageError(
-                    f"{path} has over {MAX_COLUMNS} fields. Use a list of objects, one a question."
-                )
+                raise UsageError(f"{path} has over {MAX_COLUMNS} fields. Use a list of objects, one a question.")
             yield Row(place, [cell(record.get(name)) for name in columns])
 
     body = list(bounded(path, rows()))

@@ -66,10 +66,7 @@ def show_comparison(comparison: Json) -> None:
     heading(f"{comparison['benchmark']}: {plural(comparison['items'], 'question')} that both runs answered")
     sides = {"A": comparison["first"], "B": comparison["second"]}
     facts((side, f"{run['label']}, run {run['run']}") for side, run in sides.items())
-    settings = [
-        (each["setting"], _setting(each["first"]), _setting(each["second"]))
-        for each in comparison["settings"]
-    ]
+    settings = [(each["setting"], _setting(each["first"]), _setting(each["second"])) for each in comparison["settings"]]
     grid(("Differs in", "A", "B"), settings, left=3)
     _show_parts("Subject", "Subjects", comparison["subjects"])
     _show_parts("Category", "Categories", comparison["categories"])
@@ -100,9 +97,7 @@ def _show_parts(kind: str, kinds: str, parts: Json) -> None:
     real = [(name, gap) for name, gap in parts.items() if gap["real"]]
     real.sort(key=lambda named: -named[1]["difference"])
     metric = next(iter(parts.values()))["metric"]
-    heading(
-        f"{kinds} that differ in {metric}: {len(real)} of {len(parts)} (p corrected for {len(parts)} tests)"
-    )
+    heading(f"{kinds} that differ in {metric}: {len(real)} of {len(parts)} (p corrected for {len(parts)} tests)")
     grid((kind, *_GAP), [_gap_row(name, gap, gap["p_adjusted"]) for name, gap in real])
 
 

@@ -68,11 +68,7 @@ def _marked(answer: Answer, reply: Reply) -> Text:
     if reply.loglikelihoods:
         trial = answer.exchange.trial
         options = zip(*shown(trial), reply.loglikelihoods, strict=False)
-        return Text(
-            safe(
-                "\n".join(f"{score:9.3f}  {label}. {trial.item.choices[at]}" for label, at, score in options)
-            )
-        )
+        return Text(safe("\n".join(f"{score:9.3f}  {label}. {trial.item.choices[at]}" for label, at, score in options)))
     if not answer.span:
         return Text(safe(reply.text))
     start, end = answer.span

@@ -4,16 +4,7 @@ from collections.abc import Iterator
 
 from apieval.reporting.console import money
 from apieval.reporting.figures import figure, interval, share
-from apieval.reporting.terminal.layout import (
-    Fact,
-    as_json,
-    counted,
-    facts,
-    grid,
-    heading,
-    show_warnings,
-    titled,
-)
+from apieval.reporting.terminal.layout import Fact, as_json, counted, facts, grid, heading, show_warnings, titled
 from apieval.scoring.metrics import MACRO
 from apieval.scoring.remarks import plural
 from apieval.types import Json
@@ -47,10 +38,7 @@ def show_result(summary: Json) -> None:
     kind = _INTERVALS[summary["interval"]].format(population=summary["population"])
     facts(
         [
-            (
-                "Questions",
-                f"{state}{summary['items']:,}: {counted(dict(counts[:-5]))}\n{counted(dict(counts[-5:]))}",
-            ),
+            ("Questions", f"{state}{summary['items']:,}: {counted(dict(counts[:-5]))}\n{counted(dict(counts[-5:]))}"),
             ("Intervals", kind if summary["answered"] else ""),
             *(("Note", note) for note in summary["notes"]),
         ]
@@ -65,13 +53,8 @@ def _show_parts(summary: Json, kind: str, parts: Json) -> None:
     parts = {name: part for name, part in parts.items() if part["n"]}
     metric, percent = summary["score"]["metric"], summary["score"]["percent"]
     beside: dict[str, Json] = {}
-    if any(
-        part["accuracy"] is not None and abs(part["accuracy"] - part["value"]) > 1e-9
-        for part in parts.values()
-    ):
-        beside["Micro" if metric == MACRO else "Accuracy"] = {
-            name: part["accuracy"] for name, part in parts.items()
-        }
+    if any(part["accuracy"] is not None and abs(part["accuracy"] - part["value"]) > 1e-9 for part in parts.values()):
+        beside["Micro" if metric == MACRO else "Accuracy"] = {name: part["accuracy"] for name, part in parts.items()}
     for cited in [each for each in summary["cited"] if each["parts"].keys() & parts.keys()][:1]:
         beside[cited["name"]] = cited["parts"]
 
@@ -123,10 +106,7 @@ def _record(summary: Json) -> Iterator[Fact]:
             )
     params = [f"{name}={as_json(value)}" for name, value in record["params"].items()]
     yield "Decoding", ", ".join([summary["method"], "greedy" if record["greedy"] else "not greedy", *params])
-    yield (
-        "Prompt",
-        f"{summary['prompt']}, {plural(record['shots'], 'example')}, hash {record['prompt_hash'][:12]}",
-    )
+    yield ("Prompt", f"{summary['prompt']}, {plural(record['shots'], 'example')}, hash {record['prompt_hash'][:12]}")
     revision = f"revision {record['data_revision'][:12]}, " if record["data_revision"] else ""
     yield "Data", f"{revision}hash {record['data_hash'][:12]}"
 
@@ -137,10 +117,7 @@ def _replies(summary: Json) -> Iterator[Fact]:
     if summary["out_of_choice"] is not None:
         yield "Out of choice", f"{share(summary['out_of_choice'])} of replies"
     if votes := summary["votes"]:
-        yield (
-            "Vote",
-            f"{votes['samples']} samples, {share(votes['unanimous'])} unanimous, {votes['ties']:,} tied",
-        )
+        yield ("Vote", f"{votes['samples']} samples, {share(votes['unanimous'])} unanimous, {votes['ties']:,} tied")
     if reasoning := summary["reasoning"]:
         language = _LANGUAGES.get(reasoning["language"], reasoning["language"])
         found = [f"{share(reasoning['share'])} in {language}"] if reasoning["replies"] else []
@@ -182,11 +159,7 @@ def _show_score(summary: Json) -> None:
         rows[0][0] += " (headline)"
     if rotation := summary["rotation"]:
         rows += [
-            [
-                f"{name} ({rotation['metric'].split()[0]})",
-                figure(rotation[key]["value"]),
-                interval(rotation[key]),
-            ]
+            [f"{name} ({rotation['metric'].split()[0]})", figure(rotation[key]["value"]), interval(rotation[key])]
             for key, name in _ROTATION.items()
         ]
     if votes := summary["votes"]:

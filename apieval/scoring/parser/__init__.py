@@ -96,9 +96,7 @@ def _turns(text: str, spans: list[Span], choices: Sequence[str]) -> Iterator[lis
         yield turn
 
 
-def _read(
-    text: str, spans: list[Span], choices: Sequence[str], labels: Sequence[str], *, cut: bool
-) -> Parsed:
+def _read(text: str, spans: list[Span], choices: Sequence[str], labels: Sequence[str], *, cut: bool) -> Parsed:
     start, end = spans[-1]
     # The endings that the prompts ask for outrank all before them, so most replies need no outline.
     line = text.rfind("\n", start, start + len(text[start:end].rstrip())) + 1

@@ -31,9 +31,7 @@ _PARTICLE = re.compile(
     rf"{phrases.COPULA}|[이인일입같]|(?:[은는가을를와과의도만나다요로라고야죠며]|으로|에|보다)(?![가-힣])"
     r"|라[고면는]|에[서는]|보다는|네요|지만|처럼"
 )
-_CLOSED = re.compile(
-    r" *(?:$|[^\w ]|입니|[가이] |です|が|또는|혹은|(?:because|since|or|and|is)\b)|[가-힣ぁ-ん]"
-)
+_CLOSED = re.compile(r" *(?:$|[^\w ]|입니|[가이] |です|が|또는|혹은|(?:because|since|or|and|is)\b)|[가-힣ぁ-ん]")
 _ENGLISH = re.compile(
     r" (?!(?:is|was|and|or|but|because|since|as|seems|appears|fits|matches|best|with|based|here)\b"
     r"|(?:would|should|must) be (?:the|correct))[A-Za-z]|(?<=I), (?!because|since|as|which)[a-z]"
@@ -98,9 +96,7 @@ def outline(source: str, choices: Sequence[str], labels: Sequence[str]) -> Outli
 
 @lru_cache(maxsize=64)
 def _token(labels: tuple[str, ...]) -> re.Pattern[str]:
-    own = "".join(
-        f"|{re.escape(label)}" for label in sorted(labels, key=len, reverse=True) if not label.isdecimal()
-    )
+    own = "".join(f"|{re.escape(label)}" for label in sorted(labels, key=len, reverse=True) if not label.isdecimal())
     return re.compile(
         rf"(?:(?P<noun>{_NOUN}) ?|(?<![A-Za-z\d°])(?<!\d\.))(?P<open>[(\[<] ?)?"
         rf"(?:(?P<ordinal>{'|'.join(_ORDINALS)})(?: ?번째| option| choice)|(?P<number>{_NUMBER})"
@@ -115,9 +111,7 @@ def _labels(text: str, labels: tuple[str, ...], keys: Sequence[str]) -> Iterator
     names = {label.upper(): (i,) for i, label in enumerate(labels)}
     numbered = all(label.isdecimal() for label in labels)
     numbers = names if numbered else {str(i + 1): (i,) for i in range(len(labels))}
-    values = [
-        (i, float(m[1].replace(",", "")), m[2]) for i, key in enumerate(keys) if (m := _VALUE.fullmatch(key))
-    ]
+    values = [(i, float(m[1].replace(",", "")), m[2]) for i, key in enumerate(keys) if (m := _VALUE.fullmatch(key))]
     for token in _token(labels).finditer(text):
         (start, end), name, number = token.span(), token["name"], token["number"]
         sure = bool(token["noun"] or token["counter"] or token["after"])
@@ -149,9 +143,7 @@ def _labels(text: str, labels: tuple[str, ...], keys: Sequence[str]) -> Iterator
         yield Mention(start, end, options, "label" if sure else _if_closed(text, end, "weak"))
 
 
-def _texts(
-    text: str, options: Sequence[str], keys: Sequence[str], labels: Sequence[str]
-) -> Iterator[Mention]:
+def _texts(text: str, options: Sequence[str], keys: Sequence[str], labels: Sequence[str]) -> Iterator[Mention]:
     """Options' own words, whatever their spacing and case."""
     spellings: dict[str, tuple[int, ...]] = {}
     for i, key in enumerate(keys):
@@ -159,20 +151,14 @@ def _texts(
         for spelling in {key, *(word for word in (*_SYNONYMS.get(key, ()), unglossed) if word not in keys)}:
             spellings[spelling] = (*spellings.get(spelling, ()), i)
     squeezed = squeeze(text)
-    spellings = {
-        spelling: named for spelling, named in spellings.items() if spelling and spelling in squeezed
-    }
+    spellings = {spelling: named for spelling, named in spellings.items() if spelling and spelling in squeezed}
     places = [kept.start() for kept in _KEPT.finditer(text)] if spellings else []
     for spelling, named in spellings.items():
         at = -len(spelling)
         while (at := squeezed.find(spelling, at + len(spelling))) >= 0:
             start, end = places[at], places[at + len(spelling) - 1] + 1
             written = text[start:end]
-            inside = (
-                r"(?:[A-Za-z\d가-힣](?<!약)|\d[.,:]|[-/√])\Z"
-                if written[0].isdigit()
-                else r"[A-Za-z\d가-힣]\Z"
-            )
+            inside = r"(?:[A-Za-z\d가-힣](?<!약)|\d[.,:]|[-/√])\Z" if written[0].isdigit() else r"[A-Za-z\d가-힣]\Z"
             if re.search(inside, text[max(start - 2, 0) : start]) or not _word_ends(text, end):
                 continue
             wrong_case = len(written) == 1 and written.isascii() and written not in options[named[0]]

@@ -31,9 +31,7 @@ def _outright(o: Outline) -> Claim | None:
     chosen = _cued(o, phrases.CHOSEN, phrases.CHOSEN_AFTER)
     claims |= {p: "chosen" for p in chosen if _is_option(o, p) and not layout.in_entry(o, p)}
     claims |= dict.fromkeys(_stated(o), "stated")
-    if (place := layout.last_line(o)) is not None and not (
-        claims and phrases.THE_REST.search(layout.before(o, place))
-    ):
+    if (place := layout.last_line(o)) is not None and not (claims and phrases.THE_REST.search(layout.before(o, place))):
         claims.setdefault(place, "last-line")
     return Claim(*max(claims.items())) if claims else None
 
@@ -50,8 +48,7 @@ def _conclusion(o: Outline) -> Claim | None:
         and not _has_rival(o, p)
         # The last entry of a list may run on into the conclusion.
         and (
-            not layout.listed(o, p)
-            or (p not in o.items and layout.in_last_sentence(o, p) and layout.list_is_whole(o))
+            not layout.listed(o, p) or (p not in o.items and layout.in_last_sentence(o, p) and layout.list_is_whole(o))
         )
     ]
     return Claim(max(places), "conclusion") if places else None

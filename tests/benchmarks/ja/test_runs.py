@@ -16,9 +16,7 @@ from apieval.errors import UsageError
 def write(folder, name, metrics, samples):
     folder.mkdir(exist_ok=True)
     rows = [{"input": question, "output": answer} for question, answer in samples]
-    (folder / f"{name}.json").write_text(
-        json.dumps({"instruction": "指示文", "metrics": metrics, "samples": rows})
-    )
+    (folder / f"{name}.json").write_text(json.dumps({"instruction": "指示文", "metrics": metrics, "samples": rows}))
     return folder / f"{name}.json"
 
 
@@ -28,13 +26,9 @@ def test_published_runs_score_as_published(cli, fake, home, shared, model):
     published = json.loads((logs / "score_eval.json").read_text())
     scores = {}
     for task, rows in json.loads(gzip.decompress((logs / "output_eval.json.gz").read_bytes())).items():
-        path = write(
-            home / "test", task, BENCHMARKS[task].metrics, [(row["input"], row["gold"]) for row in rows]
-        )
+        path = write(home / "test", task, BENCHMARKS[task].metrics, [(row["input"], row["gold"]) for row in rows])
         fake.answer = {row["input"].strip(): row["pred"] for row in rows}.get
-        result = cli(
-            "run", *fake.options(), "--benchmark", path, "--shots", 0, "--concurrency", 32, "--json"
-        ).json
+        result = cli("run", *fake.options(), "--benchmark", path, "--shots", 0, "--concurrency", 32, "--json").json
         scores |= {f"{task}_{each['metric']}": f"{each['value']:.4f}" for each in result["metrics"]}
     assert len(scores) == 11
     assert scores == {name: published[name] for name in scores}
@@ -43,11 +37,7 @@ def test_published_runs_score_as_published(cli, fake, home, shared, model):
 def test_the_three_layouts(cli, fake, home):
     write(home / "train", "qa", ["char_f1"], [("質問：例", "答")])
     path = write(home / "test", "qa", ["char_f1"], [("質問：首都は？", "東京")])
-    for prompt, reply in (
-        ("direct", "首都は東京です。"),
-        ("cot", "京都ではない。\n答え：東京"),
-        ("paper", "東京"),
-    ):
+    for prompt, reply in (("direct", "首都は東京です。"), ("cot", "京都ではない。\n答え：東京"), ("paper", "東京")):
         fake.answer = lambda _, reply=reply: reply
         ran = cli("run", *fake.options(), "--benchmark", path, "--prompt", prompt, "--shots", 1, "--json")
         assert ran.json["score"]["value"] == 1
@@ -56,15 +46,12 @@ def test_the_three_layouts(cli, fake, home):
     assert direct[1:] == ["質問：例", "答", "質問：首都は？"]
     assert cot[2] == "答え：答"
     assert paper[0].endswith(
-        "\n\n### 指示:\n指示文\n\n### 入力:\n質問：例\n\n### 応答:\n答\n\n"
-        "### 入力:\n質問：首都は？\n\n### 応答:\n"
+        "\n\n### 指示:\n指示文\n\n### 入力:\n質問：例\n\n### 応答:\n答\n\n### 入力:\n質問：首都は？\n\n### 応答:\n"
     )
 
 
 def test_the_suite_goes_on_without_missing_tasks_and_says_so(cli, fake, home):
-    row = {"question": "飛ぶのは？", "label": 1} | {
-        f"choice{at}": name for at, name in enumerate("犬鳥魚馬牛")
-    }
+    row = {"question": "飛ぶのは？", "label": 1} | {f"choice{at}": name for at, name in enumerate("犬鳥魚馬牛")}
     folder = home / "ja/jglue/datasets/jcommonsenseqa-v1.1"
     folder.mkdir(parents=True)
     (folder / "valid-v1.1.json").write_text(json.dumps(row))

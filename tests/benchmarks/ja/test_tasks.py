@@ -62,9 +62,7 @@ def test_real_splits_are_llm_jp_evals(shared, task):
 def test_jmmlu_has_subjects_and_mawps_has_worked_examples(shared):
     anatomy = load("jmmlu", shared / "data/ja/jmmlu/JMMLU", subjects=("Anatomy",))
     assert {item.subject for item in anatomy.items} == set(anatomy.examples) == {"anatomy"}
-    assert all(
-        item.reference in item.rationale for item in load("mawps", shared / "data/ja").examples["mawps"]
-    )
+    assert all(item.reference in item.rationale for item in load("mawps", shared / "data/ja").examples["mawps"])
 
 
 @pytest.mark.parametrize("where", ["", "janli", "janli/janli.tsv"])
@@ -116,9 +114,7 @@ def test_a_download_is_pinned_and_kept(upstream):
 
 def test_chabsa_is_read_from_its_archive(upstream):
     opinions = [{"target": "売上", "polarity": "positive"}] * 2
-    report = {
-        "sentences": [{"sentence": "売上が伸びた", "opinions": opinions}, {"sentence": "序", "opinions": []}]
-    }
+    report = {"sentences": [{"sentence": "売上が伸びた", "opinions": opinions}, {"sentence": "序", "opinions": []}]}
     with zipfile.ZipFile(write(upstream / "chABSA-dataset.zip", ""), "w") as archive:
         archive.writestr("chABSA-dataset/e1_ann.json", json.dumps(report))
         archive.writestr("__MACOSX/chABSA-dataset/._e1_ann.json", b"\xff")
@@ -138,9 +134,7 @@ def test_xlsum_is_read_from_its_archive_or_unpacked(upstream, tmp_path):
 
 
 def test_mbpp_keeps_to_its_test_range(tmp_path, monkeypatch):
-    rows = [
-        {"task_id": at, "text_jpn": "一を返す", "test_list": ["assert f() == 1"]} for at in (10, 11, 510, 511)
-    ]
+    rows = [{"task_id": at, "text_jpn": "一を返す", "test_list": ["assert f() == 1"]} for at in (10, 11, 510, 511)]
     write(tmp_path / "mbpp-ja/data/train.jsonl", lines(rows))
     items = load("mbpp", tmp_path).items
     assert [item.id for item in items] == ["mbpp/11", "mbpp/510"]
