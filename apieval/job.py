@@ -14,7 +14,6 @@ from apieval.sending.ledger import Stop, Tally
 from apieval.store import replies, runs
 from apieval.store.database import Store
 from apieval.store.key import request
-from apieval.store.replies import Charge
 from apieval.targets import Target
 from apieval.types import Request, Result, Usage
 
@@ -111,7 +110,9 @@ class Job:
     def result(self) -> Result:
         self._lengthen()
         self.save()
-        result = results.score(self.db, self.run, self.plan.groups, reprice=self._reprice)
+        if replies.bill(self.db, self.run.id).cost is None:
+            self._reprice()
+        result = results.score(self.db, self.run, self.plan.groups)
         summary, paid = result.summary, self.tally.paid
         summary["requests"] = {"sent": self.tally.sent, "cached": self.cached, "retries": self.tally.retries}
         total = summary["cost"]["total"]
@@ -125,15 +126,11 @@ class Job:
                 summary["cost"]["currency"] = self.plan.targets[0].currency
         return result
 
-    def _reprice(self, charges: dict[str, Charge]) -> None:
-        """Price the replies that were stored when no price was known."""
-        own = [request for group in self.plan.groups for request in group if not request.route.fallback]
-        unpriced = [r.key for r in own if r.key in charges and charges[r.key].cost is None]
-        if unpriced and (price := self.plan.targets[0].price):
-            costs = {}
-            for key in unpriced:
-                batch, sent, received, _, _ = charges[key]
-                if sent is not None and received is not None:
-                    costs[key] = price.of(Usage(sent, received), batch=batch)
-                    charges[key] = Charge(batch, sent, received, costs[key], price.currency)
-            replies.set_costs(self.db, costs, price.currency)
+    def _reprice(self) -> None:
+        """A price may have become known since the replies were stored."""
+        if (price := self.plan.targets[0].price) and price.currency:
+
+            def cost(sent: int, received: int, batch: bool) -> float:
+                return price.of(Usage(sent, received), batch=bool(batch))
+
+            replies.reprice(self.db, self.run.id, self.run.routes[0], cost, price.currency)

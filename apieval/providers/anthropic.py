@@ -1,5 +1,7 @@
 """Anthropic's Messages format."""
 
+import sys
+
 from apieval.types import Json, Reply, Route, Trial, Usage
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
@@ -29,7 +31,7 @@ def decode(payload: Json) -> Reply:
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
         stop="refusal" if stop == "refusal" else "length" if stop in _CUT_OFF else "end",
         reasoning="".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
-        model=str(payload.get("model") or ""),
+        model=sys.intern(str(payload.get("model") or "")),
         usage=_usage(payload["usage"]) if payload.get("usage") else None,
     )
 

@@ -21,7 +21,7 @@ class Client:
     """The official SDK on its aiohttp transport, or httpx for CLOVA Studio. Callers set the deadline."""
 
     def __init__(self, preset: Preset, base_url: str, key: str | None, headers: Mapping[str, str]) -> None:
-        self._key = key or ""
+        self._key, self._base_url = key or "", base_url
         self._headers: dict[str, Any] = {"Content-Type": "application/json", **headers}
         self._sdk: Any = None
         self._http: Any
@@ -67,8 +67,8 @@ class Client:
     async def post(self, path: str, content: bytes) -> Response:
         if self._sdk is None:
             return await self._attempt(self._http.post(path, content=content, headers=self._headers))
-        options = {"headers": self._headers}
-        return await self._attempt(self._http.post(path, content=content, cast_to=self._raw, options=options))
+        options, url = {"headers": self._headers}, self._base_url + path  # a whole URL saves the SDK a second parse
+        return await self._attempt(self._http.post(url, content=content, cast_to=self._raw, options=options))
 
     async def get(self, path: str) -> Response:
         return await self._attempt(self._http.get(path, cast_to=self._raw, options={"headers": self._headers}))
@@ -93,7 +93,8 @@ class Client:
         # Servers quote keys back. A very short one could be part of an honest reply, which must stay whole.
         if len(self._key) >= (12 if response.status_code == 200 else 4):
             text = text.replace(self._key, "[key]")
-        return Response(response.status_code, dict(response.headers.items()), text)
+        headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw}
+        return Response(response.status_code, headers, text)
 
     def _broken(self, error: BaseException) -> Fault:
         causes = [error]

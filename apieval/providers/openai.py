@@ -1,5 +1,6 @@
 """OpenAI's chat format, which every compatible provider shares."""
 
+import sys
 from typing import Any
 
 from apieval.types import Json, Reply, Route, Trial, Usage
@@ -35,7 +36,7 @@ def decode(payload: Json) -> Reply:
         text=_text(message.get("content")) or refusal,
         stop="refusal" if refusal or filtered else "length" if finish == "length" else "end",
         reasoning=_text(message.get("reasoning")) or _text(message.get("reasoning_content")),
-        model=str(payload.get("model") or ""),
+        model=sys.intern(str(payload.get("model") or "")),
         usage=_usage(payload.get("usage")),
     )
 

@@ -87,10 +87,8 @@ class Batcher:
             await asyncio.sleep(0.2)
         try:
             while not (self._one_at_a_time and self._open()):
-                skip = batches.held_keys(self.db) | self._settled
-                todo = [
-                    r for key, r in self.ledger.requests.items() if key not in skip and not replies.has(self.db, key)
-                ]
+                skip = batches.held_keys(self.db) | self._settled | replies.present(self.db, self.ledger.requests)
+                todo = [r for key, r in self.ledger.requests.items() if key not in skip]
                 if not todo:
                     break
                 if not await self._submit_one(todo):

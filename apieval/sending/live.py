@@ -14,11 +14,12 @@ from apieval.sending.ledger import Ledger, Stop, is_empty
 from apieval.sending.pacing import Pacer
 from apieval.sending.retrying import PASSING, with_retries
 from apieval.store import batches, replies
-from apieval.types import Message, Request
+from apieval.types import Message, Reply, Request
 
 if TYPE_CHECKING:
     from apieval.local import Server
 
+SPARE_WORKERS = 16
 GRACE_SECONDS = 5.0
 EMPTY_ATTEMPTS = 3  # each is paid for
 STREAK_OF_INVALID = 20
@@ -52,10 +53,15 @@ class Sender:
         return self.stop
 
     async def _drain(self, queue: deque[Request], failed: list[Request], claimed: list[Request]) -> None:
-        # Twice the window, so that workers waiting to retry do not leave it empty.
-        count = min(len(queue), max(64, 2 * self.pacer.ceiling))
-        self._workers = {asyncio.create_task(self._work(queue, failed, claimed)) for _ in range(count)}
+        self._workers = set()
         try:
+            while queue and not (self.stop or any(worker.done() for worker in self._workers)):
+                # Enough to fill the window with a few to spare. More would only hold memory and claims.
+                window = self.pacer.window
+                wanted = max(SPARE_WORKERS, window.size - window.flying) - self.pacer.waiting
+                for _ in range(min(wanted, 2 * self.pacer.ceiling + SPARE_WORKERS - len(self._workers))):
+                    self._workers.add(asyncio.create_task(self._work(queue, failed, claimed)))
+                await asyncio.sleep(0.05)
             await asyncio.wait(self._workers, return_when=asyncio.FIRST_EXCEPTION)
         except asyncio.CancelledError:
             self._halt(Stop("interrupted", "interrupted"))
@@ -86,18 +92,19 @@ class Sender:
                 claimed.append(request)
                 continue
             try:
-                if not (replies.has(db, request.key) or self._in_batch(request.key)):
+                if not self._bought(request.key):
                     await self._ask(request)
             except Fault as fault:
                 self._give_up(request, fault, failed)
             finally:
                 db.claims.free(request.key)
 
-    def _in_batch(self, key: str) -> bool:
-        """Whether a batch has it, even one that another process submitted a moment ago."""
-        if self.ledger.target.preset.batch and (count := batches.count(self.ledger.db)) != self._batches:
+    def _bought(self, key: str) -> bool:
+        """Whether it has a reply or is in a batch, even by another process's doing a moment ago."""
+        answered, count = replies.news(self.ledger.db, key)
+        if count != self._batches:
             self._batches, self._batched = count, batches.held_keys(self.ledger.db)
-        return key in self._batched
+        return answered or key in self._batched
 
     def _give_up(self, request: Request, fault: Fault, failed: list[Request]) -> None:
         self._invalid = self._invalid + 1 if fault.kind == "invalid" else 0
@@ -152,7 +159,7 @@ class Sender:
         else:
             self.health.answered()
             self._invalid = 0
-            objection = self._objection(request, reply.text, reply.stop, is_empty(reply))
+            objection = self._objection(request, reply)
             cost = ledger.keep(request.key, reply, None if objection else text)
             paid = self._usual_cost = reserved if cost is None else cost
             if objection:
@@ -193,13 +200,12 @@ class Sender:
             self.health.answered()
         return fault
 
-    def _objection(self, request: Request, text: str, stop: str, empty: bool) -> Fault | None:
+    def _objection(self, request: Request, reply: Reply) -> Fault | None:
         """Why a reply that was paid for is still not kept."""
-        if request.route.method == "constrained" and stop == "end":
-            answer = text.rpartition("</think>")[2].strip()
-            if answer not in request.trial.labels:
-                return Fault("parameter", f"the server ignored the constraint and replied {text[:60]!r}")
-        if empty:
+        constrained = request.route.method == "constrained" and reply.stop == "end"
+        if constrained and reply.text.strip() not in request.trial.labels:
+            return Fault("parameter", f"the server ignored the constraint and replied {reply.text[:60]!r}")
+        if is_empty(reply):
             self._empties[request.key] += 1
             if self._empties[request.key] < EMPTY_ATTEMPTS:
                 return Fault("passing", "an empty reply")

@@ -70,7 +70,8 @@ class Pacer:
         self.ceiling = concurrency or MAX_CONCURRENCY
         self.window = Window(self.ceiling)
         self.stated: dict[str, float] = {}  # per minute
-        self.paused_until = 0.0
+        self.waiting = 0
+        self._paused_until = 0.0
         self._counts, self._given_rate = counts, (rpm or math.inf) / 60
         self._allowances = {"given": Allowance(tpm)} if tpm else {}
         self._turn = asyncio.Lock()  # first come, first served, so that large requests do not starve
@@ -82,23 +83,27 @@ class Pacer:
 
     async def admit(self, size: int, cap: int) -> Ticket:
         """Wait for a turn to send `size` bytes. Each ticket must be given back to `release`."""
-        async with self._turn:
-            await self.window.enter()
-            try:
-                await self._wait(size, cap)
-                await self._pace()
-                await self._wait(size, cap)
-            except BaseException:
-                self.window.leave()
-                raise
-            taken = {}
-            for name, allowance in self._allowances.items():
-                allowance.take(amount := self._amount(name, size, cap))
-                taken[name] = amount, allowance.taken
-            self._recent.append(now := time.monotonic())
-            while self._recent[0] < now - 60:
-                self._recent.popleft()
-            return Ticket(now, size, cap, self.window.flying, taken)
+        self.waiting += 1
+        try:
+            async with self._turn:
+                await self.window.enter()
+                try:
+                    await self._wait(size, cap)
+                    await self._pace()
+                    await self._wait(size, cap)
+                except BaseException:
+                    self.window.leave()
+                    raise
+        finally:
+            self.waiting -= 1
+        taken = {}
+        for name, allowance in self._allowances.items():
+            allowance.take(amount := self._amount(name, size, cap))
+            taken[name] = amount, allowance.taken
+        self._recent.append(now := time.monotonic())
+        while self._recent[0] < now - 60:
+            self._recent.popleft()
+        return Ticket(now, size, cap, self.window.flying, taken)
 
     def release(self, ticket: Ticket, headers: Mapping[str, str], usage: Usage | None, fault: FaultKind | None) -> None:
         age = time.monotonic() - ticket.sent_at
@@ -117,7 +122,7 @@ class Pacer:
         self.window.leave()
 
     def pause(self, seconds: float) -> None:
-        self.paused_until = max(self.paused_until, time.monotonic() + seconds)
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     def _amount(self, name: str, size: int, cap: int) -> float:
         return toward_limit(name, self._counts, size * self._tokens_per_byte, self._output, cap)
@@ -132,7 +137,7 @@ class Pacer:
     async def _wait(self, size: int, cap: int) -> None:
         while True:
             waits = [each.wait_for(self._amount(name, size, cap)) for name, each in self._allowances.items()]
-            if (wait := max([self.paused_until - time.monotonic(), *waits])) <= 0:
+            if (wait := max([self._paused_until - time.monotonic(), *waits])) <= 0:
                 return
             await asyncio.sleep(min(wait, 0.25))  # a reply may correct the count meanwhile
 

@@ -40,9 +40,5 @@ def held_keys(db: Store) -> set[str]:
     return {key for batch in still_open(db) for key in batch.keys}
 
 
-def count(db: Store) -> int:
-    return int(db.execute("SELECT count(*) FROM batches").fetchone()[0])
-
-
 def remotes(db: Store) -> set[str]:
     return {remote for (remote,) in db.execute("SELECT remote FROM batches WHERE remote IS NOT NULL")}

@@ -11,6 +11,9 @@ import os
 import sys
 from pathlib import Path
 
+if sys.platform != "win32":
+    import fcntl
+
 
 class Claims:
     def __init__(self, store: Path) -> None:
@@ -31,8 +34,6 @@ class Claims:
     def _lock(self, name: str, operation: str, wait: bool) -> bool:
         if sys.platform == "win32":
             return True
-        import fcntl
-
         offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
         try:
             fcntl.lockf(self._file, getattr(fcntl, operation) | (0 if wait else fcntl.LOCK_NB), 1, offset)

@@ -3,11 +3,12 @@
 import json
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from apieval.jsontext import parse_all
 from apieval.store.database import Store, storable
-from apieval.types import Route
+from apieval.types import Json, Route
 
 Problem = Literal["refused", "rejected", "failed"]
 
@@ -20,6 +21,14 @@ class Charge(NamedTuple):
     output_tokens: int | None = None
     cost: float | None = None
     currency: str | None = None
+
+
+class Bill(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    currency: str | None
+    unconfirmed: int  # attempts that got no whole reply
 
 
 def add(db: Store, key: str, route: Route, charge: Charge, body: str) -> None:
@@ -38,8 +47,11 @@ def add_problem(db: Store, key: str, route: Route, status: Problem, message: str
     db.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?)", row)
 
 
-def has(db: Store, key: str) -> bool:
-    return db.execute("SELECT 1 FROM replies WHERE key = ?", [key]).fetchone() is not None
+def news(db: Store, key: str) -> tuple[bool, int]:
+    """What another process may have done meanwhile: whether the key has a reply, and the number of batches."""
+    query = "SELECT EXISTS (SELECT 1 FROM replies WHERE key = ?), (SELECT count(*) FROM batches)"
+    answered, batches = db.execute(query, [key]).fetchone()
+    return bool(answered), batches
 
 
 def present(db: Store, keys: Iterable[str]) -> set[str]:
@@ -47,14 +59,10 @@ def present(db: Store, keys: Iterable[str]) -> set[str]:
     return {key for (key,) in rows}
 
 
-def get(db: Store, keys: Iterable[str]) -> dict[str, tuple[str, Charge]]:
-    """The body and charge of each key that has a reply."""
-    rows = db.execute(
-        "SELECT replies.key, body, batch, input_tokens, output_tokens, cost, currency "
-        "FROM json_each(?) CROSS JOIN replies ON replies.key = value",
-        [json.dumps([*keys])],
-    )
-    return {row[0]: (row[1], Charge._make(row[2:])) for row in rows}
+def bodies(db: Store, keys: Iterable[str]) -> dict[str, Json]:
+    query = "SELECT replies.key, body FROM json_each(?) CROSS JOIN replies ON replies.key = value"
+    found = dict(db.execute(query, [json.dumps([*keys])]))
+    return dict(zip(found, parse_all(found.values()), strict=True))
 
 
 def problems(db: Store) -> dict[str, tuple[Problem, str]]:
@@ -67,17 +75,32 @@ def reopen(db: Store, keys: Iterable[str]) -> None:
         db.executemany("DELETE FROM problems WHERE key = ?", ([key] for key in keys))
 
 
-def attempts(db: Store) -> dict[str, list[Charge]]:
-    found: dict[str, list[Charge]] = {}
-    for key, *charge in db.execute("SELECT key, batch, input_tokens, output_tokens, cost, currency FROM attempts"):
-        found.setdefault(key, []).append(Charge(*charge))
-    return found
+def bill(db: Store, run_id: str) -> Bill:
+    """For a run's replies and every other attempt at them. A request that several trials share counts once."""
+    columns = "input_tokens, output_tokens, cost, currency"
+    row = db.execute(
+        f"""WITH ours AS (SELECT key FROM trials WHERE run = ?), billed AS (
+            SELECT {columns} FROM replies WHERE key IN ours UNION ALL
+            SELECT {columns} FROM attempts WHERE key IN ours AND input_tokens IS NOT NULL)
+        SELECT coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
+            CASE WHEN count(cost) = count(*) AND count(DISTINCT currency) < 2 THEN total(cost) END, max(currency),
+            (SELECT count(*) FROM attempts WHERE input_tokens IS NULL AND key IN ours) FROM billed""",
+        [run_id],
+    ).fetchone()
+    return Bill(*row)
 
 
-def set_costs(db: Store, costs: Mapping[str, float], currency: str | None) -> None:
+def reprice(db: Store, run_id: str, route: Route, price: Callable[[int, int, bool], float], currency: str) -> None:
+    """Give a cost to what was stored when no price was known."""
+    db.create_function("price", 3, price)
     with db.atomic():
-        rows = ([cost, currency, key] for key, cost in costs.items())
-        db.executemany("UPDATE replies SET cost = ?, currency = ? WHERE key = ? AND cost IS NULL", rows)
+        for table in ("replies", "attempts"):
+            db.execute(
+                f"UPDATE {table} SET cost = price(input_tokens, output_tokens, batch), currency = ? "
+                "WHERE cost IS NULL AND input_tokens IS NOT NULL AND provider = ? "
+                "AND key IN (SELECT key FROM trials WHERE run = ?)",
+                [currency, route.provider, run_id],
+            )
 
 
 def verdicts(db: Store) -> dict[str, bool]:

@@ -1,15 +1,14 @@
 """Runs and their trials. Questions and prompts are stored under their hashes, so each is kept once."""
 
+import functools
 import hashlib
 import json
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, asdict, fields
-from itertools import groupby
-from operator import itemgetter
 
 from apieval.errors import UsageError
-from apieval.jsontext import dump, utf8
+from apieval.jsontext import dump, parse_all, utf8
 from apieval.store.database import Store, storable
 from apieval.types import Cited, Item, Json, Message, Request, Route, Run, Trial
 
@@ -91,27 +90,28 @@ def find(db: Store, wanted: str | None) -> Run:
 
 def load(db: Store, run: Run, first: int | None = None) -> list[Group]:
     """All of a run's trials, or the `first` so many."""
-    frames: dict[int, tuple[tuple[Message, ...], str, tuple[str, ...], tuple[int, ...]]] = {}
-    groups: list[Group] = []
+
+    @functools.cache
+    def shared(frame: int) -> tuple[tuple[Message, ...], str, tuple[str, ...], tuple[int, ...]]:
+        shown = json.loads(db.execute("SELECT text FROM texts WHERE id = ?", [frame]).fetchone()[0])
+        return tuple(map(Message._make, shown["prefix"])), shown["lead"], tuple(shown["labels"]), tuple(shown["order"])
+
     rows = db.execute(
-        "SELECT position, route, key, data, frame, text, sample FROM trials JOIN items ON items.id = item "
+        "SELECT data, route, key, frame, text, sample FROM trials JOIN items ON items.id = item "
         "JOIN texts ON texts.id = prompt WHERE run = ? AND position < ? ORDER BY position, route",
         [run.id, first or 2**62],
     )
-    last, item = None, None
-    for _, alternatives in groupby(rows, itemgetter(0)):
-        routes = list(alternatives)
-        _, _, _, data, frame, prompt, sample = routes[0]
-        if item is None or data != last:
-            last, item = data, Item(**_frozen(json.loads(data)))
-        if frame not in frames:
-            shown = json.loads(db.execute("SELECT text FROM texts WHERE id = ?", [frame]).fetchone()[0])
-            prefix = tuple(Message(*message) for message in shown["prefix"])
-            frames[frame] = prefix, shown["lead"], tuple(shown["labels"]), tuple(shown["order"])
-        prefix, lead, labels, order = frames[frame]
-        trial = Trial(item, prefix, lead, prompt, labels, order, sample)
-        groups.append([Request(run.routes[row[1]], trial, row[2]) for row in routes])
-    return groups
+    groups: list[list[Request]] = []
+    while chunk := rows.fetchmany(1000):
+        for data, (_, route, key, frame, prompt, sample) in zip(parse_all(row[0] for row in chunk), chunk, strict=True):
+            if route:
+                groups[-1].append(Request(run.routes[route], groups[-1][0].trial, key))
+                continue
+            prefix, lead, labels, order = shared(frame)
+            last = groups[-1][0].trial.item if groups else None
+            item = last if last and last.id == data["id"] else Item(**_frozen(data))
+            groups.append([Request(run.routes[0], Trial(item, prefix, lead, prompt, labels, order, sample), key)])
+    return [*groups]
 
 
 def forget(db: Store, run_id: str) -> None:
