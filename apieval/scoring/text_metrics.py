@@ -27,7 +27,7 @@ def extra(module: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise UsageError(
-            f"This task needs {module}, which is in the ja extra. Install it: pip install 'apieval[ja]'"
+            f"This task needs {module}, which is in the ja extra. In apieval's folder: pip install '.[ja]'"
         ) from error
 
 

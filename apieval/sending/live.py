@@ -92,10 +92,14 @@ class Sender:
                 claimed.append(request)
                 continue
             try:
-                if not self._bought(request.key):
-                    await self._ask(request)
-            except Fault as fault:
-                self._give_up(request, fault, failed)
+                try:
+                    if not self._bought(request.key):
+                        await self._ask(request)
+                except Fault as fault:
+                    self._give_up(request, fault, failed)
+            except Exception as error:  # such as a full disk: buy nothing more that could not be kept
+                self._halt(Stop("error", str(error)))
+                raise
             finally:
                 db.claims.free(request.key)
 

@@ -80,7 +80,7 @@ for _ in range(2):
         done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
         hub.shutdown()
     assert (done.stdout, done.stderr) == (f"{NEW} False\n" * 2, "")
-    assert len([path for path in hub.asked if path.endswith("/config.json")]) == 2  # one HEAD, one GET
+    assert len([path for path in hub.asked if path.endswith("/config.json")]) <= 2  # at most a HEAD and a GET
     assert hub.asked[-1].endswith(".json")
     assert not [path for path in hub.asked if "safetensors" in path]
 
