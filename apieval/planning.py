@@ -39,6 +39,8 @@ class Plan:
 
 def load(settings: Settings, say: Callable[[str], None]) -> list[Loaded]:
     """Read each benchmark once. The Japanese suite has many sources, so it goes on without some."""
+    if settings.data and not os.path.exists(settings.data):  # noqa: PTH110 - Path's raises on an overlong name
+        raise UsageError(f"--data {settings.data} does not exist. Give the folder or file of a local copy.")
     source = Source(
         settings.data,
         tuple(settings.subject),

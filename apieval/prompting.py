@@ -67,13 +67,15 @@ def _read(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TEMPLATE_BYTES:
             raise UsageError(f"Template {path} is over the limit of {MAX_TEMPLATE_BYTES:,} bytes.")
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeError:
         raise UsageError(f"Template {path} is not UTF-8. Save it as UTF-8.") from None
     except OSError as error:
         raise UsageError(
             f"--prompt {path}: {error.strerror}. Give zero-shot, 5-shot, cot, paper or a template file."
         ) from None
+    # Spaces that an editor leaves unseen must not change the prompt, and with it every cache key.
+    return "\n".join(line.rstrip() for line in text.split("\n")).rstrip() + "\n"
 
 
 def build_trials(

@@ -33,7 +33,10 @@ def explain(stop: Stop, target: Target, route: Route) -> str:
         case "down":
             return f"{who} is down at {route.endpoint}: {words}. {RESUME}"
         case "cap":
-            return f"Stopped at the cap: {words}. {RESUME}"
+            return (
+                f"Stopped at the cap: {words}. The same command continues, and may spend as much again. "
+                "If nothing fits, raise --max-cost or lower --max-tokens."
+            )
         case "batch":
             return f"Not finished: {words}. The same command collects or resumes; see `apieval batches`."
         case "interrupted":

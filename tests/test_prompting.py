@@ -61,7 +61,9 @@ def test_every_option_takes_every_place_as_written(name, texts):
 
 def test_a_template_saved_on_windows_or_a_mac_gives_the_same_prompt(tmp_path):
     (tmp_path / "clean").write_text(OWN, encoding="utf-8")
-    (tmp_path / "saved").write_text(unicodedata.normalize("NFD", OWN), encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "saved").write_text(
+        unicodedata.normalize("NFD", OWN).replace("\n", " \n") + "\n\n", encoding="utf-8-sig", newline="\r\n"
+    )
     assert trials(tmp_path / "clean") == trials(tmp_path / "saved")
     assert trials(tmp_path / "clean")[0].prompt == "문제: 하늘의 색은?\n(A) 빨강\n(B) 파랑\n답:"
 
@@ -71,7 +73,7 @@ def test_a_template_saved_on_windows_or_a_mac_gives_the_same_prompt(tmp_path):
     [
         (b"{question}", "never shows the question"),
         (b"{{ question }}", "never shows the options"),
-        (b"\n{% for %}", "line 2"),
+        (b"x\n{% for %}", "line 2"),
         (OWN.encode() + b"{{ answer }}", "'answer' is undefined"),
         (OWN.encode() + b"{{ question.__class__.__mro__ }}", "unsafe"),
         (OWN.encode() + b"{% block system %}x{% endblock %}", "block question"),

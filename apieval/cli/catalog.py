@@ -46,7 +46,7 @@ def runs(as_json: AsJson = False, cache: Cache = None) -> None:
             ]
             for row in rows
         ]
-        out.print(table(["run", "model", "benchmark", "answered", "last ran"], cells, left=3))
+        out.print(table(["Run", "Model", "Benchmark", "Answered", "Last ran"], cells, left=3))
 
 
 def benchmarks(as_json: AsJson = False, cache: Cache = None) -> None:
@@ -78,7 +78,7 @@ def benchmarks(as_json: AsJson = False, cache: Cache = None) -> None:
         ]
         for row in rows
     ]
-    out.print(table(["name, size", "protocol, metric", "source, licence"], cells, left=3))
+    out.print(table(["Name, size", "Protocol, metric", "Source, licence"], cells, left=3))
     return out.print("".join(f"\n{name}: {', '.join(members)}" for name, members in suites.items()))
 
 
@@ -106,12 +106,12 @@ def providers(as_json: AsJson = False, cache: Cache = None) -> None:
         [
             str(row["name"]),
             str(row["default_model"] or "-"),
-            f"{row['key_env'] or '-'}{' (set)' if row['key_set'] else ''}",
+            f"{row['key_env'] or '-'}{' *' if row['key_set'] else ''}",
             "yes" if row["batch"] else "-",
         ]
         for row in rows
     ]
-    return out.print(table(["provider", "default model", "key", "batch"], cells, left=4))
+    return out.print(table(["Provider", "Default model", "Key (* is set)", "Batch"], cells, left=4))
 
 
 def audit(

@@ -42,7 +42,7 @@ def describe(context: typer.Context, as_json: AsJson = False, cache: Cache = Non
         ]
         for row in report["models"]
     ]
-    return out.print(table(["model", "provider", "replies", "MB", "tokens", "spend"], cells, left=2))
+    return out.print(table(["Model", "Provider", "Replies", "MB", "Tokens", "Spend"], cells, left=2))
 
 
 @cache_app.command()

@@ -42,8 +42,13 @@ def estimate(
     outputs = Range(*(sum(min(cap, each) for cap in caps) for each in length))
     inputs = Range(*(sum(sizes) * each for each in scale))
 
+    # Examples that were sent again and again with never a cached token will not be cached now either.
+    repeats = Counter(trial.prefix for trial, _ in any_replies)
+    tried = any(repeats[prefix] > 2 for prefix in tokens.cacheable(requests, target.rules))
+    hits = not tried or any(usage.cache_read for _, usage in any_replies)
+
     def bill(batch: bool) -> Json:
-        low, amount, high = _cost(target, requests, sizes, scale, length, batch) or (None, None, None)
+        low, amount, high = _cost(target, requests, sizes, scale, length, batch, hits) or (None, None, None)
         return {"amount": amount, "low": low, "high": high, "currency": target.currency}
 
     load = dict.fromkeys(limits, 0.0)
@@ -120,7 +125,13 @@ def _output(run: Run, target: Target, requests: Sequence[Request], seen: Seen) -
 
 
 def _cost(
-    target: Target, requests: Sequence[Request], sizes: Sequence[float], scale: Range, length: Range, batch: bool
+    target: Target,
+    requests: Sequence[Request],
+    sizes: Sequence[float],
+    scale: Range,
+    length: Range,
+    batch: bool,
+    hits: bool,
 ) -> Range | None:
     """Marked prefixes are expected to be read from the provider's cache; at worst each is written anew."""
     price, rules = target.price, target.rules
@@ -138,6 +149,8 @@ def _cost(
             rates = price.rates(size * scale[case], batch=batch)
             hit = again and (is_marked or automatic, is_marked, False)[case]
             rate = rates.cache_read if hit else rates.cache_write if is_marked else rates.input
+            if case == 1 and not hits:
+                rate = rates.input
             sent = (shared * rate + (size - shared) * rates.input) * scale[case]
             totals[case] += sent + min(length[case], request.route.cap or math.inf) * rates.output
     return Range(*totals)

@@ -24,8 +24,8 @@ def show_estimates(estimates: Sequence[Json]) -> None:
     if len(estimates) == 1:
         _show_one(estimates[0])
     else:
-        headers = ["model", "benchmark, prompt", "to send", "tokens in / out", "cost, range", "--batch", "time"]
-        out.print(table(headers, map(_row, estimates), left=2))
+        headers = ["Model\n  Benchmark, prompt", "To send\nTime", "Tokens in\nout", "Cost\n--batch", "Low\nHigh"]
+        out.print(table(headers, map(_row, estimates)))
         out.print(safe(f"\nIn all: {total_cost(estimates)}"))
     for note in dict.fromkeys(note for estimate in estimates for note in estimate["notes"]):
         out.print(safe(f"Note: {note}"))
@@ -68,14 +68,12 @@ def _show_one(estimate: Json) -> None:
 
 
 def _row(estimate: Json) -> list[str]:
-    cost, batch, tokens = estimate["cost"], estimate["batch_cost"], estimate["tokens"]
+    cost, batch, tokens, seconds = (estimate[name] for name in ("cost", "batch_cost", "tokens", "seconds"))
     amount, low, high = (money(cost[name], cost["currency"]) for name in ("amount", "low", "high"))
     return [
-        estimate["model"],
-        f"{estimate['benchmark']}\n{estimate['prompt']}",
-        f"{estimate['requests']['to_send']:,}",
+        "{model}\n  {benchmark}, {prompt}".format_map(estimate),
+        f"{estimate['requests']['to_send']:,}\n{'-' if seconds is None else duration(seconds)}",
         f"{tokens['input']:,}\n{tokens['output']:,}",
-        amount if cost["amount"] is None else f"{amount}\n{low.split()[0]}-{high.split()[0]}",
-        money(batch["amount"], batch["currency"]) if batch else "-",
-        "-" if estimate["seconds"] is None else duration(estimate["seconds"]),
+        f"{amount}\n{money(batch['amount'], batch['currency']) if batch else '-'}",
+        "" if cost["amount"] is None else f"{low}\n{high}",
     ]

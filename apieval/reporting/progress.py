@@ -83,7 +83,7 @@ class Progress:
             yield line.expect
         finally:
             self._lines.remove(line)
-            if line.total:
+            if line.done:
                 say(" ".join(line.text(final=True).split("\n  ")[:2]))
 
     async def show(self) -> None:

@@ -43,6 +43,8 @@ def open_store(given: Path | None, missing: Literal["create", "pretend", "refuse
     try:
         try:
             absent = not path.exists()
+            if not (absent or path.is_file()):
+                raise UsageError(f"Cannot use the store {path}: it is not a file. Give --cache a file's name.")
             if absent and missing == "refuse":
                 raise UsageError(f"There is no store at {path}. Run `apieval run` first, or give --cache FILE.")
             if absent and missing == "create":

@@ -14,6 +14,11 @@ from apieval.sending.budget import Budget
 from apieval.types import Item, Message, Trial, Usage
 from tests.fake import HANG, Said
 
+LONG = (
+    "{% block system %}"
+    + "긴 지시문. " * 300
+    + "{% endblock %}{% block question %}{{ question, options }}{% endblock %}"
+)
 PRICED = ["--price-in", 10, "--price-out", 40]
 
 
@@ -146,11 +151,7 @@ def test_one_cap_covers_won_and_dollars(cli, fake, kmmlu):
 
 @pytest.mark.parametrize(("provider", "model"), [("openai", "gpt-6-luna"), ("anthropic", "claude-sonnet-5")])
 def test_a_long_shared_prefix_is_written_once_and_then_read(cli, fake, kmmlu, home, provider, model):
-    (home / "long.jinja").write_text(
-        "{% block system %}" + "긴 지시문. " * 300 + "{% endblock %}"
-        "{% block question %}{{ question }}{{ options }}{% endblock %}",
-        encoding="utf-8",
-    )
+    (home / "long.jinja").write_text(LONG, encoding="utf-8")
     fake.latency = lambda seen: 0.01
     command = ["run", *fake.options(provider, model), *kmmlu, "--prompt", "long.jinja", "--json"]
     estimate = cli(*command, "--dry-run").json["cost"]
@@ -161,6 +162,15 @@ def test_a_long_shared_prefix_is_written_once_and_then_read(cli, fake, kmmlu, ho
     assert (len(fake.cached), len(fake.seen)) == (3, 60)
     undiscounted = result["tokens"]["input"] * list_price(presets()[provider], model).rates(1).input
     assert estimate["low"] < result["cost"]["total"] < min(undiscounted / 4, estimate["high"])
+
+
+def test_a_pilot_shows_when_the_provider_caches_nothing(cli, fake, kmmlu, home):
+    (home / "long.jinja").write_text(LONG, encoding="utf-8")
+    fake.cache_minimum = 10**6
+    command = ["run", *fake.options("anthropic"), *kmmlu, "--prompt", "long.jinja", "--json"]
+    cli(*command, "--limit", 12)
+    estimate = cli(*command, "--dry-run").json["cost"]["amount"]
+    assert estimate == pytest.approx(cli(*command).json["cost"]["amount"], rel=0.03)
 
 
 def test_a_long_prompt_that_is_used_once_pays_no_surcharge(cli, fake, kmmlu):

@@ -1,6 +1,7 @@
 """Several runs in one table, and two runs question by question."""
 
 from collections.abc import Sequence
+from textwrap import TextWrapper
 
 from rich.cells import cell_len
 
@@ -35,9 +36,12 @@ def _show_runs(runs: Sequence[Standing]) -> None:
     headers = [key for key in rows[0] if key not in shared]
     cells = [headers, *([row[key] for key in headers] for row in rows)]
     words = headers.index("Run") + 1
-    if sum(max(map(cell_len, column)) + 2 for column in zip(*cells, strict=True)) - 2 > out.width:
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*cells, strict=True)]
+    if sum(widths) - 2 > out.width:
         # A second line reads better than names that break in the middle.
-        cells = [[f"{row[0]}\n  {', '.join(row[1:words])}".rstrip(), *row[words:]] for row in cells]
+        room = max(20, out.width - sum(widths[words:]))
+        fold = TextWrapper(room, "  ", "  ", break_long_words=False, break_on_hyphens=False).fill
+        cells = [[f"{row[0]}\n{fold(', '.join(row[1:words]))}".rstrip(), *row[words:]] for row in cells]
         words = 1
     grid(cells[0], cells[1:], left=words)
     for run in runs:
