@@ -78,5 +78,5 @@ def test_a_missing_or_broken_prediction_scores_nothing(name, prediction):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sacrebleu", None)
-    with pytest.raises(UsageError, match=r"apieval\[ja\]"):
+    with pytest.raises(UsageError, match="ja extra"):
         text_metrics.extra("sacrebleu")

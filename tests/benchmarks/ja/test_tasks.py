@@ -186,5 +186,5 @@ def test_wikipedia_tasks(tmp_path, task, question, answer):
 
 def test_a_missing_extra_is_named_before_any_file_is_read(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "rhoknp", None)
-    with pytest.raises(UsageError, match=r"apieval\[ja\]"):
+    with pytest.raises(UsageError, match="ja extra"):
         load("wiki_ner", tmp_path)
