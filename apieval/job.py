@@ -110,9 +110,10 @@ class Job:
     def result(self) -> Result:
         self._lengthen()
         self.save()
-        if replies.bill(self.db, self.run.id).cost is None:
-            self._reprice()
         result = results.score(self.db, self.run, self.plan.groups)
+        if result.summary["cost"]["total"] is None:
+            self._reprice()
+            result.summary["cost"] = results.cost(replies.bill(self.db, self.run.id))
         summary, paid = result.summary, self.tally.paid
         summary["requests"] = {"sent": self.tally.sent, "cached": self.cached, "retries": self.tally.retries}
         total = summary["cost"]["total"]

@@ -9,7 +9,7 @@ from apieval.scoring.summary import summarise
 from apieval.store import replies, runs
 from apieval.store.database import Store
 from apieval.store.runs import Group
-from apieval.types import Exchange, Result, Run
+from apieval.types import Exchange, Json, Result, Run
 
 CHUNK = 1000  # trials whose raw bodies are in memory at once
 
@@ -50,6 +50,10 @@ def score(db: Store, run: Run, groups: Sequence[Group] | None = None, *, pattern
     cached = sum(each.reply is not None or each.problem in ("refused", "rejected") for each in answers)
     summary["requests"] = {"sent": 0, "cached": cached, "retries": 0}
     summary["tokens"] = {"input": bill.input_tokens, "output": bill.output_tokens}
-    amount = None if bill.cost is None else 0.0
-    summary["cost"] = {"amount": amount, "total": bill.cost, "saved": bill.cost, "currency": bill.currency or "USD"}
+    summary["cost"] = cost(bill)
     return Result(run, outcomes, summary)
+
+
+def cost(bill: replies.Bill) -> Json:
+    amount = None if bill.cost is None else 0.0
+    return {"amount": amount, "total": bill.cost, "saved": bill.cost, "currency": bill.currency or "USD"}

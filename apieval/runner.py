@@ -21,6 +21,7 @@ from apieval.settings import Settings, load_env
 from apieval.store import runs
 from apieval.store.database import Store, locate, open_store
 from apieval.targets import Target, read_key, targets
+from apieval.tasks import ending
 from apieval.types import Json, Result
 
 
@@ -30,9 +31,10 @@ class Command:
         self.jobs = self._jobs(plans)
         self.interrupted = False
         if not settings.dry_run:
+            for job in self.jobs:
+                if job.missing:
+                    read_key(job.plan.targets[0].key_env)
             paying = [job for job in self.jobs if job.missing or settings.retry_truncated]
-            for job in paying:
-                read_key(job.plan.targets[0].key_env if job.missing else "")
             self.budget = budget_for(settings, [(job.plan.targets[0], job.run.routes[0]) for job in paying])
 
     def _jobs(self, plans: Sequence[planning.Plan]) -> list[Job]:
@@ -50,16 +52,8 @@ class Command:
             lanes.setdefault(target.base_url, {}).setdefault(target, []).append(job)
         progress = Progress()
         tasks = [asyncio.create_task(self._lane(lane, progress)) for lane in lanes.values()]
-        display = asyncio.create_task(progress.show())
-        try:
+        async with ending([*tasks, asyncio.create_task(progress.show())]):
             await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
-        finally:
-            for task in (*tasks, display):
-                task.cancel()
-            ended = await asyncio.gather(*tasks, display, return_exceptions=True)
-        for error in ended:
-            if isinstance(error, Exception):
-                raise error
 
     async def _lane(self, lane: dict[Target, list[Job]], progress: Progress) -> None:
         for jobs in lane.values():

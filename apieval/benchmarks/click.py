@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from apieval.benchmarks import files, hub
-from apieval.benchmarks.subjects import select
+from apieval.benchmarks.subjects import narrow
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
 REPO = "EunsuKim/CLIcK"
@@ -47,8 +47,7 @@ def _load(source: Source) -> Dataset:
     else:
         (paths,), revision = hub.download(REPO, "", [hub.Split(None, "train")])
     items = _told_apart([item for path in paths for item in files.items([path], partial(_item, path))])
-    subjects = select(source.subjects, {item.subject: item.category for item in items}, "click")
-    return Dataset(tuple(item for item in items if item.subject in subjects), revision=revision)
+    return Dataset(narrow(items, source.subjects, "click"), revision=revision)
 
 
 def _cited(name: str, culture: float, language: float) -> Cited:

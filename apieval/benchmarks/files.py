@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from apieval.benchmarks.subjects import fold
 from apieval.errors import UsageError
+from apieval.jsontext import json_lines
 from apieval.types import Item, Json, Source
 
 T = TypeVar("T")
@@ -82,7 +83,7 @@ def rows(path: Path) -> list[Json]:
         # Some published .jsonl files are one array.
         if text.lstrip().startswith("["):
             return list(json.loads(text))
-        return [json.loads(line) for line in text.split("\n") if line.strip()]
+        return json_lines(text)
     except (OSError, ValueError, csv.Error, RecursionError) as error:
         raise UsageError(f"Cannot read {path}: {error}. Use an unchanged copy of the file.") from error
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from apieval.benchmarks import files, hub
-from apieval.benchmarks.subjects import fold, select
+from apieval.benchmarks.subjects import fold, narrow
 from apieval.types import Benchmark, Dataset, Item, Json, Source
 
 REPOS = {
@@ -31,8 +31,7 @@ def _load(name: str, source: Source) -> Dataset:
     else:
         (paths,), revision = hub.download(*REPOS[name], [file])
     items = files.items(paths, partial(_item, name))
-    subjects = select(source.subjects, {item.subject: "" for item in items}, name)
-    return Dataset(tuple(item for item in items if item.subject in subjects), revision=revision)
+    return Dataset(narrow(items, source.subjects, name), revision=revision)
 
 
 REDUX = Benchmark(

@@ -3,7 +3,7 @@
 import re
 
 from apieval.benchmarks import files, hub
-from apieval.benchmarks.subjects import select
+from apieval.benchmarks.subjects import narrow
 from apieval.types import LETTERS, Benchmark, Cited, Dataset, Item, Json, Source
 
 REPO, REVISION = "snunlp/KoBALT-700", "30c30a431066508e6bef77cfa6d6059b85b12f0d"
@@ -28,8 +28,7 @@ def _load(source: Source) -> Dataset:
     else:
         (paths,), revision = hub.download(REPO, REVISION, [hub.Split(None, "raw")])
     items = files.items(paths, _item)
-    subjects = select(source.subjects, {item.subject: "" for item in items}, "kobalt")
-    return Dataset(tuple(item for item in items if item.subject in subjects), revision=revision)
+    return Dataset(narrow(items, source.subjects, "kobalt"), revision=revision)
 
 
 KOBALT = Benchmark(

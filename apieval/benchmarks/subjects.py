@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from apieval.errors import UsageError
+from apieval.types import Item
 
 
 def fold(name: str) -> str:
@@ -39,3 +40,9 @@ def select(asked: Sequence[str], categories: Mapping[str, str], benchmark: str) 
             raise UsageError(f"{benchmark} has no subject {name!r}. {hint}")
         chosen.update(found)
     return [subject for subject in categories if subject in chosen or not asked]
+
+
+def narrow(items: Sequence[Item], asked: Sequence[str], benchmark: str) -> tuple[Item, ...]:
+    """The questions of the subjects asked for, where only the questions tell which subjects there are."""
+    subjects = select(asked, {item.subject: item.category for item in items}, benchmark)
+    return tuple(item for item in items if item.subject in subjects)

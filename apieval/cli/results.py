@@ -119,13 +119,14 @@ def table(
     cache: Cache = None,
 ) -> None:
     """Print several runs' scores as one table."""
+    from apieval.jsontext import utf8
     from apieval.reporting import exports, terminal
 
     summaries = [result.summary for result in _results(cache, runs)]
     if as_json:
         print_json({"runs": summaries})
     elif format:
-        sys.stdout.buffer.write(exports.leaderboard(summaries, format).encode("utf-8", "backslashreplace"))
+        sys.stdout.buffer.write(utf8(exports.leaderboard(summaries, format)))
     else:
         terminal.show_table(summaries)
 

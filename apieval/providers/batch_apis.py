@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
 from apieval.errors import Fault
-from apieval.jsontext import dump
+from apieval.jsontext import dump, json_lines
 from apieval.providers import MALFORMED
 from apieval.providers.clients import Client, Response
 from apieval.providers.faults import classify
@@ -75,7 +75,7 @@ class OpenAIBatches:
 
     async def results(self, state: State) -> list[Line]:
         def parse(text: str) -> list[Line]:
-            return [self._result(json.loads(row)) for row in text.split("\n") if row.strip()]
+            return [self._result(row) for row in json_lines(text)]
 
         return [line for path in state.results for line in await _read(self.client.get(path), parse)]
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, Literal
 
+from apieval.jsontext import utf8
 from apieval.reporting.console import money, safe
 from apieval.reporting.figures import NONE, figure, interval
 from apieval.reporting.standings import Standing, standings
@@ -114,7 +115,7 @@ def _cell(value: object) -> object:
         value = one_line(value)
     if not isinstance(value, str):
         return value
-    text = value.encode(errors="backslashreplace").decode().replace("\0", r"\x00")
+    text = utf8(value).decode().replace("\0", r"\x00")
     if len(units := text.encode("utf-16-le")) > _CELL_BYTES:
         text = units[:_CELL_BYTES].decode("utf-16-le", "ignore") + " [cut to fit a cell; whole in JSON Lines]"
     return f"'{text}" if _FORMULA.match(text) else text

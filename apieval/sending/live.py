@@ -14,6 +14,7 @@ from apieval.sending.ledger import Ledger, Stop, is_empty
 from apieval.sending.pacing import Pacer
 from apieval.sending.retrying import PASSING, with_retries
 from apieval.store import batches, replies
+from apieval.tasks import ending
 from apieval.types import Message, Reply, Request
 
 if TYPE_CHECKING:
@@ -54,26 +55,20 @@ class Sender:
 
     async def _drain(self, queue: deque[Request], failed: list[Request], claimed: list[Request]) -> None:
         self._workers = set()
-        try:
-            while queue and not (self.stop or any(worker.done() for worker in self._workers)):
-                # Enough to fill the window with a few to spare. More would only hold memory and claims.
-                window = self.pacer.window
-                wanted = max(SPARE_WORKERS, window.size - window.flying) - self.pacer.waiting
-                for _ in range(min(wanted, 2 * self.pacer.ceiling + SPARE_WORKERS - len(self._workers))):
-                    self._workers.add(asyncio.create_task(self._work(queue, failed, claimed)))
-                await asyncio.sleep(0.05)
-            await asyncio.wait(self._workers, return_when=asyncio.FIRST_EXCEPTION)
-        except asyncio.CancelledError:
-            self._halt(Stop("interrupted", "interrupted"))
-            await asyncio.wait(self._workers, timeout=GRACE_SECONDS)
-            raise
-        finally:
-            for worker in self._workers:
-                worker.cancel()
-            ended = await asyncio.gather(*self._workers, return_exceptions=True)
-        for error in ended:
-            if isinstance(error, Exception):
-                raise error
+        async with ending(self._workers):
+            try:
+                while queue and not (self.stop or any(worker.done() for worker in self._workers)):
+                    # Enough to fill the window with a few to spare. More would only hold memory and claims.
+                    window = self.pacer.window
+                    wanted = max(SPARE_WORKERS, window.size - window.flying) - self.pacer.waiting
+                    for _ in range(min(wanted, 2 * self.pacer.ceiling + SPARE_WORKERS - len(self._workers))):
+                        self._workers.add(asyncio.create_task(self._work(queue, failed, claimed)))
+                    await asyncio.sleep(0.05)
+                await asyncio.wait(self._workers, return_when=asyncio.FIRST_EXCEPTION)
+            except asyncio.CancelledError:
+                self._halt(Stop("interrupted", "interrupted"))
+                await asyncio.wait(self._workers, timeout=GRACE_SECONDS)
+                raise
 
     def _halt(self, stop: Stop) -> None:
         """Send nothing more. Requests in flight are paid for, so they may finish."""

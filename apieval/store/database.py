@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from apieval.errors import UsageError
+from apieval.jsontext import utf8
 from apieval.store.claims import Claims, claims_for
 
 VERSION = 1
@@ -109,4 +110,4 @@ def _explain(path: Path, error: Exception) -> UsageError:
 
 def storable(text: str) -> str:
     """SQLite takes no lone surrogate."""
-    return text.encode("utf-8", "backslashreplace").decode()
+    return utf8(text).decode()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from apieval.errors import UsageError
+from apieval.jsontext import json_lines
 from apieval.types import Json
 
 HOSTS = {
@@ -109,7 +110,3 @@ class Files:
             with tarfile.open(self.last) as tar:
                 found = {each.name: file.read() for each in tar if (file := tar.extractfile(each))}
         return [found[name].decode("utf-8-sig") for name in sorted(found) if Path(name).match(pattern)]
-
-
-def json_lines(text: str) -> list[Json]:
-    return [json.loads(line) for line in text.split("\n") if line.strip()]

@@ -76,8 +76,10 @@ def _items(path: Path, document: Json, name: str, metrics: tuple[str, ...], pref
         return replace(item, labels=labels)
 
     items = files.convert(document["samples"], make, path)
-    if metrics == tasks.EXACT and all(item.choices for item in map(_with_options, items)):
-        return tuple(map(_with_options, items))
+    if metrics == tasks.EXACT:
+        listed = tuple(map(_with_options, items))
+        if all(item.choices for item in listed):
+            return listed
     return tuple(items)
 
 

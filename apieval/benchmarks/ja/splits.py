@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 
 from apieval.benchmarks import files as readers
 from apieval.benchmarks import hub
-from apieval.benchmarks.ja.origins import Files, json_lines
+from apieval.benchmarks.ja.origins import Files
+from apieval.jsontext import json_lines
 from apieval.types import Item, Json
 
 T = TypeVar("T")
