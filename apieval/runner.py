@@ -1,4 +1,4 @@
-"""A command from start to end: plan, fill, score."""
+"""A command from start to end, from its settings to its results."""
 
 import asyncio
 import os

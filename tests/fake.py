@@ -44,7 +44,10 @@ def error(status, message, code=None, headers=None, **more):
 
 
 def text_of(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    match content:
+        case [*blocks]:
+            return "".join(block["text"] for block in blocks)
+    return content
 
 
 def count(text):

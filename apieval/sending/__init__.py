@@ -1,1 +1,1 @@
-"""The one stage that talks to models. All it does is fill the store."""
+"""Gets a reply for each request that the store lacks, and saves it there."""

@@ -1,4 +1,4 @@
-"""The only retry loop."""
+"""Tries a request again after a fault. Every retry is made here."""
 
 import random
 from collections.abc import Awaitable, Callable

@@ -1,1 +1,1 @@
-"""The cache key, all SQL, and migrations. The format is described in docs/store.md."""
+"""Cache keys and the SQLite file, with its upgrades. The format is described in docs/store.md."""

@@ -106,7 +106,7 @@ RULES = {
         "따라서 틀린 설명은 2번입니다.",
         f"{LIST}\n결론적으로 수도는 B. 서울입니다.\n\n도움이 되었기를 바랍니다!",
         "A, C, D는 광역시이므로 B입니다.", "A, C, D는 옳습니다. 따라서 B가 옳지 않습니다.",
-        "Thus, **B** is the only option with an inaccurate description.",
+        "Thus, **B** is the only city with an inland river port.",
     ],
     "opening": [
         "B\n\n부산(A)은 항구입니다.", "B. 서울\n\n해설:\nA. 부산은 항구\nB. 서울은 수도\nC. 대구는 분지",

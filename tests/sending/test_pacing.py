@@ -13,34 +13,42 @@ from apieval.types import Usage
 from tests.fake import error
 
 
-class Bucket:
-    def __init__(self, per_minute, seconds):
-        self.rate, self.at = per_minute / 60, 0.0
-        self.size = self.level = max(1, self.rate * seconds)
+class Allowance:
+    """A rate limit, kept as the moment when all that was spent has been earned back."""
 
-    def lacks(self, amount):
-        now = time.monotonic()
-        self.level, self.at = min(self.size, self.level + (now - self.at) * self.rate), now
-        return max(0, min(amount, self.size) - self.level) / self.rate
+    def __init__(self, per_minute, burst_seconds):
+        self.per_minute, self.seconds_each = per_minute, 60 / per_minute
+        self.burst = max(1, burst_seconds / self.seconds_each)
+        self.repaid = 0.0
+
+    def left(self):
+        return self.burst - max(0, self.repaid - time.monotonic()) / self.seconds_each
+
+    def delay(self, amount):
+        return max(0, min(amount, self.burst) - self.left()) * self.seconds_each
+
+    def spend(self, amount):
+        self.repaid = max(self.repaid, time.monotonic()) + amount * self.seconds_each
 
 
 class Server:
     def __init__(self, *, rpm=None, tpm=None, burst=5, states=True, latency=0.05, slots=10_000, charge=1.0):
         limits = {"requests": (rpm, 1), "tokens": (tpm, burst)}
-        self.buckets = {name: Bucket(*limit) for name, limit in limits.items() if limit[0]}
+        self.limits = {unit: Allowance(*limit) for unit, limit in limits.items() if limit[0]}
         self.states, self.latency, self.charge = states, latency, charge
         self.slots, self.random = asyncio.Semaphore(slots), random.Random(0)
         self.throttled = self.charged = self.flying = self.most_flying = 0
 
     async def ask(self, tokens):
         amounts = {"requests": 1, "tokens": tokens * self.charge}
-        wait = max((bucket.lacks(amounts[name]) for name, bucket in self.buckets.items()), default=0)
+        wait = max([0, *(limit.delay(amounts[unit]) for unit, limit in self.limits.items())])
         headers = {"retry-after": str(math.ceil(wait))} if wait else {}
-        for name, bucket in self.buckets.items():
-            bucket.level -= 0 if wait else amounts[name]
+        for unit, limit in self.limits.items():
+            if not wait:
+                limit.spend(amounts[unit])
             if self.states:
-                headers[f"x-ratelimit-limit-{name}"] = str(bucket.rate * 60)
-                headers[f"x-ratelimit-remaining-{name}"] = str(max(0, int(bucket.level)))
+                headers[f"x-ratelimit-limit-{unit}"] = str(limit.per_minute)
+                headers[f"x-ratelimit-remaining-{unit}"] = str(int(max(limit.left(), 0)))
         self.throttled += bool(wait)
         if not wait:
             self.charged += amounts["tokens"]
