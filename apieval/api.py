@@ -4,11 +4,11 @@ import asyncio
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from apieval import study
 from apieval.errors import UsageError
 from apieval.redaction import hidden_in
 from apieval.reporting import hints
 from apieval.reporting.progress import Progress
-from apieval.running import study
 from apieval.running.command import prepare
 from apieval.types import Json
 

@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from apieval.comparing.command import Given, compare_sides
 from apieval.errors import UsageError
 from apieval.redaction import hidden_in
 from apieval.reporting import exports
 from apieval.reporting.console import warn
 from apieval.reporting.figures import figure, interval
-from apieval.running import listing, stored
-from apieval.running.comparing.command import Given, compare_sides
+from apieval.rescoring import listing, stored
 from apieval.scoring.matching import title
 from apieval.settings import checked, load_env
 from apieval.store.database import open_store

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 from apieval.errors import UnknownOption, UsageError
 from apieval.redaction import masked_url
-from apieval.types import OF_THE_SERVER, Json, Method
+from apieval.types import ANSWER, OF_THE_SERVER, Json, Method
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -228,7 +228,10 @@ def check_names(given: Iterable[str], also: Sequence[str] = ()) -> None:
             raise UnknownOption(f"There is no option {name!r}. {hint}")
 
 
-def flag(name: str) -> str:
+def flag(name: str, role: str = ANSWER) -> str:
+    """An option as it is typed. The judge has its own of those that say how a model is reached and asked."""
+    if role != ANSWER and name in ("model", *JUDGES_OWN):
+        name = role if name == "model" else f"{role}_{name}"
     return "--" + name.replace("_", "-")
 
 

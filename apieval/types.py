@@ -127,7 +127,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()  # each bad row that was left out, with its cause
     remarks: tuple[str, ...] = ()  # facts about the source files that only an audit shows
-    kind: str = ""  # the kind of task, where the file settles it and not the benchmark
+    task: str = ""  # the kind of task, where the file settles it and not the benchmark
     metrics: tuple[str, ...] = ()  # where that kind has its own
     rubric: Rubric | None = None  # where the judge's prompts are part of the data
     edited: tuple[str, ...] = ()  # the subjects whose questions or keys are not the published ones
@@ -152,14 +152,14 @@ class Benchmark:
     cited: tuple[Cited, ...] = ()
     notes: tuple[str, ...] = ()  # shown with every score
     generated_note: str = ""  # shown unless the method is log-likelihood
-    kind: str = "choice"  # the kind of task, which grades its replies
+    task: str = "choice"  # the kind of task, which grades its replies
     twin: str = ""  # the benchmark that asks the same questions, under the same ids, in another language
     rubric: str = "general"  # for a judge: a file in its language's prompts
     temperatures: Mapping[str, float] = field(default_factory=dict)  # by subject, where its protocol is not greedy
 
 
 @dataclass(frozen=True, slots=True)
-class Metric:
+class TextMetric:
     """A free-text metric, split so that a bootstrap resamples rows of numbers and not text."""
 
     row: Callable[[str, str], tuple[float, ...]]  # from a prediction and its reference
@@ -174,31 +174,31 @@ class Message(NamedTuple):
 
 
 @_numerous
-class Trial:
-    """One showing of a question. The last user message is `lead + prompt`."""
+class Prompt:
+    """One showing of a question. The last user message is `lead + text`."""
 
     item: Item
     prefix: tuple[Message, ...]  # the system message and example turns, shared between questions
     lead: str  # the shared start of the last message, where examples are laid out in it
-    prompt: str
+    text: str
     labels: tuple[str, ...] = ()  # as shown, top to bottom
     order: tuple[int, ...] = ()  # for each shown option, its index in `item.choices`
     sample: int = 0
     role: str = ANSWER  # who is asked
-    step: str = ""  # names what followed from a reply, such as "turn 2"; empty for a planned trial
+    step: str = ""  # names what followed from a reply, such as "turn 2"; empty for a planned prompt
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        return (*self.prefix, Message("user", self.lead + self.prompt))
+        return (*self.prefix, Message("user", self.lead + self.text))
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class ModelConfig:
     """A model at an endpoint, with everything that is sent beside the prompt."""
 
     provider: str
     model: str
-    wire: str  # the module of `providers` that speaks its format
+    api_format: str  # the module of `providers` that speaks its format
     endpoint: str  # a base URL, or a local engine and its weights; any secret in it is masked
     path: str
     params: Json
@@ -232,7 +232,7 @@ class Route:
         """The endpoint as it is hashed into cache keys and run ids."""
         return self.unmasked or self.endpoint
 
-    def for_subject(self, subject: str) -> Route:
+    def for_subject(self, subject: str) -> ModelConfig:
         if subject not in self.by_subject:
             return self
         changes = self.by_subject[subject]
@@ -242,30 +242,30 @@ class Route:
 
 @_numerous
 class Request:
-    route: Route
-    trial: Trial
+    config: ModelConfig
+    prompt: Prompt
     key: str
 
 
 @_numerous
-class Slot:
-    """A trial's place in a run: the requests that can fill it, and what followed from its reply."""
+class RequestGroup:
+    """A prompt's place in a run: the requests that can fill it, and what followed from its reply."""
 
     requests: tuple[Request, ...]  # to the model, then to its fallback; one reply is enough
     longer: tuple[Request, ...] = ()  # the same with a larger cap, once the reply was cut off
-    later: tuple[Slot, ...] = ()  # next turns and grades, in the order that they came up
+    later: tuple[RequestGroup, ...] = ()  # next turns and grades, in the order that they came up
 
     @property
-    def trial(self) -> Trial:
-        return self.requests[0].trial
+    def prompt(self) -> Prompt:
+        return self.requests[0].prompt
 
     @property
     def current(self) -> tuple[Request, ...]:
-        """The requests to send if the slot lacks its reply."""
+        """The requests to send if the request group lacks its reply."""
         return self.longer or self.requests
 
     @property
-    def thread(self) -> tuple[Slot, ...]:
+    def thread(self) -> tuple[RequestGroup, ...]:
         return (self, *self.later)
 
 
@@ -299,21 +299,21 @@ class Finding(NamedTuple):
 
 
 @_numerous
-class Exchange:
-    """What the store holds for a trial: a reply, or why there is none."""
+class Completion:
+    """What the store holds for a prompt: a reply, or why there is none."""
 
-    trial: Trial
-    route: Route
+    prompt: Prompt
+    config: ModelConfig
     reply: Reply | None = None
     problem: Literal["refused", "rejected", "failed", "pending"] = "pending"  # read only without a reply
     message: str = ""  # the server's words on the problem
-    later: tuple[Exchange, ...] = ()  # those that followed from its reply
+    later: tuple[Completion, ...] = ()  # those that followed from its reply
     key: str = ""  # the cache key of the reply or the problem
     received: int = 0  # when the reply was stored, in Unix time
     finding: Finding | None = None  # against the reply, which is then left out unless the user has accepted it
 
     @property
-    def thread(self) -> tuple[Exchange, ...]:
+    def thread(self) -> tuple[Completion, ...]:
         return (self, *self.later)
 
     @property
@@ -322,7 +322,7 @@ class Exchange:
         return self.reply is None and self.problem in UNANSWERED
 
 
-class Mark(NamedTuple):
+class PartScore(NamedTuple):
     """How one part of an answer fared, such as one instruction."""
 
     tag: str  # what kind of part it is; scores are broken down by it
@@ -338,16 +338,16 @@ class Decision(NamedTuple):
 
 
 @_numerous
-class Answer:
-    """The reading of one exchange."""
+class Score:
+    """The reading of one completion."""
 
-    exchange: Exchange
+    completion: Completion
     status: Status
     choice: int | None = None  # an index into `item.choices`, whatever order was shown
     prediction: str = ""  # the extracted free text
     rule: str | None = None
     span: tuple[int, int] | None = None  # in the reply's text
-    marks: tuple[Mark, ...] = field(default=(), hash=False)
+    parts: tuple[PartScore, ...] = field(default=(), hash=False)
     ballot: str = ""  # what it votes for, where different predictions can be the same answer
     awaits: str = ""  # the input of the slow verdict that settles it
     detail: str = ""  # why it has its status, where the rule does not say
@@ -355,39 +355,39 @@ class Answer:
     @property
     def unmarked(self) -> int:
         """How many of its parts have no score, which is not a score of 0."""
-        return sum(not mark.scores for mark in self.marks)
+        return sum(not part.scores for part in self.parts)
 
 
 @_numerous
-class Outcome:
+class ItemResult:
     """The verdict on one question, from all of its rotations and samples."""
 
     item: Item
-    answer: Answer  # the one that stands for the question: the majority's, in the original option order
-    answers: tuple[Answer, ...]
+    score: Score  # the one that stands for the question: the majority's, in the original option order
+    scores: tuple[Score, ...]
     status: Status
 
     @property
     def receipt(self) -> str:
         """What tells its stored reply from any other, even one to the same request. Empty if that is not known."""
-        exchange = self.answers[0].exchange
-        return f"{exchange.key[-16:]}@{exchange.received}" if exchange.received else ""
+        completion = self.scores[0].completion
+        return f"{completion.key[-16:]}@{completion.received}" if completion.received else ""
 
     @property
     def is_undetermined(self) -> bool:
         """It was asked, and through no doing of the model's it has no reply, or a turn has no grade."""
-        return self.status == "failed" or (bool(self.answer.marks) and self.answer.unmarked > 0)
+        return self.status == "failed" or (bool(self.score.parts) and self.score.unmarked > 0)
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """What was asked. With its trials and their replies, this is all that scoring needs."""
+    """What was asked. With its prompts and their replies, this is all that scoring needs."""
 
     id: str
     benchmark: str
     metrics: tuple[str, ...]
-    population: Mapping[str, int]  # per subject, the number of questions that the trials were drawn from
-    routes: tuple[Route, ...]  # the first is the model asked for
+    population: Mapping[str, int]  # per subject, the number of questions that the prompts were drawn from
+    configs: tuple[ModelConfig, ...]  # the first is the model asked for
     prompt: str
     name: str = ""
     version: str = ""  # of apieval
@@ -404,7 +404,7 @@ class Run:
     margin: float | None = None  # in points
     cited: tuple[Cited, ...] = ()
     notes: tuple[str, ...] = ()
-    kind: str = "choice"
+    task: str = "choice"
     twin: str = ""
     system: str = ""  # the user's own system message
     skipped: tuple[str, ...] = ()  # the bad rows that were left out
@@ -416,9 +416,9 @@ class Run:
     servers: Mapping[str, Json] = field(default_factory=dict)  # by role: what else tells which model answered
 
     @property
-    def roles(self) -> dict[str, Route]:
-        """Who is asked, each with the route that is tried first."""
-        return {route.role: route for route in self.routes if not (route.fallback or route.longer)}
+    def roles(self) -> dict[str, ModelConfig]:
+        """Who is asked, each with the model config that is tried first."""
+        return {config.role: config for config in self.configs if not (config.fallback or config.longer)}
 
     @property
     def rubric_hash(self) -> str:
@@ -431,7 +431,7 @@ class Graded:
     """Some or all of a run's questions, with their verdicts."""
 
     run: Run
-    outcomes: list[Outcome]
+    item_results: list[ItemResult]
 
 
 @dataclass(frozen=True)

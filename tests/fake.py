@@ -1,4 +1,4 @@
-"""A fake provider on loopback: every wire's format, whole and streamed, and the Batch APIs.
+"""A fake provider on loopback: every API format's format, whole and streamed, and the Batch APIs.
 
 Tests set `answer` to decide what the model says, and `script` to take over any request. A request for a stream gets
 one; `streams` overrules that, and `edit_stream` spoils it.

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 import pytest
 import typer
 
+from apieval import study
 from apieval.cli import app
 from apieval.providers import catalog
-from apieval.running import study
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "CHANGELOG.md", *sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]

@@ -79,6 +79,6 @@ def read(benchmark: Benchmark, source: Source) -> Dataset:
         )
     if source.examples and benchmark in ko.BENCHMARKS:
         warnings.append(f"--examples is for your own files, so {benchmark.name} does not use it.")
-    if source.task and source.task != (dataset.kind or benchmark.kind):
+    if source.task and source.task != (dataset.task or benchmark.task):
         warnings.append(f"{benchmark.name} has its own kind of task, so it does not use --task.")
     return replace(dataset, warnings=tuple(warnings), edited=edited)

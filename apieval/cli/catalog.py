@@ -19,7 +19,7 @@ def runs(names: RunNames = None, as_json: AsJson = False, cache: Cache = None) -
         if is_empty:
             say(f"There are no runs in {db.path}")
         if as_json:
-            from apieval.running.listing import rows
+            from apieval.rescoring.listing import rows
 
             print_json({"runs": rows(db, names, warn)})
         elif not is_empty:

@@ -24,8 +24,8 @@ def compare(
     cache: Cache = None,
 ) -> None:
     """Compare two runs, or two studies, on the questions that both answered."""
+    from apieval.comparing.command import compare_sides
     from apieval.reporting.terminal.gaps import show_comparison
-    from apieval.running.comparing.command import compare_sides
     from apieval.scoring import gate
 
     if tolerance is not None and not fail_if_worse:

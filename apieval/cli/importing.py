@@ -30,11 +30,12 @@ def import_(
     """Score replies made by another tool, and store them as a run."""
     import asyncio
 
+    from apieval.cost import billing
+    from apieval.importing import command, storing
     from apieval.reporting.console import say
     from apieval.reporting.terminal import closing
-    from apieval.running import billing, remembering
-    from apieval.running.importing import command, storing
-    from apieval.running.neural import Scorers
+    from apieval.rescoring import score_cache
+    from apieval.rescoring.neural import Scorers
     from apieval.settings import Settings, load_env, pairs
     from apieval.store import runs, studies
 
@@ -57,7 +58,7 @@ def import_(
             if name:
                 studies.record(db, name, [draft.run for draft in drafts])
         failures = asyncio.run(scorers.fill(db, [draft.run for draft in drafts]))
-        results = [remembering.score(db, runs.find(db, draft.run.id)) for draft in drafts]
+        results = [score_cache.score(db, runs.find(db, draft.run.id)) for draft in drafts]
         summaries = [result.summary for result in results]
         output = {"runs": summaries, "cost": billing.in_all(db, summaries).as_json()} if results[1:] else summaries[0]
     if as_json:

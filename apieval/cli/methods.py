@@ -36,23 +36,23 @@ def methods(
 def _study(db: "Store", asked: list[str], cache: Path | None) -> tuple[list[str], str]:
     from apieval.reporting.console import warn
     from apieval.reporting.methods import study
-    from apieval.running import repeating
-    from apieval.running.stored import each
+    from apieval.rescoring.stored import each
+    from apieval.study import reproduce
 
-    repeats = {repeat.run.id: repeat for repeat in each(db, asked, repeating.repeat_of, warn)}
-    return list(repeats), study.write(list(repeats.values()), repeating.shared_name(db, set(repeats), asked), cache)
+    repeats = {repeat.run.id: repeat for repeat in each(db, asked, reproduce.repeat_of, warn)}
+    return list(repeats), study.write(list(repeats.values()), reproduce.shared_name(db, set(repeats), asked), cache)
 
 
 def _appendix(db: "Store", asked: list[str], format: str, *, text: bool) -> tuple[list[str], str]:
     from apieval.reporting.console import warn
     from apieval.reporting.methods import document, facts
     from apieval.reporting.methods.appendix import appendix
-    from apieval.running import rescoring
-    from apieval.running.stored import each
+    from apieval.rescoring import results
+    from apieval.rescoring.stored import each
     from apieval.store import options
 
     def measure(db: "Store", run: "Run") -> facts.Measured:
-        return facts.measured(rescoring.score(db, run), options.period(db, run.id))
+        return facts.measured(results.score(db, run), options.period(db, run.id))
 
     measured = {one.run.id: one for one in each(db, asked, measure, warn)}
     blocks = appendix(list(measured.values()), text=text)

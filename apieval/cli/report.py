@@ -25,7 +25,7 @@ def report(
     """Write one HTML file with a leaderboard, charts and a question browser."""
     from apieval.reporting import html
     from apieval.reporting.console import say, warn
-    from apieval.running import stored
+    from apieval.rescoring import stored
 
     with _writing(output):  # before the work, which takes a minute for a large report
         _check(output)

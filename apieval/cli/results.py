@@ -29,11 +29,11 @@ def score(
     from apieval.reporting.terminal.layout import show_warnings
     from apieval.reporting.terminal.replies import show_changes
     from apieval.reporting.terminal.result import show_result
-    from apieval.running import remembering, rescoring
-    from apieval.running.stored import one
+    from apieval.rescoring import results, score_cache
+    from apieval.rescoring.stored import one
 
     def scored(db: "Store", found: "Run") -> "Result":
-        return remembering.score(db, found) if pattern is None else rescoring.score(db, found, compile_pattern(pattern))
+        return score_cache.score(db, found) if pattern is None else results.score(db, found, compile_pattern(pattern))
 
     with stored(cache) as db:
         result = one(db, run, scored, warn)
@@ -71,19 +71,19 @@ def show(
     from apieval.reporting import browsing
     from apieval.reporting.console import say, warn
     from apieval.reporting.terminal.imported import show_origins
-    from apieval.reporting.terminal.replies import show_outcome
-    from apieval.running.stored import one
+    from apieval.reporting.terminal.replies import show_item_result
+    from apieval.rescoring.stored import one
 
     wanted = browsing.Wanted(status or (), subject or (), item or (), rule or (), disagreements)
     with stored(cache) as db:
         chosen, found = one(db, run, lambda db, each: (each, browsing.find(db, each, wanted, limit)), warn)
     if as_json:
         return print_json({"matching": found.matching, "questions": browsing.records(chosen, found)})
-    for outcome in found.outcomes:
-        show_outcome(outcome, details=details)
-        show_origins(outcome, found.origins)
+    for item_result in found.item_results:
+        show_item_result(item_result, details=details)
+        show_origins(item_result, found.origins)
     more = " --limit N shows more." if found.matching > limit else ""
-    return say(f"\nShowing {len(found.outcomes):,} of {plural(found.matching, 'matching question')}.{more}")
+    return say(f"\nShowing {len(found.item_results):,} of {plural(found.matching, 'matching question')}.{more}")
 
 
 def export(
@@ -95,7 +95,7 @@ def export(
     """Write one line per question, as JSON Lines or CSV."""
     from apieval.reporting import exports
     from apieval.reporting.console import warn
-    from apieval.running import stored as store
+    from apieval.rescoring import stored as store
 
     results = [store.result(cache, None, warn)] if run is None else store.results(cache, [run], warn)
     if as_json:

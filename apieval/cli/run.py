@@ -39,7 +39,7 @@ def run(
             from apieval.reporting.progress import Progress
             from apieval.reporting.quotes import show_quote
             from apieval.running.command import misused, prepare
-            from apieval.running.study import read
+            from apieval.study import read
 
             progress = Progress()
             given = {name: value for name, value in options.items() if _was_typed(context, name)}

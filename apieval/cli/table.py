@@ -26,7 +26,7 @@ def table(
     from apieval.reporting.console import warn
     from apieval.reporting.terminal.tables import show_table, show_wide
     from apieval.reporting.wide import entrant, wide_table
-    from apieval.running.stored import results
+    from apieval.rescoring.stored import results
 
     summaries, remarks, entrants = [], {}, []
     for result in results(cache, runs, warn):
@@ -49,7 +49,7 @@ def table(
 
 
 def _cost(cache: Path | None, summaries: list[Json]) -> Json:
-    from apieval.running import billing
+    from apieval.cost import billing
 
     with stored(cache) as db:
         return billing.in_all(db, summaries).as_json()

@@ -67,7 +67,7 @@ def merge(
     with open_store(other) as theirs:
         part = None
         if run:
-            from apieval.running.stored import each, verdicts_of
+            from apieval.rescoring.stored import each, verdicts_of
 
             verdicts = each(theirs, run, verdicts_of, lambda _: None)  # an unreadable run is copied as it is
             part = upkeep.Part(run, set[str]().union(*verdicts))

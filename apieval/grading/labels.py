@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from apieval.types import LETTERS, Answer, Item, Trial
+from apieval.types import LETTERS, Item, Prompt, Score
 
 
 class Shown(NamedTuple):
@@ -11,9 +11,9 @@ class Shown(NamedTuple):
     order: Sequence[int]  # each one's index in the item's choices
 
 
-def shown(trial: Trial) -> Shown:
-    count = len(trial.item.choices)
-    return Shown(trial.labels or trial.item.labels or LETTERS[:count], trial.order or range(count))
+def shown(prompt: Prompt) -> Shown:
+    count = len(prompt.item.choices)
+    return Shown(prompt.labels or prompt.item.labels or LETTERS[:count], prompt.order or range(count))
 
 
 def own_labels(item: Item) -> tuple[str, ...]:
@@ -31,18 +31,18 @@ def key_of(item: Item) -> str:
     return ", ".join(labels[at] for at in right_options(item)) or item.reference
 
 
-def expected(answer: Answer) -> str:
+def expected(score: Score) -> str:
     """The key, written as `given` writes an answer."""
-    item = answer.exchange.trial.item
+    item = score.completion.prompt.item
     if item.gold is None:
         return key_of(item)
-    labels, order = shown(answer.exchange.trial)
+    labels, order = shown(score.completion.prompt)
     return labels[order.index(item.gold)]
 
 
-def given(answer: Answer) -> str | None:
+def given(score: Score) -> str | None:
     """The label that the chosen option had when it was shown, or else the answer's text."""
-    if answer.choice is None:
-        return answer.prediction or None
-    labels, order = shown(answer.exchange.trial)
-    return labels[order.index(answer.choice)]
+    if score.choice is None:
+        return score.prediction or None
+    labels, order = shown(score.completion.prompt)
+    return labels[order.index(score.choice)]

@@ -9,153 +9,153 @@ from itertools import groupby
 
 from apieval.errors import UsageError
 from apieval.grading.choice.parser import is_refusal
-from apieval.grading.kind import Kind, Pattern, Rules, Verdict
-from apieval.grading.kinds import kind_of
 from apieval.grading.labels import given
-from apieval.grading.neural import scores
-from apieval.types import GRADED, UNANSWERED, Answer, Decision, Exchange, Json, Outcome, Reply, Run, Trial
+from apieval.grading.neural import scores as neural
+from apieval.grading.task import Pattern, Rules, Task, Verdict
+from apieval.grading.tasks import task_of
+from apieval.types import GRADED, UNANSWERED, Completion, Decision, ItemResult, Json, Prompt, Reply, Run, Score
 
 TIE = "tie"  # the rule of a question whose samples split evenly
 
 
-def read(run: Run, exchanges: Iterable[Exchange], pattern: Pattern | None = None) -> list[Answer]:
+def read(run: Run, completions: Iterable[Completion], pattern: Pattern | None = None) -> list[Score]:
     """What each reply earned, short of any slow verdict."""
-    kind, rules = kind_of(run.kind), _rules(run, pattern)
-    answers = []
-    for exchange in exchanges:
-        answer = _read(kind, exchange, rules)
-        if answer.status not in GRADED and answer.status not in UNANSWERED and not answer.marks:
-            answer = replace(answer, marks=kind.forfeit(exchange.trial.item))
-        answers.append(answer)
-    return answers
+    task, rules = task_of(run.task), _rules(run, pattern)
+    scores = []
+    for completion in completions:
+        score = _read(task, completion, rules)
+        if score.status not in GRADED and score.status not in UNANSWERED and not score.parts:
+            score = replace(score, parts=task.forfeit(completion.prompt.item))
+        scores.append(score)
+    return scores
 
 
-def _read(kind: Kind, exchange: Exchange, rules: Rules) -> Answer:
-    reply = exchange.reply
-    if kind.follows:
-        return _read_thread(kind, exchange, rules)
+def _read(task: Task, completion: Completion, rules: Rules) -> Score:
+    reply = completion.reply
+    if task.follows:
+        return _read_thread(task, completion, rules)
     if reply is None:
-        return Answer(exchange, exchange.problem)
+        return Score(completion, completion.problem)
     if reply.stop == "refusal":
-        return Answer(exchange, "refused")
-    answer = kind.grade(exchange, reply, rules)
-    if answer.status != "unparsed":
-        return answer
+        return Score(completion, "refused")
+    score = task.grade(completion, reply, rules)
+    if score.status != "unparsed":
+        return score
     if reply.stop == "length":
-        return replace(answer, status="truncated")
-    return Answer(exchange, "refused") if is_refusal(reply.text) else answer
+        return replace(score, status="truncated")
+    return Score(completion, "refused") if is_refusal(reply.text) else score
 
 
-def _read_thread(kind: Kind, exchange: Exchange, rules: Rules) -> Answer:
-    if waiting := _waiting(exchange):
-        return Answer(exchange, waiting.problem)
-    if _unasked(kind, exchange, rules):
-        return Answer(exchange, "pending")
-    return kind.grade(exchange, exchange.reply or Reply(""), rules)
+def _read_thread(task: Task, completion: Completion, rules: Rules) -> Score:
+    if waiting := _waiting(completion):
+        return Score(completion, waiting.problem)
+    if _unasked(task, completion, rules):
+        return Score(completion, "pending")
+    return task.grade(completion, completion.reply or Reply(""), rules)
 
 
-def next_trials(run: Run, exchange: Exchange) -> list[Trial]:
+def next_prompts(run: Run, completion: Completion) -> list[Prompt]:
     """What to ask next. Nothing, while a reply is missing or after a refusal."""
-    if _waiting(exchange):
+    if _waiting(completion):
         return []
-    return _unasked(kind_of(run.kind), exchange, _rules(run))
+    return _unasked(task_of(run.task), completion, _rules(run))
 
 
-def is_understood(run: Run, exchange: Exchange) -> bool:
-    alone = replace(exchange, later=()) if exchange.later else exchange
-    return alone.reply is not None and kind_of(run.kind).understands(alone, alone.reply, _rules(run))
+def is_understood(run: Run, completion: Completion) -> bool:
+    alone = replace(completion, later=()) if completion.later else completion
+    return alone.reply is not None and task_of(run.task).understands(alone, alone.reply, _rules(run))
 
 
-def ungraded(run: Run, exchanges: Iterable[Exchange]) -> list[Exchange]:
+def ungraded(run: Run, completions: Iterable[Completion]) -> list[Completion]:
     """The judge's last attempt at each turn that it has failed to grade."""
-    kind, rules = kind_of(run.kind), _rules(run)
-    return [each for exchange in exchanges if exchange.later for each in kind.ungraded(exchange, rules)]
+    task, rules = task_of(run.task), _rules(run)
+    return [each for completion in completions if completion.later for each in task.ungraded(completion, rules)]
 
 
 def _rules(run: Run, pattern: Pattern | None = None) -> Rules:
     return Rules(run.metrics[0], run.cot, pattern, run.rubric)
 
 
-def _waiting(exchange: Exchange) -> Exchange | None:
+def _waiting(completion: Completion) -> Completion | None:
     """What is missing: first of all what failed, which leaves the question undetermined."""
-    missing = (each for each in exchange.thread if each.is_waiting)
+    missing = (each for each in completion.thread if each.is_waiting)
     return min(missing, key=lambda each: UNANSWERED.index(each.problem), default=None)
 
 
-def _unasked(kind: Kind, exchange: Exchange, rules: Rules) -> list[Trial]:
-    if exchange.reply is None or exchange.reply.stop == "refusal":
+def _unasked(task: Task, completion: Completion, rules: Rules) -> list[Prompt]:
+    if completion.reply is None or completion.reply.stop == "refusal":
         return []
-    asked = {(each.trial.role, each.trial.step) for each in exchange.thread}
-    return [trial for trial in kind.follow(exchange, rules) if (trial.role, trial.step) not in asked]
+    asked = {(each.prompt.role, each.prompt.step) for each in completion.thread}
+    return [prompt for prompt in task.follow(completion, rules) if (prompt.role, prompt.step) not in asked]
 
 
 def digest(run: Run, awaited: str) -> str:
     """What a slow verdict is stored under. Those of programs have no version, as in release 0.1.0."""
-    version = kind_of(run.kind).version
-    grader = f"{run.kind}\0{version}\0" if version else ""
+    version = task_of(run.task).version
+    grader = f"{run.task}\0{version}\0" if version else ""
     return hashlib.sha256((grader + awaited).encode(errors="surrogatepass")).hexdigest()
 
 
 def needs_verdicts(run: Run) -> bool:
-    return kind_of(run.kind).decides or bool(scores.wanted(run))
+    return task_of(run.task).decides or bool(neural.wanted(run))
 
 
-def undecided(run: Run, answers: Iterable[Answer], decisions: Mapping[str, Decision]) -> list[str]:
+def undecided(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision]) -> list[str]:
     """The inputs of the slow verdicts that are still missing, each once."""
-    awaited = dict.fromkeys(answer.awaits for answer in answers if answer.awaits)
+    awaited = dict.fromkeys(score.awaits for score in scores if score.awaits)
     return [each for each in awaited if digest(run, each) not in decisions]
 
 
-def conclude(run: Run, answers: Iterable[Answer], decisions: Mapping[str, Decision]) -> list[Outcome]:
-    """One outcome per question. Its trials are adjacent, and those in the original option order lead."""
-    kind = kind_of(run.kind)
-    votes = kind.votable(run.metrics[0])
+def conclude(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision]) -> list[ItemResult]:
+    """One outcome per question. Its prompts are adjacent, and those in the original option order lead."""
+    task = task_of(run.task)
+    votes = task.votable(run.metrics[0])
 
-    def settle(answer: Answer) -> Answer:
-        decision = decisions.get(digest(run, answer.awaits))
+    def settle(score: Score) -> Score:
+        decision = decisions.get(digest(run, score.awaits))
         if decision is None:
-            return answer
-        return kind.settle(answer, Verdict(answer.awaits, decision.passed, decision.detail))
+            return score
+        return task.settle(score, Verdict(score.awaits, decision.passed, decision.detail))
 
-    outcomes = []
-    for _, trials in groupby(scores.marked(run, answers, decisions), key=lambda answer: answer.exchange.trial.item.id):
-        own = tuple([settle(answer) if answer.awaits else answer for answer in trials])
-        answer = own[0]
+    item_results = []
+    for _, prompts in groupby(neural.marked(run, scores, decisions), key=lambda score: score.completion.prompt.item.id):
+        own = tuple([settle(score) if score.awaits else score for score in prompts])
+        score = own[0]
         if len(own) > 1:
             missing = (each for status in UNANSWERED for each in own if each.status == status)
-            answer = next(missing, None) or (vote(by_rotation(own)[0]) if votes else answer)
-        outcomes.append(Outcome(answer.exchange.trial.item, answer, own, answer.status))
-    return outcomes
+            score = next(missing, None) or (vote(by_rotation(own)[0]) if votes else score)
+        item_results.append(ItemResult(score.completion.prompt.item, score, own, score.status))
+    return item_results
 
 
 def judge(
-    run: Run, exchanges: Iterable[Exchange], decisions: Mapping[str, Decision] = {}, pattern: Pattern | None = None
-) -> list[Outcome]:
+    run: Run, completions: Iterable[Completion], decisions: Mapping[str, Decision] = {}, pattern: Pattern | None = None
+) -> list[ItemResult]:
     """`read` and `conclude` at once."""
-    return conclude(run, read(run, exchanges, pattern), decisions)
+    return conclude(run, read(run, completions, pattern), decisions)
 
 
-def by_rotation(answers: Iterable[Answer]) -> list[list[Answer]]:
+def by_rotation(scores: Iterable[Score]) -> list[list[Score]]:
     """A question's samples for each rotation, the original first. Imported samples may each have their own order."""
-    rotations: dict[int, list[Answer]] = {}
+    rotations: dict[int, list[Score]] = {}
     seen: Counter[int] = Counter()
-    for answer in answers:
-        sample = answer.exchange.trial.sample
-        rotations.setdefault(seen[sample], []).append(answer)
+    for score in scores:
+        sample = score.completion.prompt.sample
+        rotations.setdefault(seen[sample], []).append(score)
         seen[sample] += 1
     return list(rotations.values())
 
 
-def ballot(answer: Answer) -> int | str | None:
+def ballot(score: Score) -> int | str | None:
     """What an answer votes for, if anything."""
-    if answer.status not in GRADED:
+    if score.status not in GRADED:
         return None
-    if answer.choice is not None:
-        return answer.choice
-    return answer.ballot or answer.prediction
+    if score.choice is not None:
+        return score.choice
+    return score.ballot or score.prediction
 
 
-def vote(samples: Sequence[Answer]) -> Answer:
+def vote(samples: Sequence[Score]) -> Score:
     """The first sample that gave the commonest answer. A tie is no answer."""
     if len(samples) == 1:
         return samples[0]
@@ -164,7 +164,7 @@ def vote(samples: Sequence[Answer]) -> Answer:
         commonest = Counter(sample.status for sample in samples).most_common(1)[0][0]
         return next(sample for sample in samples if sample.status == commonest)
     if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
-        return Answer(samples[0].exchange, "unparsed", rule=TIE)
+        return Score(samples[0].completion, "unparsed", rule=TIE)
     return next(sample for sample in samples if ballot(sample) == ranked[0][0])
 
 
@@ -180,17 +180,17 @@ def compile_pattern(text: str) -> Pattern:
     )
 
 
-def changes(before: list[Outcome], after: list[Outcome]) -> Json:
+def changes(before: list[ItemResult], after: list[ItemResult]) -> Json:
     """The questions whose status or answer differs between two readings of the same replies."""
     items: list[Json] = [
         {
             "item": old.item.id,
             "subject": old.item.subject,
-            "before": {"status": old.status, "answer": given(old.answer)},
-            "after": {"status": new.status, "answer": given(new.answer)},
+            "before": {"status": old.status, "answer": given(old.score)},
+            "after": {"status": new.status, "answer": given(new.score)},
         }
         for old, new in zip(before, after, strict=True)
-        if (old.status, ballot(old.answer)) != (new.status, ballot(new.answer))
+        if (old.status, ballot(old.score)) != (new.status, ballot(new.score))
     ]
     moves = Counter((item["before"]["status"], item["after"]["status"]) for item in items)
     return {

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from apieval.grading.kind import Rules, Span, capture
+from apieval.grading.task import Rules, Span, capture
 from apieval.grading.thinking import answer_span
 from apieval.types import Reply
 

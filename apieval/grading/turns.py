@@ -1,7 +1,7 @@
 """What other stages need to know of a conversation and its grades."""
 
 from apieval.grading.thinking import answer_span
-from apieval.types import ANSWER, Exchange, Reply
+from apieval.types import ANSWER, Completion, Reply
 
 GRADE, UNPENALISED = "grade", "unpenalised"  # the scores of a turn's mark
 
@@ -15,6 +15,6 @@ def said(reply: Reply | None) -> str:
     return text.lstrip() if start or reply.reasoning else text
 
 
-def spoken(exchange: Exchange) -> list[Exchange]:
+def spoken(completion: Completion) -> list[Completion]:
     """The model's own turns."""
-    return [each for each in (exchange, *exchange.later) if each.trial.role == ANSWER]
+    return [each for each in (completion, *completion.later) if each.prompt.role == ANSWER]

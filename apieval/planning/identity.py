@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from apieval.benchmarks.suites import NEURAL
 from apieval.jsontext import canonical
-from apieval.types import ANSWER, Json, Route, Run
+from apieval.types import ANSWER, Json, ModelConfig, Run
 
-_ROUTE = ("provider", "model", "wire", "path", "params", "headers", "revision", "method", "cap",
+_CONFIG = ("provider", "model", "path", "params", "headers", "revision", "method", "cap",
           "greedy", "thinks", "fallback", "longer")  # fmt: skip
 _RUN = ("benchmark", "metrics", "population", "prompt", "language", "group", "data_revision", "data_hash",
         "prompt_hash", "shots", "cot", "rotate", "samples", "seed", "margin")  # fmt: skip
@@ -17,11 +17,11 @@ ID_LENGTH = 12
 
 
 def run_id(run: Run, keys: Iterable[str]) -> str:
-    """`keys` holds each trial's first request. A field that was added later counts only in runs that use it."""
-    spec = _BLANK | _pick(run, _RUN) | {"routes": [_route(route) for route in run.routes if not route.gives_room]}
+    """`keys` holds each prompt's first request. A field that was added later counts only in runs that use it."""
+    spec = _BLANK | _pick(run, _RUN) | {"routes": [_config(config) for config in run.configs if not config.gives_room]}
     spec["metrics"] = [metric for metric in run.metrics if metric not in NEURAL]  # release 0.1.0 left them out
-    if run.kind not in _FIRST_KINDS:
-        spec["kind"] = run.kind
+    if run.task not in _FIRST_KINDS:
+        spec["kind"] = run.task
     if run.rubric:
         spec["rubric"] = run.rubric_hash
     if run.accepted:
@@ -29,10 +29,10 @@ def run_id(run: Run, keys: Iterable[str]) -> str:
     return hashlib.sha256(canonical([spec, list(keys)])).hexdigest()[:ID_LENGTH]
 
 
-def _route(route: Route) -> Json:
-    names = _ROUTE if route.role == ANSWER else (*_ROUTE, "role")
-    return _pick(route, names) | {"endpoint": route.identity}
+def _config(config: ModelConfig) -> Json:
+    names = _CONFIG if config.role == ANSWER else (*_CONFIG, "role")
+    return _pick(config, names) | {"endpoint": config.identity, "wire": config.api_format}
 
 
-def _pick(source: Run | Route, names: Iterable[str]) -> Json:
+def _pick(source: Run | ModelConfig, names: Iterable[str]) -> Json:
     return {name: getattr(source, name) for name in names}

@@ -6,27 +6,27 @@ from dataclasses import replace
 from json.encoder import encode_basestring
 
 from apieval.jsontext import canonical, utf8
-from apieval.providers.wires import wire
-from apieval.types import Request, Route, Trial
+from apieval.providers.formats import api_format
+from apieval.types import ModelConfig, Prompt, Request
 
 _GAP = "\0the prompt\0"
 
 
-def _hashed(route: Route, trial: Trial) -> bytes:
+def _hashed(config: ModelConfig, prompt: Prompt) -> bytes:
     return canonical(
         {
-            "endpoint": route.identity,
-            "path": route.path,
-            "headers": route.headers,
-            "body": wire(route.wire).encode(route.for_subject(trial.item.subject), trial),
-            "revision": route.revision,
-            "sample": trial.sample,
+            "endpoint": config.identity,
+            "path": config.path,
+            "headers": config.headers,
+            "body": api_format(config.api_format).encode(config.for_subject(prompt.item.subject), prompt),
+            "revision": config.revision,
+            "sample": prompt.sample,
         }
     )
 
 
-def request(route: Route, trial: Trial) -> Request:
-    return Request(route, trial, hashlib.sha256(_hashed(route, trial)).hexdigest())
+def request(config: ModelConfig, prompt: Prompt) -> Request:
+    return Request(config, prompt, hashlib.sha256(_hashed(config, prompt)).hexdigest())
 
 
 class _Frame:
@@ -45,24 +45,30 @@ def _inside_quotes(text: str) -> bytes:
     return utf8(encode_basestring(text)[1:-1])
 
 
-def _frame(route: Route, trial: Trial) -> _Frame | None:
+def _frame(config: ModelConfig, prompt: Prompt) -> _Frame | None:
     """None where a body depends on the prompt in more than one place."""
-    if not wire(route.wire).chats:
+    if not api_format(config.api_format).chats:
         return None
-    parts = _hashed(route, replace(trial, prompt=_GAP)).split(_inside_quotes(_GAP))
+    parts = _hashed(config, replace(prompt, text=_GAP)).split(_inside_quotes(_GAP))
     return _Frame(*parts) if len(parts) == 2 else None
 
 
-def requester(route: Route) -> Callable[[Trial], Request]:
-    """`request` for many trials. Chat bodies differ only in the prompt, so the rest is encoded once."""
+def requester(config: ModelConfig) -> Callable[[Prompt], Request]:
+    """`request` for many prompts. Chat bodies differ only in the prompt, so the rest is encoded once."""
     frames: dict[object, _Frame | None] = {}
 
-    def make(trial: Trial) -> Request:
-        shared = (trial.prefix, trial.lead, trial.labels, trial.sample, trial.item.subject if route.by_subject else "")
+    def make(prompt: Prompt) -> Request:
+        shared = (
+            prompt.prefix,
+            prompt.lead,
+            prompt.labels,
+            prompt.sample,
+            prompt.item.subject if config.by_subject else "",
+        )
         try:
             frame = frames[shared]
         except KeyError:
-            frame = frames[shared] = _frame(route, trial)
-        return Request(route, trial, frame.key(trial.prompt)) if frame else request(route, trial)
+            frame = frames[shared] = _frame(config, prompt)
+        return Request(config, prompt, frame.key(prompt.text)) if frame else request(config, prompt)
 
     return make

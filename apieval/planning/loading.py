@@ -11,7 +11,7 @@ from typing import NamedTuple
 from apieval import benchmarks
 from apieval.benchmarks.suites import NoFiles
 from apieval.errors import UsageError
-from apieval.grading.kinds import kind_of
+from apieval.grading.tasks import task_of
 from apieval.grading.text.metrics import require
 from apieval.settings import Settings, pairs
 from apieval.store.runs import items_json
@@ -101,8 +101,8 @@ def _load(name: str, settings: Settings) -> Loaded:
     source, benchmark = _source(settings), benchmarks.find(name)
     _check_gradable(benchmark, settings)  # before what may be a long download
     dataset = benchmarks.read(benchmark, source)
-    if dataset.kind not in ("", benchmark.kind):
-        benchmark = replace(benchmark, kind=dataset.kind, metrics=dataset.metrics or benchmark.metrics)
+    if dataset.task not in ("", benchmark.task):
+        benchmark = replace(benchmark, task=dataset.task, metrics=dataset.metrics or benchmark.metrics)
         _check_gradable(benchmark, settings)
     return Loaded(benchmark, dataset, _hash(dataset), name)
 
@@ -112,10 +112,10 @@ def _check_gradable(benchmark: Benchmark, settings: Settings) -> None:
     require(benchmark.metrics)
     if settings.dry_run:
         return
-    kind = kind_of(benchmark.kind)
-    if kind.runs_code and not settings.run_code:
+    task = task_of(benchmark.task)
+    if task.runs_code and not settings.run_code:
         raise UsageError(f"{benchmark.name} runs code that the model writes, in a sandbox. Add --run-code.")
-    kind.require()
+    task.require()
 
 
 def _hash(dataset: Dataset) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from apieval.grading.kind import Measure
+from apieval.grading.task import Metric
 from apieval.scoring import metrics
 from apieval.scoring.full_set import CORRELATIONS
 from apieval.types import Item
@@ -33,7 +33,7 @@ class Demand(NamedTuple):
     fewest_in_all: int = 1
 
 
-def demand(queues: Sequence[Queue], metric: Measure) -> Demand:
+def demand(queues: Sequence[Queue], metric: Metric) -> Demand:
     weights = [1 if metric.weighs == "subjects" or metric is metrics.F1 else len(queue) for queue in queues]
     shares = [weight / sum(weights) for weight in weights]
     if metrics.is_plain_mean(metric):
@@ -49,7 +49,7 @@ def _fewest_for_f1(queue: Queue) -> int:
     return min(len(queue), math.ceil(FEWEST * len(queue) / rarest))
 
 
-def _worst_variances(queues: Sequence[Queue], metric: Measure) -> list[float]:
+def _worst_variances(queues: Sequence[Queue], metric: Metric) -> list[float]:
     """Of one question in each subject, on a scale of width 1."""
     if metric is metrics.F1:
         return [_of_f1(queue) for queue in queues]
@@ -58,7 +58,7 @@ def _worst_variances(queues: Sequence[Queue], metric: Measure) -> list[float]:
     return _of_weighted_mean([[_weight(item, metric) for item in queue] for queue in queues])
 
 
-def _weight(item: Item, metric: Measure) -> float:
+def _weight(item: Item, metric: Metric) -> float:
     if metric is metrics.WEIGHTED:
         return item.weight
     if metric.weighs == "points":  # a mean over turns or instructions

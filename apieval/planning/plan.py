@@ -7,90 +7,92 @@ from typing import NamedTuple
 
 from apieval.errors import UsageError
 from apieval.grading.judged import rubrics
-from apieval.grading.kinds import kind_of
+from apieval.grading.tasks import task_of
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
 from apieval.planning.loading import Loaded
-from apieval.planning.paper import PAPER_OPTIONS, Paper, set_paper
+from apieval.planning.prompt_sets import PAPER_OPTIONS, PromptSet, build_prompt_set
 from apieval.planning.prompting import NAMES, Template
 from apieval.planning.templates import FOLDER, read_text
+from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS, lengthen
-from apieval.providers.targets import Target
-from apieval.providers.wires import wire
+from apieval.providers.targets import Endpoint
 from apieval.settings import Settings
-from apieval.types import JUDGE, Benchmark, CapOrigin, Item, Route, Rubric, Run, Slot
+from apieval.types import JUDGE, Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
 from apieval.version import __version__
 
 
 class Role(NamedTuple):
-    """A model that takes part beside the one under test, such as a judge. Its route names the role."""
+    """A model that takes part beside the one under test, such as a judge. Its model config names the role."""
 
-    target: Target
-    route: Route
+    endpoint: Endpoint
+    config: ModelConfig
 
 
 @dataclass
 class Plan:
     run: Run
-    targets: tuple[Target, ...]  # one for each of the run's routes
-    slots: list[Slot]
+    endpoints: tuple[Endpoint, ...]  # one for each of the run's model configs
+    request_groups: list[RequestGroup]
     settings: Settings  # with one model, one benchmark and at most one prompt
 
     @property
-    def target(self) -> Target:
+    def endpoint(self) -> Endpoint:
         """The model under test."""
-        return self.targets[0]
+        return self.endpoints[0]
 
-    def target_of(self, route: Route) -> Target:
-        return self.targets[self.run.routes.index(route)]
+    def endpoint_of(self, config: ModelConfig) -> Endpoint:
+        return self.endpoints[self.run.configs.index(config)]
 
 
 class Planner:
     """Models that are asked the same questions in the same words share them."""
 
     def __init__(self) -> None:
-        self._papers: dict[object, Paper] = {}
+        self._prompt_sets: dict[object, PromptSet] = {}
 
-    def plan(self, settings: Settings, loaded: Loaded, targets: tuple[Target, ...], roles: Sequence[Role]) -> Plan:
+    def plan(self, settings: Settings, loaded: Loaded, endpoints: tuple[Endpoint, ...], roles: Sequence[Role]) -> Plan:
         """`targets` are the model and its fallback, if any."""
-        bare = settings.method == "loglikelihood" or not targets[0].chats
+        bare = settings.method == "loglikelihood" or not endpoints[0].chats
         way = (id(loaded), bare, settings.fingerprint(PAPER_OPTIONS))
-        if way not in self._papers:
-            self._papers[way] = set_paper(settings, loaded, bare=bare)
-        return _plan(settings, loaded, self._papers[way], targets, roles)
+        if way not in self._prompt_sets:
+            self._prompt_sets[way] = build_prompt_set(settings, loaded, bare=bare)
+        return _plan(settings, loaded, self._prompt_sets[way], endpoints, roles)
 
 
-def _plan(settings: Settings, loaded: Loaded, paper: Paper, targets: tuple[Target, ...], roles: Sequence[Role]) -> Plan:
-    benchmark, dataset, target = loaded.benchmark, loaded.dataset, targets[0]
-    kind, template, shots = kind_of(benchmark.kind), paper.template, paper.shots
-    room = benchmark.answer_tokens or kind.answer_tokens or (None if template.cot else target.rules.answer_tokens)
-    routes = [each.route(settings, cot=template.cot, answer_tokens=room) for each in targets]
-    if kind.typical_tokens and "stop" not in settings.params:
-        routes = [_without_stop(route) for route in routes]
+def _plan(
+    settings: Settings, loaded: Loaded, prompt_set: PromptSet, endpoints: tuple[Endpoint, ...], roles: Sequence[Role]
+) -> Plan:
+    benchmark, dataset, endpoint = loaded.benchmark, loaded.dataset, endpoints[0]
+    task, template, shots = task_of(benchmark.task), prompt_set.template, prompt_set.shots
+    room = benchmark.answer_tokens or task.answer_tokens or (None if template.cot else endpoint.rules.answer_tokens)
+    configs = [each.config(settings, cot=template.cot, answer_tokens=room) for each in endpoints]
+    if task.typical_tokens and "stop" not in settings.params:
+        configs = [_without_stop(config) for config in configs]
     if benchmark.temperatures and "temperature" not in settings.params:
-        routes = [_tempered(*each, benchmark.temperatures) for each in zip(routes, targets, strict=True)]
+        configs = [_tempered(*each, benchmark.temperatures) for each in zip(configs, endpoints, strict=True)]
     origin: CapOrigin = "benchmark" if benchmark.own_cap else "default"
-    routes = [described(route, each, settings, origin) for route, each in zip(routes, targets, strict=True)]
-    requesters = [requester(route) for route in routes]
-    slots = [Slot(tuple([request(trial) for request in requesters])) for trial in paper.trials]
+    configs = [described(config, each, settings, origin) for config, each in zip(configs, endpoints, strict=True)]
+    requesters = [requester(config) for config in configs]
+    request_groups = [RequestGroup(tuple([request(prompt) for request in requesters])) for prompt in prompt_set.prompts]
     if settings.retry_truncated:
-        routes += [replace(lengthen(route, settings.retry_truncated), cap_origin="chosen") for route in routes]
-        targets += targets
+        configs += [replace(lengthen(config, settings.retry_truncated), cap_origin="chosen") for config in configs]
+        endpoints += endpoints
     for role in _roles(benchmark, roles):
-        routes.append(role.route)
-        targets += (role.target,)
-    retried = {route.role for route in routes if route.longer}
-    for route, each in list(zip(routes, targets, strict=True)):
-        if route.cap_origin != "chosen" and route.role not in retried:
-            routes.append(lengthen(route, larger_cap(route, each)))
-            targets += (each,)
+        configs.append(role.config)
+        endpoints += (role.endpoint,)
+    retried = {config.role for config in configs if config.longer}
+    for config, each in list(zip(configs, endpoints, strict=True)):
+        if config.cap_origin != "chosen" and config.role not in retried:
+            configs.append(lengthen(config, larger_cap(config, each)))
+            endpoints += (each,)
     direct = NAMES.get(template.name) == "direct"
     run = Run(
         id="",
         benchmark=benchmark.name,
         metrics=benchmark.metrics,
-        population=paper.population,
-        routes=tuple(routes),
+        population=prompt_set.population,
+        configs=tuple(configs),
         prompt=f"{shots or 'zero'}-shot" if direct else Path(template.name).name,
         language=benchmark.language,
         group=benchmark.group,
@@ -103,58 +105,60 @@ def _plan(settings: Settings, loaded: Loaded, paper: Paper, targets: tuple[Targe
         samples=settings.samples,
         seed=settings.seed,
         margin=settings.margin,
-        kind=benchmark.kind,
+        task=benchmark.task,
         twin=benchmark.twin,
         system=settings.system or "",
         accepted=tuple(sorted(set(settings.accept))),
-        rubric=_rubric(settings, loaded) if JUDGE in kind.roles else None,
+        rubric=_rubric(settings, loaded) if JUDGE in task.roles else None,
     )
     held_out = len(dataset.items) - sum(run.population.values())
     run = replace(
         run,
-        id=run_id(run, (slot.requests[0].key for slot in slots)),
+        id=run_id(run, (group.requests[0].key for group in request_groups)),
         version=__version__,
         cited=() if dataset.edited else benchmark.cited,
         edited=dataset.edited,
-        notes=tuple(_notes(settings, loaded, template, held_out, paper.items)),
+        notes=tuple(_notes(settings, loaded, template, held_out, prompt_set.items)),
         skipped=dataset.skipped,
     )
-    return Plan(run, targets, slots, settings)
+    return Plan(run, endpoints, request_groups, settings)
 
 
-def described(route: Route, target: Target, settings: Settings, origin: CapOrigin = "default") -> Route:
-    """The route, with who set its cap and whether it was asked not to think."""
+def described(
+    config: ModelConfig, endpoint: Endpoint, settings: Settings, origin: CapOrigin = "default"
+) -> ModelConfig:
+    """The model config, with who set its cap and whether it was asked not to think."""
     is_chosen = settings.max_tokens is not None or any(name in settings.params for name in CAPS)
-    can_grow = route.cap is not None and route.cap < target.rules.max_cap
-    switches = [*(target.rules.off or ()), *(target.rules.on or ())]
+    can_grow = config.cap is not None and config.cap < endpoint.rules.max_cap
+    switches = [*(endpoint.rules.off or ()), *(endpoint.rules.on or ())]
     is_asked = settings.reasoning_effort == "none" or any(settings.params.get(name) for name in switches)
-    is_switched = is_asked or any(name in route.params for name in switches)
-    is_off = is_switched and not route.thinks and wire(route.wire).chats
+    is_switched = is_asked or any(name in config.params for name in switches)
+    is_off = is_switched and not config.thinks and api_format(config.api_format).chats
     return replace(
-        route,
+        config,
         cap_origin=origin if can_grow and not is_chosen else "chosen",
         thinking_off=("chosen" if is_asked else "default") if is_off else "",
     )
 
 
-def larger_cap(route: Route, target: Target) -> int:
+def larger_cap(config: ModelConfig, endpoint: Endpoint) -> int:
     """Room for a thought that was not expected, or for a much longer one."""
-    cap = route.cap or 0
-    return min(cap + (DEEP_THINKING_TOKENS if route.thinks else THINKING_TOKENS), target.rules.max_cap)
+    cap = config.cap or 0
+    return min(cap + (DEEP_THINKING_TOKENS if config.thinks else THINKING_TOKENS), endpoint.rules.max_cap)
 
 
-def _without_stop(route: Route) -> Route:
+def _without_stop(config: ModelConfig) -> ModelConfig:
     """A base model is stopped at a blank line, which would end a long reply at its first paragraph."""
-    return replace(route, params={name: value for name, value in route.params.items() if name != "stop"})
+    return replace(config, params={name: value for name, value in config.params.items() if name != "stop"})
 
 
-def _tempered(route: Route, target: Target, temperatures: Mapping[str, float]) -> Route:
+def _tempered(config: ModelConfig, endpoint: Endpoint, temperatures: Mapping[str, float]) -> ModelConfig:
     """A model that takes no temperature is sent none."""
-    if "temperature" not in route.params:
-        return route
-    ungreedy = {name: None for name in target.rules.greedy if name not in target.given}  # such as CLOVA's topK
+    if "temperature" not in config.params:
+        return config
+    ungreedy = {name: None for name in endpoint.rules.greedy if name not in endpoint.given}  # such as CLOVA's topK
     changes = {subject: ungreedy | {"temperature": each} for subject, each in temperatures.items()}
-    return replace(route, by_subject=changes, greedy=False)
+    return replace(config, by_subject=changes, greedy=False)
 
 
 def _rubric(settings: Settings, loaded: Loaded) -> Rubric:
@@ -167,8 +171,8 @@ def _rubric(settings: Settings, loaded: Loaded) -> Rubric:
 
 
 def _roles(benchmark: Benchmark, offered: Sequence[Role]) -> Iterator[Role]:
-    by_name = {role.route.role: role for role in offered}
-    for name in kind_of(benchmark.kind).roles:
+    by_name = {role.config.role: role for role in offered}
+    for name in task_of(benchmark.task).roles:
         if name not in by_name:
             raise UsageError(f"{benchmark.name} needs a {name}. Name its model with --{name} MODEL.")
         yield by_name[name]

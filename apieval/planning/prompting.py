@@ -1,4 +1,4 @@
-"""Turn questions into trials: the system message, examples and the order of options."""
+"""Turn questions into prompts: the system message, examples and the order of options."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +8,9 @@ from os.path import commonprefix
 from apieval.errors import UsageError
 from apieval.planning.rendering import Renderer, labels_of, refuse_addresses, variables
 from apieval.planning.templates import NAMES, Template
-from apieval.types import LETTERS, Item, Json, Message, Trial
+from apieval.types import LETTERS, Item, Json, Message, Prompt
 
-__all__ = ["NAMES", "Template", "build_trials"]
+__all__ = ["NAMES", "Template", "build_prompts"]
 
 _ORDERS = [tuple(range(size)) for size in range(len(LETTERS) + 1)]
 _ROTATIONS = [[order[turn:] + order[:turn] for turn in order] or [order] for order in _ORDERS]
@@ -26,7 +26,7 @@ class _Opening:
     renderer: Renderer
 
 
-def build_trials(
+def build_prompts(
     template: Template,
     items: Sequence[Item],
     pools: Mapping[str, Sequence[Item]],
@@ -36,7 +36,7 @@ def build_trials(
     samples: int = 1,
     cloze: bool = False,
     system: str = "",
-) -> Iterator[Trial]:
+) -> Iterator[Prompt]:
     """Each question's rotations and samples in turn, the original order first.
 
     `system` is the user's own text, which goes before the template's system message.
@@ -58,7 +58,7 @@ def build_trials(
             text = opening.renderer.render(item, order)
             lead = opening.lead if text.startswith(opening.lead) else ""
             for sample in range(samples):
-                yield Trial(item, opening.prefix, lead, text[len(lead) :], opening.labels, order, sample)
+                yield Prompt(item, opening.prefix, lead, text[len(lead) :], opening.labels, order, sample)
 
 
 def _squeeze(text: str) -> str:

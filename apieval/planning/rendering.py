@@ -62,8 +62,8 @@ class Renderer:
 
     def _form(self, item: Item, order: tuple[int, ...]) -> str:
         """The prompt as a format string, with a field for each of `_texts`."""
-        slots = [f"\0{at}\0" if text or at >= _QUESTION else "" for at, text in enumerate(_texts(item))]
-        blank = _with_texts(item, slots)
+        request_groups = [f"\0{at}\0" if text or at >= _QUESTION else "" for at, text in enumerate(_texts(item))]
+        blank = _with_texts(item, request_groups)
         prompt = self._by_jinja(blank, order)
         self._check(blank, order, prompt, probe=False)
         return _SLOT.sub(r"{\1}", prompt.replace("{", "{{").replace("}", "}}"))

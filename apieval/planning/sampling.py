@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 
 from apieval.errors import UsageError
-from apieval.grading.kind import Measure
+from apieval.grading.task import Metric
 from apieval.planning import margins
 from apieval.scoring.statistics import Z, worst_variance
 from apieval.types import Item
@@ -35,7 +35,7 @@ def order(items: Iterable[Item], seed: int) -> dict[str, list[Item]]:
 
 
 def select(
-    ordered: Mapping[str, Sequence[Item]], *, limit: int | None, margin: float | None, metric: Measure
+    ordered: Mapping[str, Sequence[Item]], *, limit: int | None, margin: float | None, metric: Metric
 ) -> list[Item]:
     """The questions to ask, one subject after another in turn, so that a run cut short is still even."""
     queues = [queue for queue in ordered.values() if queue]

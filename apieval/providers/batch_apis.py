@@ -1,4 +1,4 @@
-"""What every Batch API offers. Each wire fills in its own. A request's custom id is its cache key."""
+"""What every Batch API offers. Each API format fills in its own. A request's custom id is its cache key."""
 
 import json
 from abc import ABC, abstractmethod
@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from apieval.errors import Fault
 from apieval.providers.faults import classify
+from apieval.providers.formats import MALFORMED
 from apieval.providers.limits import retry_after
-from apieval.providers.wires import MALFORMED
 from apieval.types import Json
 
 if TYPE_CHECKING:

@@ -11,14 +11,14 @@ from typing import Literal
 from apieval.errors import UsageError
 from apieval.types import Json
 
-_CONDITIONS = ("wire", "providers", "match", "unless")  # of an entry in models.toml
+_CONDITIONS = ("api_format", "providers", "match", "unless")  # of an entry in models.toml
 _PREFIX = re.compile(r"^(.*/)?([\w-]+\.)?anthropic\.|^.*/|^ft:")  # Bedrock's region and maker, an owner, or tuning
 
 
 @dataclass(frozen=True)
 class Preset:
     name: str
-    wire: str = "openai"
+    api_format: str = "openai"
     base_url: str = ""
     url_env: str = ""  # a variable that overrides `base_url`
     url_suffix: str = ""  # what that variable's usual value lacks
@@ -27,7 +27,7 @@ class Preset:
     names: str = ""  # a pattern for the model names that imply this provider
     prices: str = ""  # its id in genai-prices
     currency: str = "USD"
-    maker: bool = False  # it made its wire's SDK, whose account settings in the environment are meant for it
+    maker: bool = False  # it made its API format's SDK, whose account settings in the environment are meant for it
     batch: bool = False
     local: bool = False
     counts: Literal["max", "sum", "input"] = "max"  # how input and output cap count toward its token limit
@@ -39,7 +39,7 @@ class Preset:
 
 @dataclass(frozen=True)
 class Rules:
-    speaks: str = ""  # its wire, if that is not its provider's
+    speaks: str = ""  # its API format, if that is not its provider's
     path: str = "/chat/completions"  # may hold {model}, or {task} for what follows the name's last colon
     headers: Json = field(default_factory=dict)
     cap: str = "max_tokens"  # the name of the output cap
@@ -98,7 +98,7 @@ def rules(preset: Preset, model: str, chosen: frozenset[str] = frozenset()) -> R
     merged: Json = {}
     for entry in data("models")["model"]:
         if (
-            entry.get("wire", preset.wire) in (preset.wire, merged.get("speaks"))
+            entry.get("api_format", preset.api_format) in (preset.api_format, merged.get("speaks"))
             and preset.name in entry.get("providers", [preset.name])
             and re.match(entry.get("match", ""), name, re.IGNORECASE)
             and chosen.isdisjoint(entry.get("unless", ()))

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 from apieval.errors import Fault
 from apieval.providers import network
 from apieval.providers.discretion import Discretion
+from apieval.providers.formats import ApiFormat, api_format
 from apieval.providers.streams import ERROR_BOUNDS, FILE_BOUNDS, Bounds, Reader, bounds_for
-from apieval.providers.targets import Target
-from apieval.providers.wires import Wire, wire
+from apieval.providers.targets import Endpoint
 from apieval.redaction import secrets_in
-from apieval.types import Route
+from apieval.types import ModelConfig
 
 # The starts of the names of errors that come before anything is sent, by library. Those of the layers above say
 # nothing: the SDKs give a refused connection and a dropped one the same name.
@@ -31,11 +31,11 @@ class Response(NamedTuple):
 
 
 class Client:
-    """Callers set the deadline. `fixed` headers are the route's, and `given` ones are from `--header`."""
+    """Callers set the deadline. `fixed` headers are the model config's, and `given` ones are from `--header`."""
 
     def __init__(
         self,
-        speaks: Wire,
+        speaks: ApiFormat,
         base_url: str,
         key: str | None,
         *,
@@ -45,7 +45,7 @@ class Client:
         model: str = "",
         own_key: bool = False,
     ) -> None:
-        self.wire, self.base_url = speaks, base_url
+        self.api_format, self.base_url = speaks, base_url
         self.discretion = Discretion(speaks, [key or "", *secrets], given or {}, model)
         ours = {"Content-Type": "application/json", **(speaks.credentials(key) if key else {}), **(fixed or {})}
         spelling = {name.lower(): name for name in (*ours, "Authorization")}
@@ -53,11 +53,11 @@ class Client:
         self._headers = ours | {spelling.get(name.lower(), name): value for name, value in theirs.items()}
         self._transport = speaks.transport(base_url, own_key=own_key)
 
-    async def ask(self, route: Route, content: bytes, *, stream: bool, heard: Callable[[], None]) -> Response:
+    async def ask(self, config: ModelConfig, content: bytes, *, stream: bool, heard: Callable[[], None]) -> Response:
         """Send one request for a reply. `heard` is called whenever a part of the response arrives."""
-        headers = self._headers | self.wire.stream_headers() if stream else self._headers
-        url = self.base_url + route.path
-        response = await self._attempt("POST", url, headers, bounds_for(route), heard, content=content)
+        headers = self._headers | self.api_format.stream_headers() if stream else self._headers
+        url = self.base_url + config.path
+        response = await self._attempt("POST", url, headers, bounds_for(config), heard, content=content)
         return response._replace(text=self.discretion.clean(response.status, response.text))
 
     async def post(self, path: str, content: bytes) -> Response:
@@ -103,7 +103,7 @@ class Client:
                     heard()
                 reader = Reader(chunks, bounds if status == 200 else ERROR_BOUNDS, heard or (lambda: None))
                 streamable = heard and status == 200
-                text = await (reader.reply(self.wire.assembly, broken) if streamable else reader.whole())
+                text = await (reader.reply(self.api_format.assembly, broken) if streamable else reader.whole())
         except Fault as fault:
             raise Fault(fault.kind, self.discretion.everything(str(fault)), status) from None
         except broken as error:
@@ -131,14 +131,14 @@ def _before_sending(error: BaseException) -> bool:
     return any(kind.__module__.startswith(name) and kind.__name__.startswith(names) for name, names in _UNSENT.items())
 
 
-def connect(target: Target, route: Route, url: str, key: str | None) -> Client:
+def connect(endpoint: Endpoint, config: ModelConfig, url: str, key: str | None) -> Client:
     return Client(
-        wire(route.wire),
+        api_format(config.api_format),
         url,
         key,
-        fixed=route.headers,
-        given=target.headers,
-        secrets=secrets_in({"params": route.params, "path": url.split("/")}),
-        model=route.model,
-        own_key=target.preset.is_own_account(target.key_env, url),
+        fixed=config.headers,
+        given=endpoint.headers,
+        secrets=secrets_in({"params": config.params, "path": url.split("/")}),
+        model=config.model,
+        own_key=endpoint.preset.is_own_account(endpoint.key_env, url),
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from apieval.providers import network
 from apieval.providers.faults import classify
-from apieval.providers.wires import MALFORMED, Wire
+from apieval.providers.formats import MALFORMED, ApiFormat
 from apieval.redaction import Redactor, is_secret_name
 
 # A shorter value, even a key, could be a word of an honest reply.
@@ -15,9 +15,11 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S+")
 
 
 class Discretion:
-    def __init__(self, wire: Wire, secrets: Iterable[str], headers: Mapping[str, str], model: str = "") -> None:
+    def __init__(
+        self, api_format: ApiFormat, secrets: Iterable[str], headers: Mapping[str, str], model: str = ""
+    ) -> None:
         """`secrets` are known to be credentials. Any of `headers`, as the user wrote them, may be."""
-        self._wire = wire
+        self._wire = api_format
         self._values = set(secrets)
         credentials = set(self._values)
         for name, value in network.fill_headers(headers).items():

@@ -1,7 +1,7 @@
 """Tell what kind of failure a response is. Nothing here retries.
 
-Each wire's shapes and codes are in the TOML file beside it, and wordings are in wordings.toml. Gateways pass on
-other providers' errors, so every table is read whatever the wire. Codes come first, then the status, then words.
+Each API format's shapes and codes are in the TOML file beside it, and wordings are in wordings.toml. Gateways pass on
+other providers' errors, so every table is read whatever the API format. Codes come first, then the status, then words.
 """
 
 import functools
@@ -236,7 +236,7 @@ def _values(body: Json, paths: str) -> Iterator[Any]:
 
 @functools.cache
 def _tables() -> list[Json]:
-    files = Path(__file__).with_name("wires").glob("*.toml")
+    files = Path(__file__).with_name("formats").glob("*.toml")
     tables = [tomllib.loads(file.read_text(encoding="utf-8")) for file in sorted(files)]
     return sorted(tables, key=lambda table: not table.get("first"))
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from apieval.errors import UsageError
 from apieval.providers.catalog import Rules
-from apieval.providers.wires import Wire, wire
-from apieval.types import Json, Route
+from apieval.providers.formats import ApiFormat, api_format
+from apieval.types import Json, ModelConfig
 
-CAPS = (*Wire.caps, "max_output_tokens")  # on any wire
+CAPS = (*ApiFormat.caps, "max_output_tokens")  # on any API format
 COT_TOKENS = 2048
 THINKING_TOKENS = 8192
 DEEP_THINKING_TOKENS = 24_576
@@ -16,7 +16,7 @@ DEEP_EFFORTS = ("high", "xhigh", "max")
 
 
 def configure(
-    route: Route,
+    config: ModelConfig,
     rules: Rules,
     *,
     given: Json,
@@ -25,20 +25,20 @@ def configure(
     answer_tokens: int | None,
     cot: bool,
     sampling: bool,
-) -> Route:
-    """Fill in a route's parameters. `given` holds the user's own fields, which win; None removes one."""
-    speaks = wire(route.wire)
+) -> ModelConfig:
+    """Fill in a model config's parameters. `given` holds the user's own fields, which win; None removes one."""
+    speaks = api_format(config.api_format)
     for name in given.keys() & set(speaks.built):
         fix = "Use --stream or --no-stream." if name == "stream" else "apieval builds it."
         raise UsageError(f"--param cannot set `{name}`. {fix}")
-    if route.method == "loglikelihood":
-        return replace(route, params=_merge({}, given))
+    if config.method == "loglikelihood":
+        return replace(config, params=_merge({}, given))
     given_cap = _largest_cap(given, speaks)
     params = dict(rules.always)
     thinks = False
     if speaks.chats:
         effort = given.get("reasoning_effort", effort or rules.effort)
-        params |= _thinking(route.model, rules, effort, given_cap or max_tokens)
+        params |= _thinking(config.model, rules, effort, given_cap or max_tokens)
         thinks = _thinks(rules, _merge(params, given))
     elif not cot:
         # Left to go on, a base model invents a next question. Reasoning has blank lines of its own.
@@ -52,34 +52,36 @@ def configure(
         params[rules.cap] = max_tokens or min(room, rules.max_cap)
     params = _merge(params, given)
     if given.get("system", "") is None:
-        params["system"] = None  # kept, since the wire must move the system message
+        params["system"] = None  # kept, since the API format must move the system message
     greedy = (params.get("temperature") == 0 and not rules.ignores_temperature) or params.get("topK") == 1
     if sampling and greedy:
         raise UsageError("--samples would pay for the same greedy reply each time. Set a temperature above 0.")
-    return replace(route, params=params, cap=_largest_cap(params, speaks), greedy=greedy, thinks=thinks)
+    return replace(config, params=params, cap=_largest_cap(params, speaks), greedy=greedy, thinks=thinks)
 
 
-def lengthen(route: Route, cap: int) -> Route:
-    if route.cap is None or cap <= route.cap:
-        raise UsageError(f"--retry-truncated must be above this run's output cap ({route.cap or 'none'}).")
-    return replace(with_cap(route, cap), longer=True)
+def lengthen(config: ModelConfig, cap: int) -> ModelConfig:
+    if config.cap is None or cap <= config.cap:
+        raise UsageError(f"--retry-truncated must be above this run's output cap ({config.cap or 'none'}).")
+    return replace(with_cap(config, cap), longer=True)
 
 
-def with_cap(route: Route, cap: int) -> Route:
-    params = {name: cap if name in wire(route.wire).caps else value for name, value in route.params.items()}
-    return replace(route, params=params, cap=cap)
+def with_cap(config: ModelConfig, cap: int) -> ModelConfig:
+    params = {
+        name: cap if name in api_format(config.api_format).caps else value for name, value in config.params.items()
+    }
+    return replace(config, params=params, cap=cap)
 
 
-def cap_only_cuts(route: Route) -> bool:
+def cap_only_cuts(config: ModelConfig) -> bool:
     """Whether a reply that ends by itself is the same under any output cap.
 
     Not where thinking has a budget: it must fit in the cap, and OpenRouter works it out from the cap.
     """
-    budgeted = "budget" in json.dumps(route.params) or (route.thinks and route.provider == "openrouter")
-    return route.cap is not None and not budgeted and "n" not in route.params
+    budgeted = "budget" in json.dumps(config.params) or (config.thinks and config.provider == "openrouter")
+    return config.cap is not None and not budgeted and "n" not in config.params
 
 
-def _largest_cap(params: Json, speaks: Wire) -> int | None:
+def _largest_cap(params: Json, speaks: ApiFormat) -> int | None:
     """Sent two, a server may honour either."""
     caps = [value for name, value in _merge({}, params).items() if name in speaks.caps]
     if not all(isinstance(cap, int) and cap > 0 for cap in caps):

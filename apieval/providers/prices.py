@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from apieval.providers.catalog import Preset, data
-from apieval.providers.wires import wire
+from apieval.providers.formats import api_format
 from apieval.types import Usage
 
 TIER_STEP = 1000  # long-context prices begin just past a multiple of this many input tokens
@@ -59,7 +59,7 @@ FREE = Price(None, "a local model", Rates(0, 0, 0, 0))
 
 def given_price(preset: Preset, per_million: tuple[float, float], currency: str, source: str) -> Price:
     sent, received = (price / 1e6 for price in per_million)
-    read, write = wire(preset.wire).cache_prices  # we assume no discount that we cannot know
+    read, write = api_format(preset.api_format).cache_prices  # we assume no discount that we cannot know
     return Price(currency, source, Rates(sent, received, sent * read, sent * write))
 
 

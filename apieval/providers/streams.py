@@ -12,8 +12,8 @@ from typing import Any
 from apieval.errors import Fault
 from apieval.jsontext import dump
 from apieval.providers.faults import classify
-from apieval.providers.wires.base import MALFORMED
-from apieval.types import Json, Route
+from apieval.providers.formats.base import MALFORMED
+from apieval.types import Json, ModelConfig
 
 MEGABYTE = 1 << 20
 BODY_BYTES = 4 * MEGABYTE  # a million tokens of text, which leaves room for a server that ignores the cap
@@ -39,9 +39,9 @@ ERROR_BOUNDS = Bounds(MEGABYTE, MEGABYTE)
 FILE_BOUNDS = Bounds(2048 * MEGABYTE, 0)  # of a batch's results
 
 
-def bounds_for(route: Route) -> Bounds:
-    size = BODY_BYTES + (route.cap or 0) * BYTES_PER_TOKEN
-    if route.method == "loglikelihood" or route.params.get("logprobs"):
+def bounds_for(config: ModelConfig) -> Bounds:
+    size = BODY_BYTES + (config.cap or 0) * BYTES_PER_TOKEN
+    if config.method == "loglikelihood" or config.params.get("logprobs"):
         size *= LOGPROB_FACTOR
     return Bounds(size, size * STREAM_FACTOR)
 

@@ -1,4 +1,4 @@
-"""From the options to the models to ask: where each is, its key, its price and its routes."""
+"""From the options to the models to ask: where each is, its key, its price and its model configs."""
 
 import functools
 import os
@@ -12,19 +12,19 @@ from urllib.parse import quote
 from apieval.errors import UsageError
 from apieval.providers import catalog, network
 from apieval.providers.catalog import Preset, Rules
+from apieval.providers.formats import api_format
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
-from apieval.providers.wires import wire
 from apieval.redaction import masked_endpoint
 from apieval.settings import Settings
-from apieval.types import Json, Method, Route, Usage
+from apieval.types import Json, Method, ModelConfig, Usage
 
 if TYPE_CHECKING:
     from apieval.providers.local.backend import Backend
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Endpoint:
     preset: Preset
     model: str
     base_url: str  # empty for a server that we find or start
@@ -82,13 +82,13 @@ class Target:
         task = self.model.rpartition(":")[2]
         return self.rules.path.format(model=quote(self.model, safe=""), task=quote(task, safe=""))
 
-    def route(self, settings: Settings, *, cot: bool, answer_tokens: int | None) -> Route:
+    def config(self, settings: Settings, *, cot: bool, answer_tokens: int | None) -> ModelConfig:
         completes = settings.method == "loglikelihood" or not self.chats
         endpoint = self.backend.endpoint if self.backend else self.base_url
-        route = Route(
+        config = ModelConfig(
             provider=self.preset.name,
             model=self.model,
-            wire="completions" if completes else self.rules.speaks or self.preset.wire,
+            api_format="completions" if completes else self.rules.speaks or self.preset.api_format,
             endpoint=masked_endpoint(endpoint),
             unmasked=endpoint,
             path="/completions" if completes else self._path,
@@ -101,7 +101,7 @@ class Target:
         caps = {"--max-tokens": settings.max_tokens, "--retry-truncated": settings.retry_truncated}
         chosen = frozenset([*settings.params, *(option for option, cap in caps.items() if cap)])
         return configure(
-            route,
+            config,
             catalog.rules(self.preset, self.model, chosen),
             given=settings.params,
             effort=settings.reasoning_effort,
@@ -126,23 +126,23 @@ def read_key(variable: str) -> str | None:
     return key
 
 
-def targets(settings: Settings) -> list[Target]:
+def targets(settings: Settings) -> list[Endpoint]:
     count = max(1, len(settings.model) or len(settings.provider))
     return [_target(settings, functools.partial(settings.per_model, at=at, models=count)) for at in range(count)]
 
 
-def fallback_for(target: Target, settings: Settings) -> Target | None:
+def fallback_for(endpoint: Endpoint, settings: Settings) -> Endpoint | None:
     """It has no key and no headers, so the hosted model's can never reach it."""
     if not (settings.fallback or settings.fallback_url):
         return None
     preset = catalog.presets()["vllm" if settings.fallback_url else "local"]
-    model = settings.fallback_model or target.model
-    return _local(Target(preset, model, settings.fallback_url or "", "", fallback=True, own_server=True), settings)
+    model = settings.fallback_model or endpoint.model
+    return _local(Endpoint(preset, model, settings.fallback_url or "", "", fallback=True, own_server=True), settings)
 
 
-def _target(settings: Settings, option: "functools.partial[str]") -> Target:
+def _target(settings: Settings, option: "functools.partial[str]") -> Endpoint:
     preset = catalog.find_preset(option("provider"), option("model"), option("base_url"))
-    model = wire(preset.wire).model_name((option("model") or preset.model).strip())
+    model = api_format(preset.api_format).model_name((option("model") or preset.model).strip())
     if not (model and model.isprintable()):
         raise UsageError(f"Name the model for --provider {preset.name} with --model.")
     if settings.batch and not preset.batch:
@@ -157,7 +157,7 @@ def _target(settings: Settings, option: "functools.partial[str]") -> Target:
         per_million = float(option("price_in")), float(option("price_out"))
         price = given_price(preset, per_million, settings.currency or preset.currency, "--price-in and --price-out")
     params = settings.params
-    target = Target(
+    endpoint = Endpoint(
         preset,
         model,
         option("base_url") or "",
@@ -168,21 +168,23 @@ def _target(settings: Settings, option: "functools.partial[str]") -> Target:
         headers=network.parse_headers(settings.header),
         given=params,
     )
-    for name in {name.lower() for name in target.headers} & target.rules.headers.keys():
+    for name in {name.lower() for name in endpoint.headers} & endpoint.rules.headers.keys():
         raise UsageError(f"--header cannot set {name}: it changes replies, so apieval pins it. Leave it out.")
     if preset.local:
-        return _local(replace(target, own_server=_is_own(target, provider_named=bool(option("provider")))), settings)
-    return replace(target, base_url=_base_url(preset, target.base_url))
+        return _local(
+            replace(endpoint, own_server=_is_own(endpoint, provider_named=bool(option("provider")))), settings
+        )
+    return replace(endpoint, base_url=_base_url(preset, endpoint.base_url))
 
 
-def _is_own(target: Target, *, provider_named: bool) -> bool:
+def _is_own(endpoint: Endpoint, *, provider_named: bool) -> bool:
     """Paid hosts use open models' names too, and a gateway to one can be on loopback: neither shows anything."""
-    if not target.base_url:
+    if not endpoint.base_url:
         return True
-    return provider_named and not (target.key_env or target.headers)
+    return provider_named and not (endpoint.key_env or endpoint.headers)
 
 
-def _local(target: Target, settings: Settings) -> Target:
+def _local(endpoint: Endpoint, settings: Settings) -> Endpoint:
     from apieval.providers.local.backend import identify
 
     try:
@@ -190,13 +192,13 @@ def _local(target: Target, settings: Settings) -> Target:
     except ValueError as error:
         raise UsageError(f"--server-args: {error}. Write it as you would in a shell.") from None
     backend = identify(
-        target.preset.name,
-        target.model,
-        base_url=target.base_url or None,
+        endpoint.preset.name,
+        endpoint.model,
+        base_url=endpoint.base_url or None,
         server_args=arguments,
-        revision=target.revision or None,
+        revision=endpoint.revision or None,
     )
-    return replace(target, model=backend.model, backend=backend)
+    return replace(endpoint, model=backend.model, backend=backend)
 
 
 def _base_url(preset: Preset, given: str) -> str:
@@ -204,4 +206,4 @@ def _base_url(preset: Preset, given: str) -> str:
     if not url:
         variable = f", or set {preset.url_env}" if preset.url_env else ""
         raise UsageError(f"--provider {preset.name} needs --base-url{variable}.")
-    return network.base_url(url, bare=preset.url_suffix, tails=wire(preset.wire).url_tails)
+    return network.base_url(url, bare=preset.url_suffix, tails=api_format(preset.api_format).url_tails)

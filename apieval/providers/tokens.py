@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from apieval.jsontext import utf8
 from apieval.providers import vocabularies
 from apieval.providers.catalog import Rules
-from apieval.types import Message, Request, Trial
+from apieval.types import Message, Prompt, Request
 
 PER_MESSAGE, PER_REQUEST = 4, 3  # what OpenAI's chat format adds to the text
 TEMPLATE_PER_MESSAGE, TEMPLATE_PER_REQUEST = 8, 64  # and the most that any chat template adds
@@ -20,36 +20,36 @@ class ExactCounter:
     def __init__(self, vocabulary: str) -> None:
         self._length = functools.cache(vocabularies.counter(vocabulary))
 
-    def sizes(self, trial: Trial, prompts: Iterable[str]) -> list[int]:
-        """The size of the trial with each of the prompts in place of its own."""
+    def sizes(self, prompt: Prompt, texts: Iterable[str]) -> list[int]:
+        """The size of the prompt with each of the texts in place of its own."""
         # No token runs from a line break into the text after it, so whole lines can be counted apart.
-        cut = trial.lead.rfind("\n") + 1
-        lines, begun = trial.lead[:cut], trial.lead[cut:]
-        shared = sum(self._length(message.text) for message in trial.prefix) + self._length(lines) + overhead(trial)
-        return [shared + self._length(begun + prompt) for prompt in prompts]
+        cut = prompt.lead.rfind("\n") + 1
+        lines, begun = prompt.lead[:cut], prompt.lead[cut:]
+        shared = sum(self._length(message.text) for message in prompt.prefix) + self._length(lines) + overhead(prompt)
+        return [shared + self._length(begun + text) for text in texts]
 
 
-def exact_counter(vocabulary: str) -> Callable[[Trial], int]:
+def exact_counter(vocabulary: str) -> Callable[[Prompt], int]:
     counter = ExactCounter(vocabulary)
-    return lambda trial: counter.sizes(trial, [trial.prompt])[0]
+    return lambda prompt: counter.sizes(prompt, [prompt.text])[0]
 
 
-def characters(trial: Trial) -> int:
-    return sum([len(message.text) for message in trial.prefix]) + len(trial.lead) + len(trial.prompt)
+def characters(prompt: Prompt) -> int:
+    return sum([len(message.text) for message in prompt.prefix]) + len(prompt.lead) + len(prompt.text)
 
 
-def overhead(trial: Trial) -> int:
-    return (len(trial.prefix) + 1) * PER_MESSAGE + PER_REQUEST
+def overhead(prompt: Prompt) -> int:
+    return (len(prompt.prefix) + 1) * PER_MESSAGE + PER_REQUEST
 
 
 def ratio(rules: Rules) -> float:
     return PUBLIC_RATIOS.get(rules.vocabulary) or rules.ratio[1]
 
 
-def at_most(trial: Trial) -> int:
+def at_most(prompt: Prompt) -> int:
     """No vocabulary makes more tokens than bytes. The rest allows for any chat template's own text."""
-    last = len(utf8(trial.lead + trial.prompt)) + TEMPLATE_PER_MESSAGE
-    return _prefix_at_most(trial.prefix) + last + TEMPLATE_PER_REQUEST
+    last = len(utf8(prompt.lead + prompt.text)) + TEMPLATE_PER_MESSAGE
+    return _prefix_at_most(prompt.prefix) + last + TEMPLATE_PER_REQUEST
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,7 +64,7 @@ def prefix_tokens(prefix: tuple[Message, ...], rules: Rules) -> float:
 def cacheable(requests: Iterable[Request], rules: Rules) -> set[tuple[Message, ...]]:
     if rules.cache_min is None:
         return set()
-    return worth_marking(Counter(request.trial.prefix for request in requests), rules)
+    return worth_marking(Counter(request.prompt.prefix for request in requests), rules)
 
 
 def worth_marking(uses: Mapping[tuple[Message, ...], int], rules: Rules) -> set[tuple[Message, ...]]:

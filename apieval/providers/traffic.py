@@ -1,4 +1,4 @@
-"""What goes out to a provider, and what its response means. Sending knows no wire but through this."""
+"""What goes out to a provider, and what its response means. Sending knows no API format but through this."""
 
 import json
 import re
@@ -7,33 +7,33 @@ from contextlib import suppress
 from apieval.errors import Fault
 from apieval.jsontext import dump
 from apieval.providers.faults import classify, reached_cap
-from apieval.providers.targets import Target
-from apieval.providers.wires import MALFORMED, wire
-from apieval.types import Json, Reply, Request, Route
+from apieval.providers.formats import MALFORMED, api_format
+from apieval.providers.targets import Endpoint
+from apieval.types import Json, ModelConfig, Reply, Request
 
 # A server without a reasoning parser leaves the thought in the text, and its opening tag may be in the prompt.
 _THOUGHT = re.compile(r"\s*(<(think|thinking|thought)>\s*[^<\s]|[^<\s].*</think>)", re.DOTALL)
 
 
-def can_stream(route: Route) -> bool:
+def can_stream(config: ModelConfig) -> bool:
     """A stream would not carry log-probabilities, or several choices, back into one body."""
-    return route.method != "loglikelihood" and not route.params.get("logprobs") and route.params.get("n", 1) == 1
+    return config.method != "loglikelihood" and not config.params.get("logprobs") and config.params.get("n", 1) == 1
 
 
-def body_for(request: Request, target: Target, *, mark: bool, stream: bool = False) -> Json:
+def body_for(request: Request, endpoint: Endpoint, *, mark: bool, stream: bool = False) -> Json:
     """The body that was hashed, plus what is only transport."""
-    speaks, rules = wire(request.route.wire), target.rules
-    body = speaks.encode(request.route.for_subject(request.trial.item.subject), request.trial)
-    if rules.cache_min is not None and not target.leaves_out(speaks.hint_field):
+    speaks, rules = api_format(request.config.api_format), endpoint.rules
+    body = speaks.encode(request.config.for_subject(request.prompt.item.subject), request.prompt)
+    if rules.cache_min is not None and not endpoint.leaves_out(speaks.hint_field):
         body = speaks.hint(body, mark=mark)
     if stream:
-        body = speaks.ask_for_stream(body, usage=rules.stream_usage and not target.leaves_out("stream_options"))
+        body = speaks.ask_for_stream(body, usage=rules.stream_usage and not endpoint.leaves_out("stream_options"))
     return body
 
 
-def receive(route: Route, status: int, text: str, retry_after: float | None = None) -> tuple[Reply, str]:
+def receive(config: ModelConfig, status: int, text: str, retry_after: float | None = None) -> tuple[Reply, str]:
     """The reply and the body to store. Anything else raises the fault that it is."""
-    speaks = wire(route.wire)
+    speaks = api_format(config.api_format)
     if status == 200:
         try:
             payload = json.loads(text)

@@ -8,16 +8,15 @@ from typing import NamedTuple, get_args
 from apieval.benchmarks.subjects import fold, suggest
 from apieval.errors import UsageError
 from apieval.reporting import exports
-from apieval.running import remembering, rescoring
-from apieval.running.exchanges import exchanges
-from apieval.running.importing import origins
-from apieval.running.remembering import Reading
+from apieval.rescoring import origins, results, score_cache
+from apieval.rescoring.score_cache import Reading
 from apieval.scoring import provenance
 from apieval.scoring.provenance import Origins
 from apieval.scoring.remarks import UNREAD
 from apieval.store import browsing, runs
+from apieval.store.completions import completions
 from apieval.store.database import Store
-from apieval.types import Graded, Json, Outcome, Run, Status
+from apieval.types import Graded, ItemResult, Json, Run, Status
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Wanted:
 
 class Found(NamedTuple):
     matching: int
-    outcomes: list[Outcome]  # the first of them
+    item_results: list[ItemResult]  # the first of them
     origins: Origins
 
 
@@ -42,21 +41,21 @@ def find(db: Store, run: Run, wanted: Wanted, limit: int) -> Found:
     places = browsing.positions(db, run)
     chosen = _by_question(db, run, wanted, places)
     reads_as_wanted = _reading_test(wanted)
-    if not wanted.disagreements and (readings := remembering.readings(db, run)):
+    if not wanted.disagreements and (readings := score_cache.readings(db, run)):
         matching = [at for at in chosen if reads_as_wanted(readings[at])]
-        slots = runs.load(db, run, at=[position for at in matching[:limit] for position in places[at]])
-        outcomes = rescoring.grade(db, run, list(exchanges(db, slots)))
+        request_groups = runs.load(db, run, at=[position for at in matching[:limit] for position in places[at]])
+        item_results = results.grade(db, run, list(completions(db, request_groups)))
         # Whether a reply is spoilt depends on the run's other replies, so these few may not tell.
-        if list(map(Reading.of, outcomes)) == [readings[at] for at in matching[:limit]]:
-            return Found(len(matching), outcomes, origins.load(db, run, slots))
-    every = remembering.score(db, run).outcomes
-    outcomes = [every[at] for at in chosen if reads_as_wanted(Reading.of(every[at]))]
+        if list(map(Reading.of, item_results)) == [readings[at] for at in matching[:limit]]:
+            return Found(len(matching), item_results, origins.load(db, run, request_groups))
+    every = score_cache.score(db, run).item_results
+    item_results = [every[at] for at in chosen if reads_as_wanted(Reading.of(every[at]))]
     theirs = origins.load(db, run, runs.load(db, run)) if provenance.is_imported(run) else {}
     if wanted.disagreements:
         if not any(origin.correct is not None for origin in theirs.values()):
             raise UsageError(f"Run {run.id} has no imported marking to disagree with. Leave out --disagreements.")
-        outcomes = provenance.disputed(outcomes, theirs)
-    return Found(len(outcomes), outcomes[:limit], theirs)
+        item_results = provenance.disputed(item_results, theirs)
+    return Found(len(item_results), item_results[:limit], theirs)
 
 
 def _require(kind: str, given: Sequence[str], known: Iterable[str]) -> None:
@@ -101,11 +100,11 @@ def _reading_test(wanted: Wanted) -> Callable[[Reading], bool]:
 
 def records(run: Run, found: Found) -> list[Json]:
     """What `export` gives, with the prompt, the span and any source's verdict."""
-    rows = list(exports.records(Graded(run, found.outcomes)))
-    for row, outcome in zip(rows, found.outcomes, strict=True):
-        trial = outcome.answer.exchange.trial
-        row["prompt"] = [message._asdict() for message in trial.messages]
-        row["span"] = outcome.answer.span
-        if origin := found.origins.get(trial):
+    rows = list(exports.records(Graded(run, found.item_results)))
+    for row, item_result in zip(rows, found.item_results, strict=True):
+        prompt = item_result.score.completion.prompt
+        row["prompt"] = [message._asdict() for message in prompt.messages]
+        row["span"] = item_result.score.span
+        if origin := found.origins.get(prompt):
             row["imported"] = origin._asdict()
     return rows

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+from apieval.comparing.exported import setup
 from apieval.grading.labels import key_of, own_labels, shown
 from apieval.jsontext import utf8
 from apieval.redaction import hidden
 from apieval.reporting.console import safe
-from apieval.running.comparing.exported import setup
-from apieval.types import Answer, Exchange, Graded, Json, Reply
+from apieval.types import Completion, Graded, Json, Reply, Score
 
 # What `json.dumps` leaves raw although some reader takes it for a line end, a terminal obeys it, or
 # UTF-8 cannot hold it.
@@ -24,52 +24,52 @@ _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 _CELL_BYTES = 2 * 32_700
 
 
-def reading(answer: Answer) -> Json:
-    """One trial's reply and what was read from it. Labels are those of the original order."""
-    exchange = answer.exchange
-    reply = exchange.reply or Reply("")
-    names = own_labels(exchange.trial.item)
-    order = [names[at] for at in shown(exchange.trial).order]
+def reading(score: Score) -> Json:
+    """One prompt's reply and what was read from it. Labels are those of the original order."""
+    completion = score.completion
+    reply = completion.reply or Reply("")
+    names = own_labels(completion.prompt.item)
+    order = [names[at] for at in shown(completion.prompt).order]
     likelihoods = {
         label: value if math.isfinite(value) else None
         for label, value in zip(order, reply.loglikelihoods, strict=False)
     }
     return {
-        "choice": (answer.prediction or None) if answer.choice is None else names[answer.choice],
-        "status": answer.status,
-        "rule": answer.rule,
-        "reply": reply.text if exchange.reply else None,
+        "choice": (score.prediction or None) if score.choice is None else names[score.choice],
+        "status": score.status,
+        "rule": score.rule,
+        "reply": reply.text if completion.reply else None,
         "reasoning": reply.reasoning or None,
-        "message": exchange.message or None,
+        "message": completion.message or None,
         "loglikelihoods": likelihoods or None,
         "order": order or None,
         "model": reply.model or None,
-        "backend": exchange.route.provider if exchange.reply else None,
-        "detail": answer.detail or None,
-        "marks": [mark._asdict() for mark in answer.marks] or None,
-        "follow_ups": [_follow_up(each) for each in exchange.later] or None,
+        "backend": completion.config.provider if completion.reply else None,
+        "detail": score.detail or None,
+        "marks": [part._asdict() for part in score.parts] or None,
+        "follow_ups": [_follow_up(each) for each in completion.later] or None,
     }
 
 
-def _follow_up(exchange: Exchange) -> Json:
-    trial, reply = exchange.trial, exchange.reply
+def _follow_up(completion: Completion) -> Json:
+    prompt, reply = completion.prompt, completion.reply
     return {
-        "role": trial.role,
-        "step": trial.step,
-        "prompt": trial.prompt,
+        "role": prompt.role,
+        "step": prompt.step,
+        "prompt": prompt.text,
         "reply": reply and reply.text,
         "reasoning": (reply and reply.reasoning) or None,
-        "message": exchange.message or None,
+        "message": completion.message or None,
     }
 
 
 def records(result: Graded) -> Iterator[Json]:
     run, run_setup = result.run, setup(result)
-    for outcome in result.outcomes:
-        item, answers = outcome.item, outcome.answers
-        exchanges = [each for answer in answers for each in (answer.exchange, *answer.exchange.later)]
-        used = [each.reply.usage for each in exchanges if each.reply and each.reply.usage]
-        read = reading(outcome.answer)
+    for item_result in result.item_results:
+        item, scores = item_result.item, item_result.scores
+        completions = [each for score in scores for each in (score.completion, *score.completion.later)]
+        used = [each.reply.usage for each in completions if each.reply and each.reply.usage]
+        read = reading(item_result.score)
         # New keys go last, so that older CSV columns keep their places.
         why = {key: read.pop(key) for key in ("detail", "marks", "follow_ups")}
         yield {
@@ -80,23 +80,23 @@ def records(result: Graded) -> Iterator[Json]:
             "category": item.category or None,
             "gold": key_of(item),
             **read,
-            "status": outcome.status,
+            "status": item_result.status,
             "input_tokens": sum(usage.input for usage in used) if used else None,
             "output_tokens": sum(usage.output for usage in used) if used else None,
             "passage": item.passage or None,
             "question": item.question,
             "options": dict(zip(own_labels(item), item.choices, strict=True)) or None,
-            "trials": [reading(answer) for answer in answers] if len(answers) > 1 else None,
+            "trials": [reading(score) for score in scores] if len(scores) > 1 else None,
             "alternatives": list(item.alternatives) or None,
             **why,
             "turns": list(item.turns) or None,
             "weight": item.weight,
             "human_accuracy": item.human,
-            "model_label": run.label or run.routes[0].model,
+            "model_label": run.label or run.configs[0].model,
             "prompt_name": run.prompt,
             "setup": run_setup,
             "subject_size": run.population.get(item.subject),
-            "receipt": outcome.receipt or None,
+            "receipt": item_result.receipt or None,
         }
 
 

@@ -22,7 +22,7 @@ class Name(NamedTuple):
     @classmethod
     def of_run(cls, run: Run) -> "Name":
         benchmark = naming.marked(run.benchmark_label or run.benchmark, run.edited)
-        return cls(run.id, run.label or run.routes[0].model, benchmark, run.prompt)
+        return cls(run.id, run.label or run.configs[0].model, benchmark, run.prompt)
 
     @classmethod
     def of_summary(cls, summary: Json) -> "Name":

@@ -8,13 +8,13 @@ from collections.abc import Awaitable, Iterable, Sequence
 from rich.live import Live
 from rich.text import Text
 
-from apieval.grading.kinds import kind_of
+from apieval.grading.tasks import task_of
 from apieval.reporting.console import duration, err, money, safe, say, warn
 from apieval.reporting.grouping import Name, which
 from apieval.running.events import Event, Finished, Notice, Planned, Replied, Sending, Started
 from apieval.sending.tally import Tally
 from apieval.sending.task_group import ending
-from apieval.types import ANSWER, Answer, Run
+from apieval.types import ANSWER, Run, Score
 
 LOG_SECONDS = 10  # between lines, when standard error is not a terminal
 FRAME_SECONDS = 0.25
@@ -36,7 +36,7 @@ class Work:
         self.done = self.total = 0
         self.finished = False
         self.statuses: Counter[str] = Counter()
-        self.unread: list[Answer] = []
+        self.unread: list[Score] = []
         self.warned = False
 
     @property
@@ -53,11 +53,11 @@ class Work:
     def is_active(self) -> bool:
         return bool(self.currency or self.done) and not self.finished
 
-    def add(self, answer: Answer) -> None:
+    def add(self, score: Score) -> None:
         self.done += 1
-        self.statuses[answer.status] += 1
-        if not self.warned and answer.exchange.reply and answer.status in ("unparsed", "truncated"):
-            self.unread.append(answer)
+        self.statuses[score.status] += 1
+        if not self.warned and score.completion.reply and score.status in ("unparsed", "truncated"):
+            self.unread.append(score)
 
     @property
     def is_going_badly(self) -> bool:
@@ -140,8 +140,8 @@ class Progress:
 
     def hear(self, event: Event) -> None:
         match event:
-            case Replied(run, answer):
-                self._replied(self._work(run, answer.exchange.route.role), answer)
+            case Replied(run, score):
+                self._replied(self._work(run, score.completion.config.role), score)
             case Notice(text, run):
                 self._notice(text, run)
             case Started(planned):
@@ -188,11 +188,11 @@ class Progress:
             self._warned.add((text, about))
             warn(text.removeprefix(WARNING), about)
 
-    def _replied(self, work: Work, answer: Answer) -> None:
+    def _replied(self, work: Work, score: Score) -> None:
         if not work.done:
             for of in (work, work.model, None):
                 self._meter(of).start()
-        work.add(answer)
+        work.add(score)
         if not work.warned and work.is_going_badly:
             work.warned = True
             self._warn_early(work)
@@ -206,16 +206,16 @@ class Progress:
         self._advised.add((work.model, advice))
         counts = {"with no clear answer": unparsed, "cut off": truncated}
         found = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-        source = self._about(work.run) or work.unread[-1].exchange.route.model
+        source = self._about(work.run) or work.unread[-1].completion.config.model
         words = f"of the first {work.done} replies from {source}, {len(work.unread)} are unread ({found}). {advice}."
         if len(self._advised) > 1:
             warn(words)
             return
         warn(f"{words} Ctrl-C stops the run and loses nothing. The replies end:")
-        endings = dict.fromkeys(_ending(reply.text) for answer in work.unread if (reply := answer.exchange.reply))
+        endings = dict.fromkeys(_ending(reply.text) for score in work.unread if (reply := score.completion.reply))
         for text in list(endings)[:EXAMPLES]:
             say(f"  | {text}")
-        if shape := kind_of(work.run.kind).advice(work.unread, work.run.id):
+        if shape := task_of(work.run.task).advice(work.unread, work.run.id):
             warn(shape, self._about(work.run))
 
     async def during(self, work: Awaitable[None]) -> None:

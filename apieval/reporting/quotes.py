@@ -4,14 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from apieval.cost.lengths import GUESSED
+from apieval.cost.totals import Payee, Total, add, by_currency, sum_if_known
 from apieval.reporting.console import duration, money, out, safe
 from apieval.reporting.grouping import Name, remarks
 from apieval.reporting.subtotals import with_role
 from apieval.reporting.terminal.layout import Fact, facts, grid
 from apieval.running.dry_run import Forecast, Step
-from apieval.running.lengths import GUESSED
 from apieval.running.quote import Cap, Quote
-from apieval.running.totals import Payee, Total, add, by_currency, sum_if_known
 from apieval.types import ANSWER, JUDGE, Json, Run
 from apieval.words import plural, some
 
@@ -120,16 +120,16 @@ def _lines(quote: Quote, steps: Sequence[Step]) -> Iterator[tuple[str, Sequence[
         return
     lines: dict[object, list[Step]] = {}
     for step in steps:
-        lines.setdefault(step.run.id if step.route.role == ANSWER else _paper(step.run), []).append(step)
+        lines.setdefault(step.run.id if step.config.role == ANSWER else _paper(step.run), []).append(step)
     yield from ((_paper(line[0].run), line) for line in lines.values())
 
 
 def _step_name(step: Step, *, first: bool) -> str:
     if first:
         return "questions"
-    if step.route.longer:
+    if step.config.longer:
         return "asked again"
-    return "later turns" if step.route.role == ANSWER else "grades"
+    return "later turns" if step.config.role == ANSWER else "grades"
 
 
 def _show_subtotals(quote: Quote, names: dict[Payee, str]) -> None:

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from apieval.grading.outcomes import ungraded
 from apieval.groups import grouped
-from apieval.running import following
+from apieval.rescoring import following
 from apieval.scoring.remarks import MANY
 from apieval.scoring.statistics import wilson
 from apieval.sending.ledger import is_empty
 from apieval.sending.retrying import MOST_PAID_ATTEMPTS
 from apieval.store import replies
 from apieval.store.database import Store
-from apieval.types import ANSWER, NEEDS_ROOM, Cause, Exchange, Request, Run, Slot
+from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Request, RequestGroup, Run
 
 LEAST_SPOILT = 6  # replies, before a fault stops a run
 MOST = 0.55  # a little over half, since the first replies are looked at many times
@@ -35,19 +35,19 @@ def is_most(count: int, replies: int) -> bool:
 
 
 class Gap(NamedTuple):
-    """A slot that is to be asked, and what the store holds for it now."""
+    """A request group that is to be asked, and what the store holds for it now."""
 
-    slot: Slot
-    exchange: Exchange
+    group: RequestGroup
+    completion: Completion
 
     @property
     def request(self) -> Request:
-        return self.slot.current[0]
+        return self.group.current[0]
 
     @property
     def cause(self) -> Cause | None:
         """Why its reply is spoilt, if it is."""
-        return self.exchange.finding.cause if self.exchange.finding and self.exchange.is_waiting else None
+        return self.completion.finding.cause if self.completion.finding and self.completion.is_waiting else None
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Backlog:
     A `reach` is a number of questions from the start of the run. None is all of them.
     """
 
-    def __init__(self, db: Store, run: Run, planned: list[Slot], *, retry_rejected: bool, batch: bool) -> None:
+    def __init__(self, db: Store, run: Run, planned: list[RequestGroup], *, retry_rejected: bool, batch: bool) -> None:
         self._db = db
         self._run = run
         self._planned = planned
@@ -74,20 +74,20 @@ class Backlog:
         self._paid: Counter[str] = Counter()
         self._repairs: dict[tuple[str, Cause], _Repair] = {}
         self._looked = replies.version(db)
-        self.exchanges = following.catch_up(db, run, planned)
-        every = [each for exchange in self.exchanges for each in exchange.thread]
+        self.completions = following.catch_up(db, run, planned)
+        every = [each for completion in self.completions for each in completion.thread]
         self._once_more = {each.key for each in self._doubted(every)}
         self._gaps = self._find_gaps(None)
         # By role, before anything was sent.
-        self.cached = Counter(each.trial.role for each in every if not self._is_gap(each))
-        self.arrived = Counter(each.trial.role for each in every if each.reply or each.finding)
+        self.cached = Counter(each.prompt.role for each in every if not self._is_gap(each))
+        self.arrived = Counter(each.prompt.role for each in every if each.reply or each.finding)
 
-    def _doubted(self, every: Sequence[Exchange]) -> Iterable[Exchange]:
+    def _doubted(self, every: Sequence[Completion]) -> Iterable[Completion]:
         """What has its reply, or its refusal, and is asked once more all the same."""
         if self._retry_rejected:
             yield from (each for each in every if not each.is_waiting and (not each.reply or is_empty(each.reply)))
-        without_grade = ungraded(self._run, self.exchanges)
-        if self._retry_rejected or len(without_grade) > MANY * sum(each.trial.role == ANSWER for each in every):
+        without_grade = ungraded(self._run, self.completions)
+        if self._retry_rejected or len(without_grade) > MANY * sum(each.prompt.role == ANSWER for each in every):
             yield from without_grade
 
     def requests(self) -> list[Request]:
@@ -95,44 +95,44 @@ class Backlog:
 
     @cached_property
     def question_ends(self) -> list[int]:
-        """For each question, the place after its last slot."""
-        ends = {slot.trial.item.id: at for at, slot in enumerate(self._planned, 1)}
+        """For each question, the place after its last request group."""
+        ends = {group.prompt.item.id: at for at, group in enumerate(self._planned, 1)}
         return list(ends.values())
 
     def is_all(self, reach: int | None) -> bool:
         return reach is None or reach >= len(self.question_ends)
 
-    def _is_gap(self, exchange: Exchange) -> bool:
-        return exchange.is_waiting or exchange.key in self._once_more
+    def _is_gap(self, completion: Completion) -> bool:
+        return completion.is_waiting or completion.key in self._once_more
 
     def _find_gaps(self, reach: int | None) -> list[Gap]:
         end = None if reach is None or self.is_all(reach) else self.question_ends[reach - 1]
         by_key: dict[str, Gap] = {}  # two questions can be the same request, which is paid for once
-        for planned, first in zip(self._planned[:end], self.exchanges, strict=False):
-            for slot, exchange in zip(planned.thread, first.thread, strict=True):
-                if self._is_gap(exchange):
-                    by_key.setdefault(slot.current[0].key, Gap(slot, exchange))
-                    if exchange.trial.role == ANSWER:  # what followed was built on a reply that is to be replaced
+        for planned, first in zip(self._planned[:end], self.completions, strict=False):
+            for group, completion in zip(planned.thread, first.thread, strict=True):
+                if self._is_gap(completion):
+                    by_key.setdefault(group.current[0].key, Gap(group, completion))
+                    if completion.prompt.role == ANSWER:  # what followed was built on a reply that is to be replaced
                         break
         # What failed before goes last, so that it cannot make a sound endpoint look broken.
-        return sorted(by_key.values(), key=lambda gap: gap.exchange.problem != "pending")
+        return sorted(by_key.values(), key=lambda gap: gap.completion.problem != "pending")
 
     def look(self, reach: int | None, *, on_growth: Callable[[], None]) -> None:
         """Read the store again, if this process or another has changed it."""
         if self._looked != (version := replies.version(self._db)):
             self._looked = version
             before = list(self._planned)
-            self.exchanges = []  # they are the largest thing in memory
-            self.exchanges = following.catch_up(self._db, self._run, self._planned)
+            self.completions = []  # they are the largest thing in memory
+            self.completions = following.catch_up(self._db, self._run, self._planned)
             if any(old is not new for old, new in zip(before, self._planned, strict=True)):
                 on_growth()
         self._gaps = self._find_gaps(reach)
 
-    def unanswered(self, slots: Sequence[Slot]) -> list[Slot]:
-        """Those of some slots that have not been answered since they were taken."""
-        settled = replies.present(self._db, (each.key for slot in slots for each in slot.current))
+    def unanswered(self, request_groups: Sequence[RequestGroup]) -> list[RequestGroup]:
+        """Those of some request groups that have not been answered since they were taken."""
+        settled = replies.present(self._db, (each.key for group in request_groups for each in group.current))
         settled |= {key for key, (status, _) in replies.problems(self._db).items() if status != "failed"}
-        return [slot for slot in slots if not any(each.key in settled for each in slot.current)]
+        return [group for group in request_groups if not any(each.key in settled for each in group.current)]
 
     def put_back(self, keys: Collection[str]) -> None:
         """These were taken, and sending ended before it had finished with them."""
@@ -144,7 +144,7 @@ class Backlog:
 
     def repairs(self) -> tuple[list[Gap], int]:
         """The spoilt replies to ask again now, if any, and how many probes of that fault have failed in a row."""
-        for (role, cause), gaps in grouped(self._gaps, lambda gap: (gap.exchange.trial.role, gap.cause)).items():
+        for (role, cause), gaps in grouped(self._gaps, lambda gap: (gap.completion.prompt.role, gap.cause)).items():
             if cause is None or cause == "cap":  # more room is certain to be needed, so these go with the rest
                 continue
             repair = self._repairs.setdefault((role, cause), _Repair())
@@ -158,29 +158,29 @@ class Backlog:
                 due = [gap for gap in gaps if self._paid[gap.request.key] < ATTEMPTS.get(cause, 1)]
             if due and repair.failures < self._probes.get(cause, 1):
                 if cause in self._probes and not helped:  # any question shows whether an outage is over
-                    due += [gap for gap in self.fresh() if gap.exchange.trial.role == role]
+                    due += [gap for gap in self.fresh() if gap.completion.prompt.role == role]
                 due.sort(key=lambda gap: self._paid[gap.request.key])
                 due = due if helped else due[:PROBE]
-                due = [gap for gap in due if gap.request.route is due[0].request.route]
+                due = [gap for gap in due if gap.request.config is due[0].request.config]
                 repair.last = {gap.request.key for gap in due}
                 return due, repair.failures
         return [], 0
 
     def fresh(self) -> list[Gap]:
-        """The rest that this command has not asked, on the earliest route that has any."""
+        """The rest that this command has not asked, on the earliest model config that has any."""
         untried = [gap for gap in self._gaps if gap.request.key not in self._asked and gap.cause in (None, "cap")]
-        for route in self._run.routes:
-            if due := [gap for gap in untried if gap.request.route is route]:
+        for config in self._run.configs:
+            if due := [gap for gap in untried if gap.request.config is config]:
                 # A judge's further attempts go first, since they show whether it can grade at all.
-                return [gap for gap in due if gap.slot.trial.step and gap.slot.trial.sample] or due
+                return [gap for gap in due if gap.group.prompt.step and gap.group.prompt.sample] or due
         return []
 
-    def take(self, gaps: Sequence[Gap]) -> list[Slot]:
+    def take(self, gaps: Sequence[Gap]) -> list[RequestGroup]:
         """They now count as asked, and the replies that they are to replace are set aside."""
         self._asked.update(gap.request.key for gap in gaps)
         with self._db.atomic():
-            for _, exchange in gaps:
-                if exchange.received and not (exchange.finding and exchange.finding.cause in NEEDS_ROOM):
-                    replies.set_aside(self._db, exchange)
-                self._once_more.discard(exchange.key)
-        return [gap.slot for gap in gaps]
+            for _, completion in gaps:
+                if completion.received and not (completion.finding and completion.finding.cause in NEEDS_ROOM):
+                    replies.set_aside(self._db, completion)
+                self._once_more.discard(completion.key)
+        return [gap.group for gap in gaps]

@@ -7,18 +7,19 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 
 from apieval import benchmarks
+from apieval.cost import billing
 from apieval.errors import UsageError, within
+from apieval.planning import judges
 from apieval.providers.network import fill_headers
-from apieval.providers.targets import Target, read_key
-from apieval.running import advice, billing, judges
+from apieval.providers.targets import Endpoint, read_key
+from apieval.rescoring.neural import Scorers
+from apieval.running import advice
 from apieval.running.drafting import Draft, Drafter, distinct
 from apieval.running.events import Listener, Notice, Planned, Started
 from apieval.running.filling import Filling
 from apieval.running.job import Job
-from apieval.running.neural import Scorers
 from apieval.running.quote import Quote
 from apieval.running.revisions import Revisions
-from apieval.running.study.cells import Study
 from apieval.scoring.suites import summarise_suite
 from apieval.sending.budget import Budget, budget_for
 from apieval.sending.task_group import ending
@@ -26,6 +27,7 @@ from apieval.settings import Settings, load_env
 from apieval.store import options, runs, studies
 from apieval.store.database import Store, locate, open_store
 from apieval.store.upkeep import in_progress
+from apieval.study.cells import Study
 from apieval.types import Json, Result
 from apieval.words import plural, some
 
@@ -49,13 +51,15 @@ class Command(ExitStack):
     def _budget(self) -> Budget:
         paying = []
         for job, (cell, _) in zip(self.jobs, distinct(self._drafts), strict=True):
-            for route in job.paying:
-                target = job.plan.target_of(route)
-                with within(cell.place), judges.wording(route.role):
-                    read_key(target.key_env)
-                    fill_headers(target.headers)
-                    budget_for(self.settings, [(target, route)])  # alone first, so that a complaint names its options
-                paying.append((target, route))
+            for config in job.paying:
+                endpoint = job.plan.endpoint_of(config)
+                with within(cell.place), judges.wording(config.role):
+                    read_key(endpoint.key_env)
+                    fill_headers(endpoint.headers)
+                    budget_for(
+                        self.settings, [(endpoint, config)]
+                    )  # alone first, so that a complaint names its options
+                paying.append((endpoint, config))
         budget = budget_for(self.settings, paying)
         in_won = self.settings.total_in == "KRW" or "KRW" in _currencies(self._drafts)
         if budget.limited and paying and budget.currency == "USD" and in_won and not self._named_currency:
@@ -76,7 +80,7 @@ class Command(ExitStack):
         name = self.settings.name
         before = [member.run for member in studies.Names(self.db).named(name)] if name else []
         if before and self._drafts[0].cell.is_trial:
-            asked = max(len({slot.trial.item.id for slot in job.plan.slots}) for job in self.jobs)
+            asked = max(len({group.prompt.item.id for group in job.plan.request_groups}) for job in self.jobs)
             if any(options.questions(self.db, run) > asked for run in before):
                 self._say(f"The name {name} stays with its larger runs. This trial is called {name}@trial.")
                 name, before = f"{name}@trial", []
@@ -96,7 +100,7 @@ class Command(ExitStack):
             )
 
     async def fill(self) -> None:
-        self._tell(Started([Planned(job.run, [request.route.role for request in job.missing]) for job in self.jobs]))
+        self._tell(Started([Planned(job.run, [request.config.role for request in job.missing]) for job in self.jobs]))
         async with self._saving(), Filling(self.budget, self._say, self._as_base_model) as filling:
             await filling.fill(self.jobs)
         # Only now, so that no local server is still holding the GPU.
@@ -131,14 +135,14 @@ class Command(ExitStack):
             if not saved:
                 self._save(self.jobs)
 
-    def _as_base_model(self, target: Target) -> list[Job]:
+    def _as_base_model(self, endpoint: Endpoint) -> list[Job]:
         """Replace the jobs of a model that turned out to have no chat template."""
-        self._say(f"{target.model} has no chat template, so it is sent completions.")
-        kept = {job.run.id: job for job in self.jobs if job.plan.target is not target}
+        self._say(f"{endpoint.model} has no chat template, so it is sent completions.")
+        kept = {job.run.id: job for job in self.jobs if job.plan.endpoint is not endpoint}
         for job in self.jobs:
             if job.run.id not in kept:
                 runs.forget(self.db, job.run.id)
-        self._drafts = self._drafter.as_base_model(self._drafts, target)
+        self._drafts = self._drafter.as_base_model(self._drafts, endpoint)
         self.jobs = [kept.get(plan.run.id) or Job(self.db, plan, self._tell) for _, plan in distinct(self._drafts)]
         instead = [job for job in self.jobs if job.run.id not in kept]
         self._save(instead)
@@ -173,7 +177,7 @@ class Command(ExitStack):
 
 
 def _currencies(drafts: Sequence[Draft]) -> set[str]:
-    return {target.currency for _, plan in drafts for target in plan.targets if not target.is_free}
+    return {endpoint.currency for _, plan in drafts for endpoint in plan.endpoints if not endpoint.is_free}
 
 
 def _with_one_currency(settings: Settings, drafts: Sequence[Draft]) -> Settings:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from apieval.errors import within
+from apieval.planning import judges
 from apieval.planning.loading import Loader
 from apieval.planning.plan import Plan, Planner, Role
 from apieval.providers.cautions import cautions
-from apieval.providers.targets import Target, fallback_for, read_key, targets
-from apieval.running import judges
+from apieval.providers.targets import Endpoint, fallback_for, read_key, targets
 from apieval.running.revisions import Revisions
-from apieval.running.study.cells import PER_MODEL, Cell, Study
 from apieval.settings import JUDGES_OWN
-from apieval.types import Json, Route
+from apieval.study.cells import PER_MODEL, Cell, Study
+from apieval.types import Json, ModelConfig
 from apieval.words import some
 
 # What a Target and its Connection are made from.
@@ -37,16 +37,16 @@ class Drafter:
         self._say = say
         self._loader = Loader(say)
         self._planner = Planner()
-        self._models: dict[Cell, tuple[Target, ...]] = {}  # the model, then its fallback
+        self._models: dict[Cell, tuple[Endpoint, ...]] = {}  # the model, then its fallback
         self._judges: dict[Cell, list[Role]] = {}
-        models: dict[str, tuple[Target, ...]] = {}
+        models: dict[str, tuple[Endpoint, ...]] = {}
         appointed: dict[str, list[Role]] = {}
         for cell in study.cells:
             settings = cell.settings
             with within(cell.model_place):
                 if (way := settings.fingerprint(_MODEL)) not in models:
-                    (target,) = map(revisions.current, targets(settings))
-                    models[way] = tuple(filter(None, (target, fallback_for(target, settings))))
+                    (endpoint,) = map(revisions.current, targets(settings))
+                    models[way] = tuple(filter(None, (endpoint, fallback_for(endpoint, settings))))
                 self._models[cell] = models[way]
             judging = replace(settings, currency=cell.judge_currency)
             if (way := judging.fingerprint(_JUDGE)) not in appointed:
@@ -54,9 +54,9 @@ class Drafter:
             self._judges[cell] = appointed[way]
 
     def require_keys(self) -> None:
-        for cell, (target, *_) in self._models.items():
+        for cell, (endpoint, *_) in self._models.items():
             with within(cell.model_place):
-                read_key(target.key_env)
+                read_key(endpoint.key_env)
 
     def drafts(self) -> list[Draft]:
         """One for each model, benchmark and prompt. Several may be the same run."""
@@ -70,21 +70,21 @@ class Drafter:
             self._say(f"Warning: {warning}")
         return _named(_in_order(made), self._study.settings.name)
 
-    def as_base_model(self, drafts: Sequence[Draft], target: Target) -> list[Draft]:
+    def as_base_model(self, drafts: Sequence[Draft], endpoint: Endpoint) -> list[Draft]:
         """The same, with the target sent completions."""
-        assert target.backend
-        base = replace(target, backend=replace(target.backend, chat=False))
+        assert endpoint.backend
+        base = replace(endpoint, backend=replace(endpoint.backend, chat=False))
         for cell, (model, *fallback) in self._models.items():
-            if model is target:
+            if model is endpoint:
                 self._models[cell] = (base, *fallback)
-        made = [each for cell in self._study.cells for each in self._anew(cell, drafts, target)]
+        made = [each for cell in self._study.cells for each in self._anew(cell, drafts, endpoint)]
         return _named(_in_order(made), self._study.settings.name)
 
-    def _anew(self, cell: Cell, drafts: Sequence[Draft], target: Target) -> list[Draft]:
+    def _anew(self, cell: Cell, drafts: Sequence[Draft], endpoint: Endpoint) -> list[Draft]:
         own = [draft for draft in drafts if draft.cell is cell]
-        return list(self._drafts(cell)) if own and own[0].plan.target is target else own
+        return list(self._drafts(cell)) if own and own[0].plan.endpoint is endpoint else own
 
-    def _sharing(self, option: str) -> list[Target]:
+    def _sharing(self, option: str) -> list[Endpoint]:
         """The models that have an option because it was given once for all."""
         by_row = {cell.row: models[0] for cell, models in self._models.items() if option in cell.shared}
         return list(by_row.values())
@@ -93,9 +93,9 @@ class Drafter:
         """A name such as gpt-mine implies OpenAI's key, wherever its server is."""
         hosts: dict[str, dict[str, None]] = {}
         for cell, (model, *_) in self._models.items():
-            for target in (model, *(judge.target for judge in self._judges[cell])):
-                if cell.model_place and target.key_env and target.key_env == target.preset.key_env:
-                    hosts.setdefault(target.key_env, {})[urlsplit(target.base_url).netloc] = None
+            for endpoint in (model, *(judge.endpoint for judge in self._judges[cell])):
+                if cell.model_place and endpoint.key_env and endpoint.key_env == endpoint.preset.key_env:
+                    hosts.setdefault(endpoint.key_env, {})[urlsplit(endpoint.base_url).netloc] = None
         for variable, own in hosts.items():
             if len(own) > 1:
                 yield (
@@ -110,16 +110,16 @@ class Drafter:
             with within(cell.place):
                 settings = replace(cell.settings, benchmark=[each.asked])
                 plan = self._planner.plan(settings, each, self._models[cell], self._judges[cell])
-                servers = {role: self._record(plan, route) for role, route in plan.run.roles.items()}
+                servers = {role: self._record(plan, config) for role, config in plan.run.roles.items()}
             heading = cell.benchmark_label
             if heading and each.asked not in cell.settings.benchmark:  # a member of a suite
                 heading = f"{heading}: {each.benchmark.name}"
             plan.run = replace(plan.run, label=cell.label, benchmark_label=heading, servers=servers)
             yield Draft(cell, plan)
 
-    def _record(self, plan: Plan, route: Route) -> Json:
-        with judges.wording(route.role):
-            return self._revisions.record(plan.target_of(route), route)
+    def _record(self, plan: Plan, config: ModelConfig) -> Json:
+        with judges.wording(config.role):
+            return self._revisions.record(plan.endpoint_of(config), config)
 
     def _warnings(self, made: Sequence[Draft]) -> Iterator[str]:
         if any(self._judges.values()) and not any(plan.run.rubric for _, plan in made):
@@ -159,10 +159,10 @@ def _named(drafts: list[Draft], name: str | None) -> list[Draft]:
     kept = distinct(drafts) if name else []
     rows: dict[str, set[object]] = {}
     for cell, plan in kept:
-        rows.setdefault(plan.target.model, set()).add(cell.row)
+        rows.setdefault(plan.endpoint.model, set()).add(cell.row)
 
     def parts(cell: Cell, plan: Plan) -> tuple[str, ...]:
-        model = plan.target.model
+        model = plan.endpoint.model
         return cell.label if cell.label and len(rows[model]) > 1 else model, plan.run.benchmark, plan.run.prompt
 
     every = [parts(*draft) for draft in kept]

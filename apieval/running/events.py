@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from apieval.sending.tally import Tally
-from apieval.types import ANSWER, Answer, Run
+from apieval.types import ANSWER, Run, Score
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Sending:
 @dataclass(frozen=True)
 class Replied:
     run: Run
-    answer: Answer
+    score: Score
 
 
 @dataclass(frozen=True)

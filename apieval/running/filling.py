@@ -7,8 +7,9 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from apieval.errors import UsageError
-from apieval.providers.targets import Target
-from apieval.running import judges, sharing
+from apieval.planning import judges
+from apieval.providers.targets import Endpoint
+from apieval.running import sharing
 from apieval.running.job import Job
 from apieval.sending.budget import Budget
 from apieval.sending.connection import Connection
@@ -17,7 +18,7 @@ from apieval.sending.task_group import ending
 from apieval.sending.trails import Trail
 
 Reaches = Mapping[Job, int | None]  # how many of its questions each is to ask; None is all
-AsBaseModel = Callable[[Target], list[Job]]  # plans a model's runs anew, as completions
+AsBaseModel = Callable[[Endpoint], list[Job]]  # plans a model's runs anew, as completions
 
 
 class Filling(AsyncExitStack):
@@ -29,7 +30,7 @@ class Filling(AsyncExitStack):
         self._say = say
         self._as_base_model = as_base_model
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._connections: dict[Target, Connection] = {}  # so one judge has one pace, whoever it grades
+        self._connections: dict[Endpoint, Connection] = {}  # so one judge has one pace, whoever it grades
         self._accounts: defaultdict[tuple[str, str], Trail] = defaultdict(Trail)
 
     async def fill(self, jobs: Sequence[Job]) -> None:
@@ -43,10 +44,10 @@ class Filling(AsyncExitStack):
             await self._round(reaches)
 
     async def _round(self, reaches: Reaches) -> None:
-        lanes: dict[str, dict[Target, dict[Job, int | None]]] = {}
+        lanes: dict[str, dict[Endpoint, dict[Job, int | None]]] = {}
         for job, reach in reaches.items():
-            target = job.plan.target
-            lanes.setdefault("" if _starts_server(job) else target.base_url, {}).setdefault(target, {})[job] = reach
+            endpoint = job.plan.endpoint
+            lanes.setdefault("" if _starts_server(job) else endpoint.base_url, {}).setdefault(endpoint, {})[job] = reach
         await _together(self._lane(name, list(models.values())) for name, models in lanes.items())
 
     async def _lane(self, name: str, models: Sequence[Reaches]) -> None:
@@ -59,7 +60,7 @@ class Filling(AsyncExitStack):
         for reaches in models:
             async with self._turns[lane]:
                 if not await self._model(reaches):
-                    await self._model(dict.fromkeys(self._as_base_model(next(iter(reaches)).plan.target)))
+                    await self._model(dict.fromkeys(self._as_base_model(next(iter(reaches)).plan.endpoint)))
 
     async def _model(self, reaches: Reaches) -> bool:
         """False if the model has no chat template, which only its running server could tell."""
@@ -72,28 +73,30 @@ class Filling(AsyncExitStack):
                 except UsageError as error:
                     from apieval.sending.local import NoChatTemplate
 
-                    asked = job.plan.target_of(job.asking)
-                    if isinstance(error, NoChatTemplate) and asked is job.plan.target:
+                    asked = job.plan.endpoint_of(job.asking)
+                    if isinstance(error, NoChatTemplate) and asked is job.plan.endpoint:
                         return False
                     job.stop = connections[asked].stop = Stop("setup", str(error))
         return True
 
-    async def _connect(self, job: Job, connections: dict[Target, Connection], servers: AsyncExitStack) -> None:
-        for route, target in zip(job.run.routes, job.plan.targets, strict=True):
-            if known := connections.get(target) or self._connections.get(target):
-                connections[target] = known
+    async def _connect(self, job: Job, connections: dict[Endpoint, Connection], servers: AsyncExitStack) -> None:
+        for config, endpoint in zip(job.run.configs, job.plan.endpoints, strict=True):
+            if known := connections.get(endpoint) or self._connections.get(endpoint):
+                connections[endpoint] = known
                 continue
-            settings = judges.settings_for(route.role, target, job.settings)
-            account = self._accounts[target.base_url, target.key_env] if target.base_url else Trail()
-            connection = connections[target] = Connection(job.db, target, settings, self._budget, self._say, account)
-            if target.base_url:
-                self._connections[target] = connection
-            await (self if target.base_url else servers).enter_async_context(connection)
+            settings = judges.settings_for(config.role, endpoint, job.settings)
+            account = self._accounts[endpoint.base_url, endpoint.key_env] if endpoint.base_url else Trail()
+            connection = connections[endpoint] = Connection(
+                job.db, endpoint, settings, self._budget, self._say, account
+            )
+            if endpoint.base_url:
+                self._connections[endpoint] = connection
+            await (self if endpoint.base_url else servers).enter_async_context(connection)
 
 
 def _starts_server(job: Job) -> bool:
     """Whether its model, fallback or judge is on a server that we find or start."""
-    return not all(target.base_url for target in job.plan.targets)
+    return not all(endpoint.base_url for endpoint in job.plan.endpoints)
 
 
 async def _together(work: Iterable[Coroutine[Any, Any, Any]]) -> None:

@@ -4,11 +4,14 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from apieval.grading.kinds import kind_of
+from apieval.cost import billing
 from apieval.grading.outcomes import read, undecided
+from apieval.grading.tasks import task_of
+from apieval.planning import judges
 from apieval.planning.plan import Plan
-from apieval.providers.targets import Target
-from apieval.running import advice, billing, deciding, following, judges, recording, remembering, rescoring, stopping
+from apieval.providers.targets import Endpoint
+from apieval.rescoring import deciding, following, results, score_cache
+from apieval.running import advice, stopping
 from apieval.running.backlog import Backlog, Gap, is_most
 from apieval.running.events import Finished, Listener, Notice, Replied, Sending
 from apieval.running.watching import Watch
@@ -18,8 +21,9 @@ from apieval.sending.ledger import is_turned_away
 from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.store import options, replies, runs, scores, verdicts
 from apieval.store.database import Store
+from apieval.study import recording
 from apieval.summary import Requests, Stopped
-from apieval.types import ANSWER, JUDGE, UNANSWERED, Answer, Exchange, Outcome, Result, Route, Slot
+from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Result, Score
 from apieval.words import plural
 
 FALLS_BACK = ("down", "credit", "model")
@@ -32,17 +36,17 @@ class Job:
     def __init__(self, db: Store, plan: Plan, tell: Listener) -> None:
         self.db, self.plan, self.run, self._tell = db, plan, plan.run, tell
         self.tallies = {role: Tally(watch=self._replied) for role in self.run.roles}
-        self.asking = self.run.routes[0]  # the route that was last sent to
+        self.asking = self.run.configs[0]  # the model config that was last sent to
         self.stop: Stop | None = None
         self.scorer_failure = ""  # why COMET or BERTScore left replies unscored
         self.is_over = False  # it sends no more in this command
         self.replied = asyncio.Event()
         self.settings = plan.settings
-        self.converses = kind_of(self.run.kind).follows
+        self.converses = task_of(self.run.task).follows
         self._ended_on_a_miss = False
         self._watches: dict[str, Watch] = {}  # by role
         self.backlog = Backlog(
-            db, self.run, plan.slots, retry_rejected=self.settings.retry_rejected, batch=self.settings.batch
+            db, self.run, plan.request_groups, retry_rejected=self.settings.retry_rejected, batch=self.settings.batch
         )
         self.missing = self.backlog.requests()
         self.cached = self.backlog.cached.total()
@@ -54,16 +58,16 @@ class Job:
         return sum(tally.sent for tally in self.tallies.values())
 
     @property
-    def paying(self) -> list[Route]:
-        """The routes that may be sent to, apart from a free fallback and a larger cap. No answer follows a grade."""
-        roles = {request.route.role for request in self.missing}
-        return [route for role, route in self.run.roles.items() if role in roles or ANSWER in roles]
+    def paying(self) -> list[ModelConfig]:
+        """The models that may be asked, apart from a free fallback and a larger cap. No answer follows a grade."""
+        roles = {request.config.role for request in self.missing}
+        return [config for role, config in self.run.roles.items() if role in roles or ANSWER in roles]
 
     def save(self) -> None:
-        runs.save(self.db, self.run, self.plan.slots)
+        runs.save(self.db, self.run, self.plan.request_groups)
         options.save(self.db, self.run.id, recording.options_of(self.plan))
 
-    async def fill(self, connections: Mapping[Target, Connection], reach: int | None = None) -> None:
+    async def fill(self, connections: Mapping[Endpoint, Connection], reach: int | None = None) -> None:
         """Finish the first `reach` questions, or all. Once no more will be asked, reach the verdicts that are due."""
         waiting, self.stop = self.stop, None  # for a batch of an earlier round
         try:
@@ -80,14 +84,14 @@ class Job:
             self._finish()
         if waiting and (self.stop is None or self.stop.cause == "cap"):
             self.stop = waiting
-        if self.is_over and kind_of(self.run.kind).decides:
+        if self.is_over and task_of(self.run.task).decides:
             await self._decide()
 
     def _finish(self) -> None:
         self.is_over = True
         self._tell(Finished(self.run))
 
-    async def _ask(self, connections: Mapping[Target, Connection], reach: int | None) -> None:
+    async def _ask(self, connections: Mapping[Endpoint, Connection], reach: int | None) -> None:
         """Repair what is spoilt, stop if more would be wasted, and otherwise ask what is left."""
         self._put_back_unasked()
         while self.missing and self.stop is None:
@@ -112,58 +116,60 @@ class Job:
             tally.deferred.clear()
 
     def _stops_before(self, due: Sequence[Gap]) -> bool:
-        role, exchanges = due[0].request.route.role, self.backlog.exchanges
-        self.stop = stopping.lasting_fault(stopping.of_role(role, exchanges))
-        # Whoever has seen the first replies and runs again means to go on. A small run is a trial anyway.
+        role, completions = due[0].request.config.role, self.backlog.completions
+        self.stop = stopping.lasting_fault(stopping.of_role(role, completions))
+        # Whoever has seen the first replies and runs again means to go on. A small run is a prompt anyway.
         seen = self.backlog.arrived[role]
         is_new = not is_most(seen, seen) and len(self.missing) > TRIAL
-        has_unasked = any(gap.exchange.problem == "pending" and not gap.slot.trial.sample for gap in due)
+        has_unasked = any(gap.completion.problem == "pending" and not gap.group.prompt.sample for gap in due)
         if not self.stop and is_new and has_unasked:
-            self.stop = stopping.bad_start(self.plan, role, exchanges)
+            self.stop = stopping.bad_start(self.plan, role, completions)
         if self.stop:
             self.asking = self.run.roles[role]
         return self.stop is not None
 
-    async def _send(self, slots: list[Slot], connections: Mapping[Target, Connection], *, more_to_come: bool) -> None:
+    async def _send(
+        self, request_groups: list[RequestGroup], connections: Mapping[Endpoint, Connection], *, more_to_come: bool
+    ) -> None:
         """To the model and, if that cannot go on, what is left to its fallback."""
-        for at, route in enumerate([request.route for request in slots[0].current]):
+        for at, config in enumerate([request.config for request in request_groups[0].current]):
             if at:
                 if not (self.stop and self.stop.cause in FALLS_BACK):
                     return
                 self._tell(Notice(f"{self.asking.provider} stopped: {self.stop.message}", self.run))
-                self._tell(Notice(f"Falling back to {route.model} at {route.endpoint}", self.run))
-                slots = self.backlog.unanswered(slots)
-            self.stop, self.asking = None, route
-            if slots:
-                target, tally = self.plan.target_of(route), self.tallies[route.role]
-                currency = self.plan.target_of(self.run.roles[route.role]).currency
-                self._tell(Sending(self.run, len(slots), tally, currency, route.role))
-                proven = route.role in self._proven and not route.fallback
-                self._start_watching(route.role)
-                requests = [slot.current[at] for slot in slots]
-                self.stop = await connections[target].fill(requests, tally, proven=proven, more_to_come=more_to_come)
+                self._tell(Notice(f"Falling back to {config.model} at {config.endpoint}", self.run))
+                request_groups = self.backlog.unanswered(request_groups)
+            self.stop, self.asking = None, config
+            if request_groups:
+                endpoint, tally = self.plan.endpoint_of(config), self.tallies[config.role]
+                currency = self.plan.endpoint_of(self.run.roles[config.role]).currency
+                self._tell(Sending(self.run, len(request_groups), tally, currency, config.role))
+                proven = config.role in self._proven and not config.fallback
+                self._start_watching(config.role)
+                requests = [group.current[at] for group in request_groups]
+                self.stop = await connections[endpoint].fill(requests, tally, proven=proven, more_to_come=more_to_come)
 
     def _start_watching(self, role: str) -> None:
         if role not in self._watches:
-            earlier = [each for each in stopping.of_role(role, self.backlog.exchanges) if each.reply]
+            earlier = [each for each in stopping.of_role(role, self.backlog.completions) if each.reply]
             self._watches[role] = Watch(self.run, replies.findings(self.db), earlier)
 
-    def _replied(self, exchange: Exchange) -> None:
+    def _replied(self, completion: Completion) -> None:
         self.replied.set()
         # One reply of a conversation earns nothing by itself.
         alone = not self.converses
-        answer = read(self.run, [exchange])[0] if alone else Answer(exchange, "pending")
-        self._tell(Replied(self.run, answer))
-        self._ended_on_a_miss = is_turned_away(exchange)
-        if not (self._ended_on_a_miss or exchange.route.fallback):
-            self._proven.add(exchange.route.role)
-        self._watches[exchange.route.role].see(exchange)
+        score = read(self.run, [completion])[0] if alone else Score(completion, "pending")
+        self._tell(Replied(self.run, score))
+        self._ended_on_a_miss = is_turned_away(completion)
+        if not (self._ended_on_a_miss or completion.config.fallback):
+            self._proven.add(completion.config.role)
+        self._watches[completion.config.role].see(completion)
 
     async def _decide(self) -> None:
-        stored = following.catch_up(self.db, self.run, self.plan.slots)
-        answers = await asyncio.to_thread(read, self.run, stored)
-        if inputs := undecided(self.run, answers, verdicts.load(self.db)):
-            where = " in the sandbox" if kind_of(self.run.kind).runs_code else ""
+        stored = following.catch_up(self.db, self.run, self.plan.request_groups)
+        scores = await asyncio.to_thread(read, self.run, stored)
+        if inputs := undecided(self.run, scores, verdicts.load(self.db)):
+            where = " in the sandbox" if task_of(self.run.task).runs_code else ""
             self._tell(Notice(f"Checking {plural(len(inputs), 'answer')}{where}.", self.run))
             await deciding.decide(self.db, self.run, inputs)
 
@@ -173,38 +179,38 @@ class Job:
         self.save()
         before = scores.state(self.db, self.run.id)
         self.backlog.look(None, on_growth=self.save)  # for what another process has stored meanwhile
-        outcomes = rescoring.grade(self.db, self.run, self.backlog.exchanges)
+        item_results = results.grade(self.db, self.run, self.backlog.completions)
         # Scoring is a run's peak of memory, and needs no request or key.
-        self.plan.slots, self.missing = [], self.backlog.requests()
+        self.plan.request_groups, self.missing = [], self.backlog.requests()
         del self.backlog
         bills = {
-            role: billing.after_sending(self.db, self.run, self.plan.target_of(route), self.tallies[role], role)
-            for role, route in self.run.roles.items()
+            role: billing.after_sending(self.db, self.run, self.plan.endpoint_of(config), self.tallies[role], role)
+            for role, config in self.run.roles.items()
         }
         retries = sum(tally.retries for tally in self.tallies.values())
-        account = rescoring.account(bills, Requests(self.sent, self.cached, retries))
-        if not is_complete(outcomes):
-            stop = Stop("interrupted", "") if interrupted else self.stop or self._leftover(outcomes)
-            words = advice.explain(stop, self.plan.target_of(self.asking), self.asking)
+        account = results.account(bills, Requests(self.sent, self.cached, retries))
+        if not is_complete(item_results):
+            stop = Stop("interrupted", "") if interrupted else self.stop or self._leftover(item_results)
+            words = advice.explain(stop, self.plan.endpoint_of(self.asking), self.asking)
             if stop.cause not in ("interrupted", "failed"):  # those may concern either model
                 words = judges.reworded(self.asking.role, words)
             account = replace(account, stopped=Stopped(stop.cause, words))
         elif self.scorer_failure:
             account = replace(account, stopped=Stopped("scorer", self.scorer_failure))
-        return remembering.keep(self.db, before, summarise(self.run, outcomes, account))
+        return score_cache.keep(self.db, before, summarise(self.run, item_results, account))
 
-    def _leftover(self, outcomes: Sequence[Outcome]) -> Stop:
+    def _leftover(self, item_results: Sequence[ItemResult]) -> Stop:
         """Why a run that was not stopped is incomplete."""
-        waiting = [each for each in rescoring.every_exchange(outcomes) if each.is_waiting]
+        waiting = [each for each in results.every_completion(item_results) if each.is_waiting]
         if spoilt := stopping.spoilt_by_server(waiting):
-            self.asking = spoilt[0].route
+            self.asking = spoilt[0].config
             return stopping.explain_fault(spoilt)
         problems = replies.problems(self.db)
         for request in self.missing:
             status, message = problems.get(request.key, ("", ""))
             if status == "failed":
                 return Stop("failed", message)
-        if not any(outcome.status in UNANSWERED for outcome in outcomes):
+        if not any(item_result.status in UNANSWERED for item_result in item_results):
             self.asking = self.run.roles[JUDGE]
-            return stopping.no_grades(self.run, sum(outcome.answer.unmarked for outcome in outcomes))
+            return stopping.no_grades(self.run, sum(item_result.score.unmarked for item_result in item_results))
         return Stop("batch", "some requests are in batches that have not ended")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from apieval.cost.totals import Conversion, Payee, Total, add
 from apieval.errors import UsageError
 from apieval.running.dry_run import Forecaster, Step
 from apieval.running.job import Job
-from apieval.running.totals import Conversion, Payee, Total, add
 from apieval.sending.budget import budget_for
 from apieval.settings import Settings
 from apieval.types import Json
@@ -39,7 +39,7 @@ class Quote:
         self.forecasts = [forecaster.forecast(job) for job in jobs]
         self.steps = [step for forecast in self.forecasts for step in forecast.steps]
         self.by_payee: dict[Payee, list[Step]] = {}
-        for step in sorted(self.steps, key=lambda step: step.route.role):  # judges come last
+        for step in sorted(self.steps, key=lambda step: step.config.role):  # judges come last
             self.by_payee.setdefault(step.payee, []).append(step)
         self._conversion = conversion = Conversion(settings.total_in, settings.krw_per_usd)
         groups = self.by_payee.items()
@@ -89,7 +89,7 @@ def _cap(jobs: Sequence[Job], settings: Settings, costs: Iterable[Json]) -> Cap 
     if any(cost["amount"] is None for cost in costs):
         return Cap(settings.max_cost, refusal="--max-cost needs every price.")
     try:
-        budget = budget_for(settings, [(job.plan.target_of(route), route) for job in jobs for route in job.paying])
+        budget = budget_for(settings, [(job.plan.endpoint_of(config), config) for job in jobs for config in job.paying])
     except UsageError as error:
         return Cap(settings.max_cost, refusal=str(error))
     expected, high = (

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from statistics import fmean
 
-from apieval.running import following, judges
+from apieval.planning import judges
+from apieval.rescoring import following
 from apieval.running.job import Job
 from apieval.sending.bounds import Bounds
 from apieval.sending.budget import Budget
@@ -27,8 +28,8 @@ class Share:
     def __init__(self, job: Job, budget: Budget) -> None:
         self.job = job
         held = batches.held_keys(job.db)
-        left = {request.trial.item.id for request in job.missing}
-        submitted = {request.trial.item.id for request in job.missing if request.key in held}
+        left = {request.prompt.item.id for request in job.missing}
+        submitted = {request.prompt.item.id for request in job.missing if request.key in held}
         self._size = len(job.backlog.question_ends)
         self.reached = self._size - len(left)
         self._least = self.reached + len(submitted)  # an open batch is paid for, so it is collected
@@ -48,13 +49,13 @@ class Share:
 def _most(job: Job, budget: Budget) -> float:
     """For all that a run lacks, with the turns and grades that would follow."""
     coming: dict[str, list[Request]] = {}
-    for request in (*job.missing, *following.foresee(job.run, job.plan.slots, job.backlog.exchanges)):
-        coming.setdefault(request.route.role, []).append(request)
+    for request in (*job.missing, *following.foresee(job.run, job.plan.request_groups, job.backlog.completions)):
+        coming.setdefault(request.config.role, []).append(request)
     total = 0.0
     for role, requests in coming.items():
-        target = job.plan.target_of(job.run.roles[role])
-        bounds = Bounds(target)
-        most = bounds.most_in_batch if judges.settings_for(role, target, job.settings).batch else bounds.most
+        endpoint = job.plan.endpoint_of(job.run.roles[role])
+        bounds = Bounds(endpoint)
+        most = bounds.most_in_batch if judges.settings_for(role, endpoint, job.settings).batch else bounds.most
         charges = map(most, requests[:: len(requests) // SAMPLE + 1])
         total += len(requests) * fmean(budget.convert(each.cost or 0, each.currency) for each in charges)
     return total

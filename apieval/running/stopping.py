@@ -10,7 +10,7 @@ from apieval.running.remedies import room_to_think
 from apieval.scoring.remarks import MANY
 from apieval.screening import describe
 from apieval.sending.tally import Stop
-from apieval.types import ANSWER, NEEDS_ROOM, Cause, Exchange, Finding, Run
+from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Finding, Run
 
 UNDETERMINED = "undetermined"  # the cause of a stop, and of an incomplete run, that a mended server would undo
 
@@ -25,48 +25,48 @@ _REMEDIES: dict[Cause, str] = {
 }
 
 
-def of_role(role: str, exchanges: Sequence[Exchange]) -> list[Exchange]:
+def of_role(role: str, completions: Sequence[Completion]) -> list[Completion]:
     """With the turns or grades that followed."""
-    return [each for exchange in exchanges for each in exchange.thread if each.trial.role == role]
+    return [each for completion in completions for each in completion.thread if each.prompt.role == role]
 
 
-def spoilt_by_server(exchanges: Sequence[Exchange]) -> list[Exchange]:
-    return [each for each in exchanges if each.is_waiting and each.finding and each.finding.cause not in NEEDS_ROOM]
+def spoilt_by_server(completions: Sequence[Completion]) -> list[Completion]:
+    return [each for each in completions if each.is_waiting and each.finding and each.finding.cause not in NEEDS_ROOM]
 
 
-def lasting_fault(exchanges: Sequence[Exchange]) -> Stop | None:
-    """For one role's exchanges, once asking again has not helped. A few spoilt replies hold nothing else back."""
-    spoilt = spoilt_by_server(exchanges)
-    arrived = sum(bool(each.reply or each.finding) for each in exchanges)
+def lasting_fault(completions: Sequence[Completion]) -> Stop | None:
+    """For one role's completions, once asking again has not helped. A few spoilt replies hold nothing else back."""
+    spoilt = spoilt_by_server(completions)
+    arrived = sum(bool(each.reply or each.finding) for each in completions)
     return explain_fault(spoilt) if len(spoilt) >= LEAST_SPOILT and len(spoilt) > MANY * arrived else None
 
 
-def explain_fault(spoilt: Sequence[Exchange]) -> Stop:
+def explain_fault(spoilt: Sequence[Completion]) -> Stop:
     finding: Finding = Counter(each.finding for each in spoilt if each.finding).most_common(1)[0][0]
     return Stop(
         UNDETERMINED,
-        f"Some replies for {spoilt[0].route.model} are not scored, because {describe(finding)}. "
+        f"Some replies for {spoilt[0].config.model} are not scored, because {describe(finding)}. "
         f"{_REMEDIES[finding.cause]} {_AGAIN} "
         f"If these replies really are what you mean to measure, add --accept {finding.cause}.",
     )
 
 
-def bad_start(plan: Plan, role: str, exchanges: Sequence[Exchange]) -> Stop | None:
+def bad_start(plan: Plan, role: str, completions: Sequence[Completion]) -> Stop | None:
     """Whether most of a role's first replies are of no use, so that the run would cost far more than its estimate."""
-    run, route = plan.run, plan.run.roles[role]
-    arrived = [each for each in of_role(role, exchanges) if each.reply or each.finding]
+    run, config = plan.run, plan.run.roles[role]
+    arrived = [each for each in of_role(role, completions) if each.reply or each.finding]
     cut_off = sum(_needed_room(each) for each in arrived)
-    more_room = room_to_think(plan.target_of(route), route)
+    more_room = room_to_think(plan.endpoint_of(config), config)
     if is_most(cut_off, len(arrived)):
         return Stop(
             "setup",
-            f"Stopped early: of the first {len(arrived)} replies from {route.model}, {cut_off} were cut off at the "
-            f"output cap of {route.cap:,} tokens, so the run will cost more than its estimate. To go on, run the same "
+            f"Stopped early: of the first {len(arrived)} replies from {config.model}, {cut_off} were cut off at the "
+            f"output cap of {config.cap:,} tokens, so the run will cost more than its estimate. To go on, run the same "
             f"command again: it asks what is cut off a second time, with more room. To ask only once, add {more_room}.",
         )
     if role == ANSWER:
         return None
-    failed = ungraded(run, exchanges)
+    failed = ungraded(run, completions)
     if not is_most(len(failed), len(failed) + sum(is_understood(run, each) for each in arrived)):
         return None
     if is_most(sum(bool(each.reply and each.reply.stop == "length") for each in failed), len(failed)):
@@ -76,10 +76,10 @@ def bad_start(plan: Plan, role: str, exchanges: Sequence[Exchange]) -> Stop | No
     return no_grades(run, len(failed))
 
 
-def _needed_room(exchange: Exchange) -> bool:
-    if exchange.reply:
-        return exchange.route.gives_room and exchange.reply.stop != "length"
-    return bool(exchange.finding and exchange.finding.cause in NEEDS_ROOM)
+def _needed_room(completion: Completion) -> bool:
+    if completion.reply:
+        return completion.config.gives_room and completion.reply.stop != "length"
+    return bool(completion.finding and completion.finding.cause in NEEDS_ROOM)
 
 
 def no_grades(run: Run, turns: int) -> Stop:

@@ -7,7 +7,7 @@ from apieval import screening
 from apieval.grading.outcomes import is_understood
 from apieval.running.backlog import LEAST_SPOILT, is_most
 from apieval.sending.tally import PAUSE, Stopped
-from apieval.types import ANSWER, NEEDS_ROOM, Exchange, Run
+from apieval.types import ANSWER, NEEDS_ROOM, Completion, Run
 
 FIRST = 48  # replies that show how a model behaves. Long ones come back last, so the very first may not
 RECENT = 200
@@ -17,21 +17,21 @@ OFTEN, SELDOM = 2, 32  # replies between two looks: among the first, and later
 class Watch:
     """For one role of one run."""
 
-    def __init__(self, run: Run, known: screening.Known, earlier: Sequence[Exchange]) -> None:
+    def __init__(self, run: Run, known: screening.Known, earlier: Sequence[Completion]) -> None:
         """`earlier` are the role's replies that the store had."""
         self._run, self._known = run, known
         self._first = list(earlier[:FIRST])
         self._recent = deque(earlier[FIRST:], maxlen=RECENT)
-        self._new: list[Exchange] = []  # since the last look
+        self._new: list[Completion] = []  # since the last look
         self._spoilt = 0  # since the last pause
         self._pause_at = LEAST_SPOILT
         self._is_starting = len(earlier) < FIRST
 
-    def see(self, exchange: Exchange) -> None:
-        if exchange.reply is None:
+    def see(self, completion: Completion) -> None:
+        if completion.reply is None:
             return
-        (self._first if len(self._first) < FIRST else self._recent).append(exchange)
-        self._new.append(exchange)
+        (self._first if len(self._first) < FIRST else self._recent).append(completion)
+        self._new.append(completion)
         if len(self._new) >= (SELDOM if self._recent and not self._spoilt else OFTEN):
             self._look()
 
@@ -55,5 +55,5 @@ class Watch:
                 self._is_starting = False
                 raise Stopped(PAUSE, "most of the first replies are of no use")
 
-    def _gives_no_grade(self, exchange: Exchange) -> bool:
-        return exchange.trial.role != ANSWER and not is_understood(self._run, exchange)
+    def _gives_no_grade(self, completion: Completion) -> bool:
+        return completion.prompt.role != ANSWER and not is_understood(self._run, completion)

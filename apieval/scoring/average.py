@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from apieval.groups import grouped
 from apieval.scoring import metrics, statistics
-from apieval.scoring.paired import Sheet
+from apieval.scoring.paired import ItemScores
 from apieval.scoring.statistics import Estimate
 
 if TYPE_CHECKING:
@@ -40,50 +40,50 @@ class Term:
     shares: Numbers  # of the score's whole weight
 
 
-def term(sheet: Sheet, score: Estimate, highest: float = 1) -> Term:
+def term(item_scores: ItemScores, score: Estimate, highest: float = 1) -> Term:
     """`highest` is the top of the score's own scale."""
     assert score.value is not None
     value = score.value / highest
     if score.low is None or score.high is None:
         # Equal grades give no interval, but do not prove that the next one would be the same.
-        _, low, high = statistics.wilson(value, max(1, len(sheet.ids)))
+        _, low, high = statistics.wilson(value, max(1, len(item_scores.ids)))
         assert low is not None and high is not None
     else:
         low, high = score.low / highest, score.high / highest
-    keys = _keys(sheet)
-    pulls, shares = _pulls(sheet)
+    keys = _keys(item_scores)
+    pulls, shares = _pulls(item_scores)
     questions, pulls = _by_question(keys, pulls / highest)
     return Term(value, low, high, questions, pulls, _by_question(keys, shares)[1])
 
 
-def _keys(sheet: Sheet) -> Keys:
+def _keys(item_scores: ItemScores) -> Keys:
     """What is the same for one question in any run, in the order of `by_subject`."""
     import numpy as np
 
-    run, keys = sheet.run, sheet.contents
+    run, keys = item_scores.run, item_scores.contents
     if run.twin:  # a translation has other words, and is as hard
-        keys = [hash((min(run.benchmark, run.twin), name)) for name in sheet.ids]
-    by_subject = grouped(range(len(keys)), sheet.subjects.__getitem__)
+        keys = [hash((min(run.benchmark, run.twin), name)) for name in item_scores.ids]
+    by_subject = grouped(range(len(keys)), item_scores.subjects.__getitem__)
     return np.array([keys[at] for places in by_subject.values() for at in places], dtype=np.int64)
 
 
-def _pulls(sheet: Sheet) -> tuple[Numbers, Numbers]:
+def _pulls(item_scores: ItemScores) -> tuple[Numbers, Numbers]:
     import numpy as np
 
-    if not sheet.ids:
+    if not item_scores.ids:
         return np.zeros(0), np.zeros(0)
-    measure, rows = sheet.measure, sheet.by_subject()
-    if measure.statistic is None or measure.weighs == "points":
-        strata = metrics.strata(measure, rows, sheet.run.population)
+    metric, rows = item_scores.metric, item_scores.by_subject()
+    if metric.statistic is None or metric.weighs == "points":
+        strata = metrics.strata(metric, rows, item_scores.run.population)
         scores = np.concatenate([stratum.scores for stratum in strata])
         weights = np.concatenate([stratum.weights for stratum in strata])
         shares = weights / weights.sum()
         return shares * (scores - shares @ scores), shares
     # For F1 or BLEU, a question's pull is what asking it once more would change.
-    table = metrics.table(rows, sheet.run.population)
+    table = metrics.table(rows, item_scores.run.population)
     background = table[:: math.ceil(len(table) / BACKGROUND)]
     distinct, which = np.unique(table, axis=0, return_inverse=True)
-    with_one_more = np.array([measure.statistic(np.vstack([background, row])) for row in distinct])[which]
+    with_one_more = np.array([metric.statistic(np.vstack([background, row])) for row in distinct])[which]
     pulls = (with_one_more - with_one_more.mean()) * (len(background) + 1) / len(table)
     return pulls, np.full(len(table), 1 / len(table))
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from apieval.errors import UsageError
-from apieval.grading.kind import Measure
+from apieval.grading.task import Metric
 from apieval.groups import grouped
 from apieval.scoring import judges, metrics, paired, statistics
 from apieval.scoring.paired import LEVEL, Paired, are_twins
 from apieval.scoring.remarks import MANY, unread_effect
 from apieval.scoring.statistics import Estimate
-from apieval.types import GRADED, JUDGE, Graded, Json, Outcome, Run
+from apieval.types import GRADED, JUDGE, Graded, ItemResult, Json, Run
 from apieval.words import plural
 
-Pair = tuple[Outcome, Outcome]
+Pair = tuple[ItemResult, ItemResult]
 WITHOUT_RECEIPTS = ("0.1.0", "0.2.0", "")  # releases. An export does not name its own
 
 
@@ -59,7 +59,7 @@ def compare(first: Graded, second: Graded) -> Json:
 
 
 def _side(run: Run, name: str) -> Json:
-    model = run.routes[0].model
+    model = run.configs[0].model
     return {"run": run.id, "label": name, "model": model, "prompt": run.prompt, "model_label": run.label or model}
 
 
@@ -67,7 +67,7 @@ def _pair(first: Graded, second: Graded) -> tuple[list[Pair], int]:
     """The questions that both runs answered, and how many more share only their id."""
     ours, theirs = paired.sheet(first), paired.sheet(second)
     same_id = len(set(ours.ids).intersection(theirs.ids))
-    ones, others = ({each.item.id: each for each in side.outcomes} for side in (first, second))
+    ones, others = ({each.item.id: each for each in side.item_results} for side in (first, second))
     pairs = [(ones[ours.ids[at]], others[ours.ids[at]]) for at, _ in paired.shared(ours, theirs)]
     if pairs:
         return pairs, same_id - len(pairs)
@@ -87,7 +87,7 @@ def _rejudged(first: Run, second: Run, pairs: Sequence[Pair]) -> bool:
     """Whether the runs are the same answers, judged in two ways."""
     if (first.roles.get(JUDGE), first.rubric_hash) == (second.roles.get(JUDGE), second.rubric_hash):
         return False
-    if judges.same_answers([(one.answer, other.answer) for one, other in pairs]):
+    if judges.same_answers([(one.score, other.score) for one, other in pairs]):
         return True
     require_one_judge(first, second)
     return False
@@ -104,7 +104,7 @@ def require_one_judge(first: Run, second: Run) -> None:
 def _agreement(first: Run, second: Run, pairs: Sequence[Pair]) -> Json | None:
     if len({run.rubric["highest"] for run in (first, second) if run.rubric}) > 1:
         raise UsageError(f"Runs {first.id} and {second.id} were graded on different scales, which are not comparable.")
-    return judges.agreement([(one.answer, other.answer) for one, other in pairs])
+    return judges.agreement([(one.score, other.score) for one, other in pairs])
 
 
 def _between_judges(names: tuple[str, str], score: Json) -> str:
@@ -117,26 +117,26 @@ def _between_judges(names: tuple[str, str], score: Json) -> str:
 
 def _language_gap(first: Run, second: Run, score: Json) -> Json | None:
     """One model's score in the first run's language minus its score in the second's."""
-    if not are_twins(first, second) or first.routes[0].model != second.routes[0].model:
+    if not are_twins(first, second) or first.configs[0].model != second.configs[0].model:
         return None
     gap = {key: score[key] for key in ("difference", "low", "high", "p_value")}
     return {"first": first.language, "second": second.language, **gap}
 
 
-def _common_metric(first: Run, second: Run) -> Measure:
+def _common_metric(first: Run, second: Run) -> Metric:
     one, other = metrics.headline(first), metrics.headline(second)
     if one.name == other.name:
         return one
     if one.verdicts and other.verdicts:
         return metrics.MICRO
     if common := [name for name in first.metrics if name in second.metrics]:
-        return metrics.find(first.kind, common[0])
+        return metrics.find(first.task, common[0])
     raise UsageError(
         f"Run {first.id} is scored by {one.name} and run {second.id} by {other.name}. Compare runs of one benchmark."
     )
 
 
-def rows_of(first: Graded, second: Graded, metric: Measure | None = None) -> Paired:
+def rows_of(first: Graded, second: Graded, metric: Metric | None = None) -> Paired:
     """By default under the metric by which they are compared."""
     metric = metric or _common_metric(first.run, second.run)
     return paired.pair(paired.sheet(first, metric), paired.sheet(second, metric))
@@ -167,16 +167,16 @@ def _names(first: Run, second: Run) -> tuple[str, str]:
     """The shortest names that tell the runs apart."""
 
     def candidates(run: Run) -> list[str]:
-        route = run.routes[0]
-        details: tuple[str, ...] = (run.prompt, route.provider, route.method, f"{run.shots}-shot", run.id)
+        config = run.configs[0]
+        details: tuple[str, ...] = (run.prompt, config.provider, config.method, f"{run.shots}-shot", run.id)
         if run.rubric and (judge := run.roles.get(JUDGE)):
             details = (f"judged by {judge.model}", f"judged with {run.rubric['name']}", *details)
         if are_twins(first, second):
             details = (run.benchmark, *details)
         return [
-            run.label or run.name or route.model,
-            run.name or route.model,
-            *(f"{route.model} ({detail})" for detail in details),
+            run.label or run.name or config.model,
+            run.name or config.model,
+            *(f"{config.model} ({detail})" for detail in details),
         ]
 
     distinct = (names for names in zip(candidates(first), candidates(second), strict=True) if names[0] != names[1])
@@ -215,7 +215,7 @@ def _settings(first: Run, second: Run) -> list[Json]:
     """Whatever else differs between the runs, any of which may account for the gap."""
 
     def settings(run: Run) -> Json:
-        route = run.routes[0]
+        config = run.configs[0]
         plain = (
             "benchmark",
             "data_hash",
@@ -230,10 +230,11 @@ def _settings(first: Run, second: Run) -> list[Json]:
         )
         return {
             **{
-                name: getattr(route, name) for name in ("model", "provider", "endpoint", "revision", "method", "greedy")
+                name: getattr(config, name)
+                for name in ("model", "provider", "endpoint", "revision", "method", "greedy")
             },
             **{name: getattr(run, name) for name in plain},
-            **{f"params.{name}": value for name, value in route.params.items()},
+            **{f"params.{name}": value for name, value in config.params.items()},
             **judges.settings(run),
         }
 
@@ -247,8 +248,8 @@ def _settings(first: Run, second: Run) -> list[Json]:
 
 def shared_replies(first: Graded, second: Graded) -> int:
     """How many questions rest on the very same stored reply in both runs, and so cannot differ."""
-    theirs = {each.item.id: each for each in second.outcomes}
-    pairs = [(each, theirs[each.item.id]) for each in first.outcomes if each.item.id in theirs]
+    theirs = {each.item.id: each for each in second.item_results}
+    pairs = [(each, theirs[each.item.id]) for each in first.item_results if each.item.id in theirs]
     receipts = [(one.receipt, other.receipt) for one, other in pairs if one.receipt and other.receipt]
     if receipts:
         return sum(one == other for one, other in receipts)
@@ -260,8 +261,8 @@ def shared_replies(first: Graded, second: Graded) -> int:
     return len(pairs) if first.run.id == second.run.id and alike >= (1 - MANY) * len(pairs) else 0
 
 
-def _earned(outcome: Outcome) -> tuple[object, ...]:
-    return outcome.status, [mark.scores for mark in outcome.answer.marks]
+def _earned(item_result: ItemResult) -> tuple[object, ...]:
+    return item_result.status, [part.scores for part in item_result.score.parts]
 
 
 def _warnings(first: Graded, second: Graded, pairs: Sequence[Pair], edited: int) -> Iterator[str]:
@@ -276,17 +277,17 @@ def _warnings(first: Graded, second: Graded, pairs: Sequence[Pair], edited: int)
         yield f"{unlike:,} of the questions paired by id have other correct answers in each run. Check --data."
     if edited:
         yield f"Left out: {plural(edited, 'question')} whose text or correct answer is not the same in both runs' data."
-    if len(pairs) + edited < max(len(first.outcomes), len(second.outcomes)):
+    if len(pairs) + edited < max(len(first.item_results), len(second.item_results)):
         yield (
-            f"The runs have {len(first.outcomes):,} and {len(second.outcomes):,} questions. Only the "
+            f"The runs have {len(first.item_results):,} and {len(second.item_results):,} questions. Only the "
             f"{len(pairs):,} that both answered{' and had graded' if one.rubric else ''} are compared."
         )
-    if undetermined := sum(each.is_undetermined for side in (first, second) for each in side.outcomes):
+    if undetermined := sum(each.is_undetermined for side in (first, second) for each in side.item_results):
         yield f"The interval and the test allow for any answer to {plural(undetermined, 'undetermined question')}."
-    asked = [(run.prompt_hash, run.shots, run.routes[0].method, run.samples) for run in (one, other)]
-    if are_twins(one, other) and one.routes[0].model != other.routes[0].model:
+    asked = [(run.prompt_hash, run.shots, run.configs[0].method, run.samples) for run in (one, other)]
+    if are_twins(one, other) and one.configs[0].model != other.configs[0].model:
         yield "The runs differ in both the model and the language, so the gap may be due to either."
-    elif asked[0] != asked[1] and one.routes[0].model != other.routes[0].model:
+    elif asked[0] != asked[1] and one.configs[0].model != other.configs[0].model:
         yield "The runs differ in both the model and how it was asked, so the gap may be due to either."
     effect = unread_effect(judged=bool(one.rubric), right_or_wrong=_common_metric(one, other).verdicts)
     for name, side in zip("AB", zip(*pairs, strict=True), strict=True):

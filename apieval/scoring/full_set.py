@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from apieval.grading.kind import SUBJECT, Measure, pooled
+from apieval.grading.task import SUBJECT, Metric, pooled
 from apieval.scoring import metrics
 from apieval.scoring.metrics import Rows
 from apieval.scoring.samples import allow_for_unseen
@@ -22,11 +22,11 @@ TINY = 1e-12
 ROUNDING = 0.05  # points that the display would not show
 
 
-def estimate(measure: Measure, by_subject: Rows, population: Mapping[str, int], rubric: Rubric | None) -> Estimate:
+def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], rubric: Rubric | None) -> Estimate:
     """Any metric: a jackknife gives its variance, and Wilson's interval keeps that within the metric's scale."""
-    if not by_subject or metrics.is_plain_mean(measure):
-        return metrics.estimate(measure, by_subject, population, finite=True)
-    statistic = _statistic(measure)
+    if not by_subject or metrics.is_plain_mean(metric):
+        return metrics.estimate(metric, by_subject, population, finite=True)
+    statistic = _statistic(metric)
     # Sorted, so that the same answers give the same interval in whatever order they were asked.
     by_subject = {subject: sorted(by_subject[subject]) for subject in sorted(by_subject)}
     questions = metrics.table(by_subject, population)
@@ -35,7 +35,7 @@ def estimate(measure: Measure, by_subject: Rows, population: Mapping[str, int], 
     unasked = 1 - len(questions) / sum(sizes)
     if not unasked:
         return Estimate(value, value, value)
-    scale = _scale(measure, rubric)
+    scale = _scale(metric, rubric)
     if scale is None:
         half = Z * math.sqrt(_variance(statistic, questions, sizes)) if len(questions) > 1 else 0
         return Estimate(value, value - half, value + half) if half else Estimate(value)
@@ -45,7 +45,7 @@ def estimate(measure: Measure, by_subject: Rows, population: Mapping[str, int], 
 
     width = highest - lowest
     share = min(1.0, max(0.0, (value - lowest) / width))
-    if measure is metrics.F1:
+    if metric is metrics.F1:
         questions = metrics.table(_with_a_hit_for_each_class(by_subject), population)
     variance = _variance(statistic, questions, sizes) / (width * width)
     coin = share * (1 - share)
@@ -79,18 +79,18 @@ def _size(run: Run, points: float) -> float:
     return points * metrics.span(run) / 100
 
 
-def _scale(measure: Measure, rubric: Rubric | None) -> tuple[float, float] | None:
+def _scale(metric: Metric, rubric: Rubric | None) -> tuple[float, float] | None:
     """None for a user's own scoring model, which may have any."""
     if rubric:
         return rubric["lowest"], rubric["highest"]
-    if measure.name in CORRELATIONS:
+    if metric.name in CORRELATIONS:
         return -1, 1
-    return (0, 1) if measure.percent else None
+    return (0, 1) if metric.percent else None
 
 
-def _statistic(measure: Measure) -> Callable[[Table], float]:
+def _statistic(metric: Metric) -> Callable[[Table], float]:
     """Weighted accuracy is a pooled mean, with a question's points as its number of parts."""
-    return metrics.statistic(pooled(lambda _: ()) if measure is metrics.WEIGHTED else measure)
+    return metrics.statistic(pooled(lambda _: ()) if metric is metrics.WEIGHTED else metric)
 
 
 def _with_a_hit_for_each_class(by_subject: Rows) -> Rows:

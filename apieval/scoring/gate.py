@@ -38,7 +38,7 @@ def evidence(first: Graded, second: Graded, comparison: Json) -> Evidence:
         f"{title(side.run)}, run {side.run.id} of {name}, is incomplete: {plural(_lacking(side), 'question')} failed, "
         f"pending or ungraded. Run it again{advice}."
         for name, side, advice in (("A", first, ""), ("B", second, ", and replace any export of it"))
-        if not is_complete(side.outcomes)
+        if not is_complete(side.item_results)
     ]
     doubts = [] if unfinished else [f"{title(first.run)}: {doubt}" for doubt in _doubts(first, second, gap.n)]
     at_worst = None
@@ -49,13 +49,13 @@ def evidence(first: Graded, second: Graded, comparison: Json) -> Evidence:
 
 
 def _lacking(side: Graded) -> int:
-    return sum(each.status in UNANSWERED or each.is_undetermined for each in side.outcomes)
+    return sum(each.status in UNANSWERED or each.is_undetermined for each in side.item_results)
 
 
 def _doubts(first: Graded, second: Graded, paired: int) -> Iterator[str]:
     """Why two finished runs may hide a drop."""
-    smaller, larger = sorted((len(first.outcomes), len(second.outcomes)))
-    asked = {each.item.subject for each in first.outcomes}.union(first.run.population)
+    smaller, larger = sorted((len(first.item_results), len(second.item_results)))
+    asked = {each.item.subject for each in first.item_results}.union(first.run.population)
     if paired < LEAST_PAIRED * smaller:
         yield (
             f"only {paired:,} of {smaller:,} questions are the same and fully scored in both runs. Use the same "
@@ -63,9 +63,9 @@ def _doubts(first: Graded, second: Graded, paired: int) -> Iterator[str]:
         )
     elif paired < min(LEAST_SAMPLE, larger / 2):
         yield f"one run has only {paired:,} of the other's {larger:,} questions. Raise its --limit to {LEAST_SAMPLE}."
-    elif missing := sorted({each.item.subject for each in second.outcomes} - asked):
+    elif missing := sorted({each.item.subject for each in second.item_results} - asked):
         yield f"A lacks B's subjects {some(missing)}. Use the same --subject and --data, or export B again."
-    if not any(each.status in GRADED for each in second.outcomes):
+    if not any(each.status in GRADED for each in second.item_results):
         yield "B has no readable answer, so nothing can be worse. Export a better baseline."
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from apieval.groups import grouped
-from apieval.types import Json, Outcome
+from apieval.types import ItemResult, Json
 
 BANDS = 5  # of equal width, from the questions that people found hardest
 
 
-def against_humans(answered: Sequence[Outcome]) -> Json | None:
+def against_humans(answered: Sequence[ItemResult]) -> Json | None:
     """Plain means over those questions, so that the two figures are of the very same ones."""
     known = [each for each in answered if each.item.human is not None]
     if not known:
@@ -22,13 +22,13 @@ def against_humans(answered: Sequence[Outcome]) -> Json | None:
     }
 
 
-def _human(outcome: Outcome) -> float:
-    return outcome.item.human or 0.0
+def _human(item_result: ItemResult) -> float:
+    return item_result.item.human or 0.0
 
 
-def _means(outcomes: Sequence[Outcome]) -> Json:
+def _means(item_results: Sequence[ItemResult]) -> Json:
     return {
-        "n": len(outcomes),
-        "human": fmean(map(_human, outcomes)),
-        "model": fmean(each.status == "correct" for each in outcomes),
+        "n": len(item_results),
+        "human": fmean(map(_human, item_results)),
+        "model": fmean(each.status == "correct" for each in item_results),
     }

@@ -8,38 +8,38 @@ from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.redaction import masked
 from apieval.scoring.names import family, same_model
 from apieval.summary import Judge
-from apieval.types import JUDGE, Answer, Json, Mark, Run
+from apieval.types import JUDGE, Json, PartScore, Run, Score
 from apieval.words import plural, some
 
 
-def describe(run: Run, answers: Sequence[Answer], costs: Mapping[str, Json]) -> Judge | None:
-    route, rubric = run.roles.get(JUDGE), run.rubric
-    if not (route and rubric):
+def describe(run: Run, scores: Sequence[Score], costs: Mapping[str, Json]) -> Judge | None:
+    config, rubric = run.roles.get(JUDGE), run.rubric
+    if not (config and rubric):
         return None
-    marks = [mark for answer in answers for mark in answer.marks]
-    asked = [each for answer in answers for each in answer.exchange.later if each.trial.role == JUDGE]
-    own = [each.reply for answer in answers for each in spoken(answer.exchange) if each.reply]
+    parts = [part for score in scores for part in score.parts]
+    asked = [each for score in scores for each in score.completion.later if each.prompt.role == JUDGE]
+    own = [each.reply for score in scores for each in spoken(score.completion) if each.reply]
     return Judge(
-        provider=route.provider,
-        model=route.model,
-        endpoint=route.endpoint,
-        params=masked(route.params),
+        provider=config.provider,
+        model=config.model,
+        endpoint=config.endpoint,
+        params=masked(config.params),
         served_models=dict(Counter(each.reply.model for each in asked if each.reply and each.reply.model)),
         prompt=rubric["name"],
         prompt_hash=run.rubric_hash,
         scale=[rubric["lowest"], rubric["highest"]],
-        turns=len(marks),
-        ungraded=sum(not mark.scores for mark in marks),
-        asked_again=sum(each.trial.sample == 1 for each in asked),
+        turns=len(parts),
+        ungraded=sum(not part.scores for part in parts),
+        asked_again=sum(each.prompt.sample == 1 for each in asked),
         cut_off=sum(reply.stop == "length" and bool(said(reply).strip()) for reply in own),
-        penalised=sum(mark.scores[GRADE] != _given(mark) for mark in marks if mark.scores),
+        penalised=sum(part.scores[GRADE] != _given(part) for part in parts if part.scores),
         costs=dict(costs),
     )
 
 
-def _given(mark: Mark) -> float:
+def _given(part: PartScore) -> float:
     """The grade as the judge gave it."""
-    return mark.scores.get(UNPENALISED, mark.scores[GRADE])
+    return part.scores.get(UNPENALISED, part.scores[GRADE])
 
 
 def notes(judge: Judge) -> Iterator[str]:
@@ -56,7 +56,7 @@ def notes(judge: Judge) -> Iterator[str]:
 
 
 def warnings(run: Run, judge: Judge) -> Iterator[str]:
-    model = run.routes[0].model
+    model = run.configs[0].model
     if same_model(model, judge.model) or family(model) & family(judge.model):
         yield (
             f"{judge.model} is judging a model of its own family, and may grade it too high. "
@@ -71,11 +71,11 @@ def warnings(run: Run, judge: Judge) -> Iterator[str]:
 
 def settings(run: Run) -> Json:
     """What decides its grades."""
-    route = run.roles.get(JUDGE)
-    if not route:
+    config = run.roles.get(JUDGE)
+    if not config:
         return {}
-    params = {f"judge.params.{name}": value for name, value in route.params.items()}
-    return {"judge": route.model, "judge.endpoint": route.endpoint, "judge.prompt_hash": run.rubric_hash, **params}
+    params = {f"judge.params.{name}": value for name, value in config.params.items()}
+    return {"judge": config.model, "judge.endpoint": config.endpoint, "judge.prompt_hash": run.rubric_hash, **params}
 
 
 def alike(first: Run, second: Run) -> bool:
@@ -86,21 +86,21 @@ def alike(first: Run, second: Run) -> bool:
     return same_model(one.model, other.model) and first.rubric_hash == second.rubric_hash
 
 
-def same_answers(pairs: Sequence[tuple[Answer, Answer]]) -> bool:
-    def words(answer: Answer) -> list[str]:
-        return [said(each.reply) for each in spoken(answer.exchange)]
+def same_answers(pairs: Sequence[tuple[Score, Score]]) -> bool:
+    def words(score: Score) -> list[str]:
+        return [said(each.reply) for each in spoken(score.completion)]
 
     return all(words(one) == words(other) for one, other in pairs)
 
 
-def agreement(pairs: Sequence[tuple[Answer, Answer]]) -> Json | None:
+def agreement(pairs: Sequence[tuple[Score, Score]]) -> Json | None:
     """Of two judges, on the turns that both graded. A turn without an answer was shown to neither."""
     from scipy.stats import pearsonr, spearmanr
 
     grades = [
         (_given(ours), _given(theirs))
         for one, other in pairs
-        for ours, theirs in zip(one.marks[: _turns_judged(one)], other.marks, strict=False)
+        for ours, theirs in zip(one.parts[: _turns_judged(one)], other.parts, strict=False)
     ]
     if not grades:
         return None
@@ -117,5 +117,5 @@ def agreement(pairs: Sequence[tuple[Answer, Answer]]) -> Json | None:
     }
 
 
-def _turns_judged(answer: Answer) -> int:
-    return sum(each.trial.role == JUDGE and each.trial.sample == 0 for each in answer.exchange.later)
+def _turns_judged(score: Score) -> int:
+    return sum(each.prompt.role == JUDGE and each.prompt.sample == 0 for each in score.completion.later)

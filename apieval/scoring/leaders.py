@@ -6,7 +6,7 @@ from math import comb
 from typing import NamedTuple
 
 from apieval.scoring import paired
-from apieval.scoring.paired import LEVEL, Sheet
+from apieval.scoring.paired import LEVEL, ItemScores
 
 SAME = 1e-12
 
@@ -41,7 +41,7 @@ def corrected(p_values: Mapping[int, float], scores: int) -> dict[int, float]:
     return dict(zip(order, accumulate(steps, max), strict=True))
 
 
-def lead(ahead: Sheet, behind: Sheet) -> float:
+def lead(ahead: ItemScores, behind: ItemScores) -> float:
     """The p-value of one run's lead over another. It is 1 if the questions that both answered show no lead."""
     gap = paired.gap(ahead, behind)
     return gap.p_value if gap and gap.difference > 0 else 1.0

@@ -37,7 +37,7 @@ class _Model(NamedTuple):
 
 
 def called(run: Run) -> str:
-    return run.label or run.routes[0].model or run.id
+    return run.label or run.configs[0].model or run.id
 
 
 def title(run: Run) -> str:
@@ -68,7 +68,7 @@ def _titles(runs: Iterable[Run]) -> str:
 
 
 def _by_model(runs: Sequence[Run]) -> dict[_Model, list[Run]]:
-    return grouped(runs, lambda run: _Model(called(run), run.routes[0].model))
+    return grouped(runs, lambda run: _Model(called(run), run.configs[0].model))
 
 
 def _match_models(ours: Iterable[_Model], theirs: Iterable[_Model]) -> Matched[_Model]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
 
-from apieval.grading.kind import Measure, Row
+from apieval.grading.task import Metric, Row
 from apieval.scoring import judges, metrics, statistics
 from apieval.scoring.metrics import Rows
 from apieval.scoring.statistics import Estimate
@@ -37,11 +37,11 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ItemScores:
     """A run's answered and fully graded questions, with no text. The columns are in the order of the ids."""
 
     run: Run
-    measure: Measure
+    metric: Metric
     ids: Sequence[str]
     subjects: Sequence[str]
     contents: Sequence[int]  # a hash of the question and its key, good within this process only
@@ -76,24 +76,24 @@ class Gap:
         return self.p_value < LEVEL
 
 
-def sheet(graded: Graded, measure: Measure | None = None) -> Sheet:
+def sheet(graded: Graded, metric: Metric | None = None) -> ItemScores:
     """All that a comparison needs of a run, by default under its main metric."""
-    measure = measure or metrics.headline(graded.run)
-    whole = [each for each in graded.outcomes if each.status not in UNANSWERED and not each.is_undetermined]
+    metric = metric or metrics.headline(graded.run)
+    whole = [each for each in graded.item_results if each.status not in UNANSWERED and not each.is_undetermined]
     whole.sort(key=attrgetter("item.id"))  # so that resampling does not depend on the order of sending
     distinct: dict[Row, Row] = {}  # a large run has few, and each is kept once
-    rows = (measure.row(each.answer) for each in whole)
-    return Sheet(
+    rows = (metric.row(each.score) for each in whole)
+    return ItemScores(
         run=graded.run,
-        measure=measure,
+        metric=metric,
         ids=[sys.intern(each.item.id) for each in whole],
         subjects=[sys.intern(each.item.subject) for each in whole],
         contents=array("q", (hash(_content(each.item)) for each in whole)),
         rows=[distinct.setdefault(row, row) for row in rows],
         undetermined={
             each.item.id: Entry(each.item.subject, hash(_content(each.item)), *ends)
-            for each in graded.outcomes
-            if each.is_undetermined and (ends := metrics.row_range(graded.run, measure, each))
+            for each in graded.item_results
+            if each.is_undetermined and (ends := metrics.row_range(graded.run, metric, each))
         },
     )
 
@@ -103,7 +103,7 @@ def are_twins(first: Run, second: Run) -> bool:
     return first.twin == second.benchmark or second.twin == first.benchmark
 
 
-def shared(first: Sheet, second: Sheet) -> list[tuple[int, int]]:
+def shared(first: ItemScores, second: ItemScores) -> list[tuple[int, int]]:
     """The places, in each sheet, of the questions that are the same in both."""
     places = {name: at for at, name in enumerate(second.ids)}
     same_id = [(at, places[name]) for at, name in enumerate(first.ids) if name in places]
@@ -112,9 +112,9 @@ def shared(first: Sheet, second: Sheet) -> list[tuple[int, int]]:
     return [(ours, theirs) for ours, theirs in same_id if first.contents[ours] == second.contents[theirs]]
 
 
-def gap(first: Sheet, second: Sheet) -> Gap | None:
+def gap(first: ItemScores, second: ItemScores) -> Gap | None:
     """None where the runs do not compare: they differ in metric or judge, or share no question."""
-    if first.measure.name != second.measure.name or not judges.alike(first.run, second.run):
+    if first.metric.name != second.metric.name or not judges.alike(first.run, second.run):
         return None
     paired = pair(first, second)
     return paired.gap() if paired.ours else None
@@ -124,7 +124,7 @@ def gap(first: Sheet, second: Sheet) -> Gap | None:
 class Paired:
     """The rows of the questions that two runs share, by subject."""
 
-    measure: Measure
+    metric: Metric
     population: Mapping[str, int]
     ours: Rows
     theirs: Rows
@@ -133,7 +133,7 @@ class Paired:
     def only(self, subjects: Sequence[str]) -> Paired:
         ours, theirs = ({name: rows[name] for name in subjects if name in rows} for rows in (self.ours, self.theirs))
         undetermined = [each for each in self.undetermined if each[0].subject in subjects]
-        return Paired(self.measure, self.population, ours, theirs, undetermined)
+        return Paired(self.metric, self.population, ours, theirs, undetermined)
 
     def extremes(self) -> list[Gap]:
         """The gap if every undetermined question went against the first run, and if every one went for it."""
@@ -143,12 +143,12 @@ class Paired:
             for one, other in self.undetermined:
                 ours.setdefault(one.subject, []).append(one.worst if against else one.best)
                 theirs.setdefault(one.subject, []).append(other.best if against else other.worst)
-            found.append(between(self.measure, ours, theirs, self.population))
+            found.append(between(self.metric, ours, theirs, self.population))
         return found
 
     def gap(self) -> Gap:
         """Of the measured questions. Its interval and test hold whatever the undetermined ones would have been."""
-        measured = between(self.measure, self.ours, self.theirs, self.population)
+        measured = between(self.metric, self.ours, self.theirs, self.population)
         if not self.undetermined:
             return measured
         cases = [measured, *self.extremes()]
@@ -157,7 +157,7 @@ class Paired:
         return replace(measured, low=low, high=high, p_value=max(each.p_value for each in cases) if agree else 1.0)
 
 
-def pair(first: Sheet, second: Sheet) -> Paired:
+def pair(first: ItemScores, second: ItemScores) -> Paired:
     """Subjects are weighted as in the first run's full set, as they are in its own score."""
     ours: dict[str, list[Row]] = {}
     theirs: dict[str, list[Row]] = {}
@@ -166,33 +166,33 @@ def pair(first: Sheet, second: Sheet) -> Paired:
         ours.setdefault(subject, []).append(first.rows[one])
         theirs.setdefault(subject, []).append(second.rows[other])
     population = first.run.population or second.run.population
-    return Paired(first.measure, population, ours, theirs, list(_undetermined(first, second)))
+    return Paired(first.metric, population, ours, theirs, list(_undetermined(first, second)))
 
 
-def _undetermined(first: Sheet, second: Sheet) -> Iterator[tuple[Entry, Entry]]:
+def _undetermined(first: ItemScores, second: ItemScores) -> Iterator[tuple[Entry, Entry]]:
     for name in sorted(first.undetermined.keys() | second.undetermined.keys()):
         one, other = _entry(first, name), _entry(second, name)
         if one and other and (one.content == other.content or are_twins(first.run, second.run)):
             yield one, other
 
 
-def _entry(sheet: Sheet, name: str) -> Entry | None:
-    at = bisect_left(sheet.ids, name)
-    if at < len(sheet.ids) and sheet.ids[at] == name:
-        return Entry(sheet.subjects[at], sheet.contents[at], sheet.rows[at], sheet.rows[at])
-    return sheet.undetermined.get(name)
+def _entry(item_scores: ItemScores, name: str) -> Entry | None:
+    at = bisect_left(item_scores.ids, name)
+    if at < len(item_scores.ids) and item_scores.ids[at] == name:
+        return Entry(item_scores.subjects[at], item_scores.contents[at], item_scores.rows[at], item_scores.rows[at])
+    return item_scores.undetermined.get(name)
 
 
-def between(measure: Measure, ours: Rows, theirs: Rows, population: Mapping[str, int]) -> Gap:
+def between(metric: Metric, ours: Rows, theirs: Rows, population: Mapping[str, int]) -> Gap:
     """The gap between rows that are paired already."""
-    first, second = metrics.value(measure, ours, population), metrics.value(measure, theirs, population)
-    if measure.binary:
+    first, second = metrics.value(metric, ours, population), metrics.value(metric, theirs, population)
+    if metric.binary:
         gaps = [one[0] - other[0] for name in ours for one, other in zip(ours[name], theirs[name], strict=True)]
-        weights = [weight for stratum in metrics.strata(measure, ours, population) for weight in stratum.weights]
+        weights = [weight for stratum in metrics.strata(metric, ours, population) for weight in stratum.weights]
         found, p_value, test = statistics.paired(gaps, weights)
     else:
         tables = metrics.table(ours, population), metrics.table(theirs, population)
-        found, p_value, test = statistics.resampled(metrics.statistic(measure), *tables)
+        found, p_value, test = statistics.resampled(metrics.statistic(metric), *tables)
     assert found.value is not None
     n = sum(map(len, ours.values()))
-    return Gap(measure.name, measure.percent, n, first, second, found.value, found.low, found.high, p_value, test)
+    return Gap(metric.name, metric.percent, n, first, second, found.value, found.low, found.high, p_value, test)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from apieval.grading.labels import given
 from apieval.summary import Summary
-from apieval.types import UNANSWERED, Answer, Json, Outcome, Run, Trial
+from apieval.types import UNANSWERED, ItemResult, Json, Prompt, Run, Score
 from apieval.words import plural
 
 IMPORTED = "imported"  # as a run's provider and prompt. No live run has this provider.
@@ -25,68 +25,68 @@ class Origin(NamedTuple):
         return self.matched != "text" and not {"key", "options", "id"} & set(self.checked)
 
 
-Origins = Mapping[Trial, Origin]
+Origins = Mapping[Prompt, Origin]
 
 
 def is_imported(run: Run) -> bool:
-    return run.routes[0].provider == IMPORTED
+    return run.configs[0].provider == IMPORTED
 
 
-def _judged_by_both(outcomes: Iterable[Outcome], origins: Origins) -> Iterator[tuple[Answer, Origin]]:
-    for outcome in outcomes:
-        for answer in outcome.answers:
-            origin = origins.get(answer.exchange.trial)
-            if origin and origin.correct is not None and answer.status not in (*UNANSWERED, "scored"):
-                yield answer, origin
+def _judged_by_both(item_results: Iterable[ItemResult], origins: Origins) -> Iterator[tuple[Score, Origin]]:
+    for item_result in item_results:
+        for score in item_result.scores:
+            origin = origins.get(score.completion.prompt)
+            if origin and origin.correct is not None and score.status not in (*UNANSWERED, "scored"):
+                yield score, origin
 
 
-def _differs(answer: Answer, origin: Origin) -> bool:
-    return origin.correct != (answer.status == "correct")
+def _differs(score: Score, origin: Origin) -> bool:
+    return origin.correct != (score.status == "correct")
 
 
-def disputed(outcomes: Iterable[Outcome], origins: Origins) -> list[Outcome]:
+def disputed(item_results: Iterable[ItemResult], origins: Origins) -> list[ItemResult]:
     """The questions with a reply that only one side counts as correct."""
-    return [each for each in outcomes if any(_differs(*pair) for pair in _judged_by_both([each], origins))]
+    return [each for each in item_results if any(_differs(*pair) for pair in _judged_by_both([each], origins))]
 
 
-def _cause(answer: Answer, origin: Origin) -> str:
+def _cause(score: Score, origin: Origin) -> str:
     if origin.answer is None:
         return "not recorded"
     if not origin.answer:
         return "no answer"
-    return "the same answer" if origin.answer.casefold() == (given(answer) or "").casefold() else "another answer"
+    return "the same answer" if origin.answer.casefold() == (given(score) or "").casefold() else "another answer"
 
 
-def _verdicts(outcomes: Sequence[Outcome], origins: Origins) -> Json | None:
+def _verdicts(item_results: Sequence[ItemResult], origins: Origins) -> Json | None:
     """Both sides' share of correct replies, over the same replies."""
-    pairs = list(_judged_by_both(outcomes, origins))
+    pairs = list(_judged_by_both(item_results, origins))
     if not pairs:
         return None
     kinds = Counter(
-        ("correct" if origin.correct else "wrong", _cause(answer, origin), answer.status, answer.rule)
-        for answer, origin in pairs
-        if _differs(answer, origin)
+        ("correct" if origin.correct else "wrong", _cause(score, origin), score.status, score.rule)
+        for score, origin in pairs
+        if _differs(score, origin)
     )
     names = ("source", "source_read", "ours", "rule")
     return {
         "replies": len(pairs),
         "source": sum(bool(origin.correct) for _, origin in pairs) / len(pairs),
-        "ours": sum(answer.status == "correct" for answer, _ in pairs) / len(pairs),
+        "ours": sum(score.status == "correct" for score, _ in pairs) / len(pairs),
         "disagreements": kinds.total(),
         "kinds": [{**dict(zip(names, kind, strict=True)), "count": count} for kind, count in kinds.most_common()],
     }
 
 
-def describe(run: Run, outcomes: Sequence[Outcome], origins: Origins) -> Json:
+def describe(run: Run, item_results: Sequence[ItemResult], origins: Origins) -> Json:
     """A result's `imported`."""
-    replied = sum(outcome.status not in UNANSWERED for outcome in outcomes)
+    replied = sum(item_result.status not in UNANSWERED for item_result in item_results)
     return {
-        "format": run.routes[0].endpoint,
+        "format": run.configs[0].endpoint,
         "matched": dict(Counter(origin.matched for origin in origins.values()).most_common()),
         "checked": dict(Counter(name for origin in origins.values() for name in origin.checked).most_common()),
         "unconfirmed": sum(origin.unconfirmed for origin in origins.values()),
         "no_reply": sum(run.population.values()) - replied,
-        "verdicts": _verdicts(outcomes, origins),
+        "verdicts": _verdicts(item_results, origins),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from apieval.scoring import judges, provenance
 from apieval.scoring.names import same_model
 from apieval.summary import Summary
-from apieval.types import Outcome, Run, Status
+from apieval.types import ItemResult, Run, Status
 from apieval.words import plural, some
 
 UNREAD: tuple[Status, ...] = ("unparsed", "truncated", "refused", "rejected")  # no answer could be taken
@@ -26,7 +26,7 @@ CAUSES = {
 }
 
 
-def notes(summary: Summary, answered: Sequence[Outcome]) -> Iterator[str]:
+def notes(summary: Summary, answered: Sequence[ItemResult]) -> Iterator[str]:
     if summary.judge:
         yield from judges.notes(summary.judge)
     sampled = summary.interval != "full" and 0 < summary.answered < summary.population
@@ -44,8 +44,8 @@ def notes(summary: Summary, answered: Sequence[Outcome]) -> Iterator[str]:
         )
 
 
-def _chose_twin(outcome: Outcome) -> bool:
-    item, choice = outcome.item, outcome.answer.choice
+def _chose_twin(item_result: ItemResult) -> bool:
+    item, choice = item_result.item, item_result.score.choice
     if choice is None or item.gold is None or choice == item.gold:
         return False
     return item.choices[choice].strip() == item.choices[item.gold].strip()
@@ -62,7 +62,7 @@ def warnings(run: Run, summary: Summary) -> Iterator[str]:
             f"For {plural(misfiled, 'request')} the reply was empty and the answer was read from its "
             "reasoning field. Check the server's reasoning parser."
         )
-    if not run.routes[0].greedy and run.samples == 1:
+    if not run.configs[0].greedy and run.samples == 1:
         yield "Decoding was not greedy: the replies are partly random, so asking again may change the score."
     for cause in run.accepted:
         yield f"With --accept {cause}, a reply is scored even if {CAUSES[cause]}."
@@ -75,7 +75,7 @@ def warnings(run: Run, summary: Summary) -> Iterator[str]:
 
 def _who_answered(run: Run, summary: Summary) -> Iterator[str]:
     served = summary.served_models
-    asked = [route.model for route in run.routes if route.role == run.routes[0].role]
+    asked = [config.model for config in run.configs if config.role == run.configs[0].role]
     if strangers := [name for name in served if not any(same_model(name, model) for model in asked)]:
         yield (
             f"{asked[0]} was asked for, and the server answered as {some(strangers)}. "

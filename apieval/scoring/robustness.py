@@ -7,13 +7,13 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import NamedTuple
 
-from apieval.grading.kind import Row
-from apieval.grading.kinds import kind_of
 from apieval.grading.labels import expected, given
 from apieval.grading.outcomes import TIE, ballot, by_rotation, vote
+from apieval.grading.task import Row
+from apieval.grading.tasks import task_of
 from apieval.scoring import metrics
 from apieval.summary import Constant, LabelCount, Reasoning, Votes
-from apieval.types import Answer, Item, Json, Outcome, Run
+from apieval.types import Item, ItemResult, Json, Run, Score
 
 _LATEX = re.compile(r"\\[a-zA-Z]+")
 _SCRIPTS = [re.compile(f"[{letters}]") for letters in ("A-Za-z", "가-힣", "ぁ-ヿ", "一-鿿")]
@@ -30,12 +30,12 @@ class Pick(NamedTuple):
     replied: bool
 
 
-def picks(run: Run, answers: Iterable[Answer]) -> list[Pick]:
-    allowed = kind_of(run.kind).allowed
+def picks(run: Run, scores: Iterable[Score]) -> list[Pick]:
+    allowed = task_of(run.task).allowed
     return [
-        Pick(trial.item, labels, expected(answer), given(answer), answer.exchange.reply is not None)
-        for answer in answers
-        if (labels := allowed(trial := answer.exchange.trial))
+        Pick(prompt.item, labels, expected(score), given(score), score.completion.reply is not None)
+        for score in scores
+        if (labels := allowed(prompt := score.completion.prompt))
     ]
 
 
@@ -82,22 +82,22 @@ def baselines(run: Run, made: Sequence[Pick]) -> tuple[float | None, Constant | 
     return score(guessing), Constant(best, constants[best])
 
 
-def rotation(run: Run, outcomes: Sequence[Outcome], *, finite: bool) -> Json | None:
+def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Json | None:
     """Accuracy over every order of the options. Each question is still one observation."""
-    if not run.rotate or not any(outcome.answer.exchange.trial.order for outcome in outcomes):
+    if not run.rotate or not any(item_result.score.completion.prompt.order for item_result in item_results):
         return None
     headline = metrics.headline(run)
     metric = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
     figures: dict[str, dict[str, list[Row]]] = {"strict": {}, "mean": {}, "consistent": {}}
-    every: list[Answer] = []
-    for outcome in outcomes:
-        answers = [vote(samples) for samples in by_rotation(outcome.answers)]
-        every += answers
-        right = [answer.status == "correct" for answer in answers]
-        choices = set(map(ballot, answers))
-        scores = (all(right), sum(right) / len(right), len(choices) == 1 and None not in choices)
-        for rows, score in zip(figures.values(), scores, strict=True):
-            rows.setdefault(outcome.item.subject, []).append((float(score), outcome.item.weight))
+    every: list[Score] = []
+    for item_result in item_results:
+        scores = [vote(samples) for samples in by_rotation(item_result.scores)]
+        every += scores
+        right = [score.status == "correct" for score in scores]
+        choices = set(map(ballot, scores))
+        values = (all(right), sum(right) / len(right), len(choices) == 1 and None not in choices)
+        for rows, value in zip(figures.values(), values, strict=True):
+            rows.setdefault(item_result.item.subject, []).append((float(value), item_result.item.weight))
     return {
         "metric": metric.name,
         **{
@@ -108,26 +108,26 @@ def rotation(run: Run, outcomes: Sequence[Outcome], *, finite: bool) -> Json | N
     }
 
 
-def votes(run: Run, outcomes: Sequence[Outcome]) -> Votes | None:
+def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:
     """What the majority vote adds: the headline metric of one sample, and how far samples agree."""
-    if run.samples < 2 or not outcomes or not kind_of(run.kind).votable(run.metrics[0]):
+    if run.samples < 2 or not item_results or not task_of(run.task).votable(run.metrics[0]):
         return None
     metric = metrics.headline(run)
-    ballots = [by_rotation(outcome.answers)[0] for outcome in outcomes]
+    ballots = [by_rotation(item_result.scores)[0] for item_result in item_results]
     singles = zip(*ballots, strict=False)
     return Votes(
         samples=run.samples,
         single=fmean(metrics.value(metric, metrics.rows(metric, turn), run.population) for turn in singles),
         unanimous=fmean(len(cast := set(map(ballot, each))) == 1 and None not in cast for each in ballots),
-        ties=sum(outcome.answer.rule == TIE for outcome in outcomes),
+        ties=sum(item_result.score.rule == TIE for item_result in item_results),
     )
 
 
-def reasoning(run: Run, answers: Iterable[Answer]) -> Reasoning | None:
+def reasoning(run: Run, scores: Iterable[Score]) -> Reasoning | None:
     """For CoT, how many replies reason at all, and the share of those in the benchmark's language."""
     if not run.cot:
         return None
-    texts = [reply.reasoning + reply.text for answer in answers if (reply := answer.exchange.reply)]
+    texts = [reply.reasoning + reply.text for score in scores if (reply := score.completion.reply)]
     native = [language_of(text) == run.language for text in texts if len(text.strip()) >= _SHORTEST_REASONING]
     share = fmean(native) if native else None
     return Reasoning(run.language, share, replies=len(native), without=len(texts) - len(native))

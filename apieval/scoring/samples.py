@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from math import comb, hypot
 
-from apieval.grading.kind import Row
 from apieval.grading.outcomes import by_rotation
+from apieval.grading.task import Row
 from apieval.scoring import metrics
 from apieval.scoring.statistics import Estimate
-from apieval.types import Json, Outcome, Run
+from apieval.types import ItemResult, Json, Run
 
 UNSEEN_QUESTIONS = 3  # a kind of question that n draws miss is under 3 / n of the whole, 95 times in 100
 
@@ -40,31 +40,31 @@ def allow_for_unseen(found: Estimate, questions: int, unasked: float) -> Estimat
     return Estimate(value, max(0.0, value - below), min(1.0, value + above))
 
 
-def sampled(run: Run, outcomes: Sequence[Outcome], *, finite: bool) -> Json | None:
+def sampled(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Json | None:
     """avg@N and pass@k over the answered questions, in the original order of their options.
 
     A question is one observation, however many samples it has. One with no readable answer is not right.
     """
     headline = metrics.headline(run)
-    if run.samples < 2 or not outcomes or not headline.verdicts:
+    if run.samples < 2 or not item_results or not headline.verdicts:
         return None
-    measure = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
-    rights = [sum(answer.status == "correct" for answer in by_rotation(each.answers)[0]) for each in outcomes]
-    unasked = max(0.0, 1 - len(outcomes) / sum(run.population.values())) if finite else 1.0
+    metric = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
+    rights = [sum(score.status == "correct" for score in by_rotation(each.scores)[0]) for each in item_results]
+    unasked = max(0.0, 1 - len(item_results) / sum(run.population.values())) if finite else 1.0
 
     def figure(k: int) -> Json:
         chances = [pass_at(k, run.samples, right) for right in range(run.samples + 1)]
         rows: dict[str, list[Row]] = {}
-        for outcome, right in zip(outcomes, rights, strict=True):
-            rows.setdefault(outcome.item.subject, []).append((chances[right], outcome.item.weight))
-        found = metrics.estimate(measure, rows, run.population, finite=finite)
+        for item_result, right in zip(item_results, rights, strict=True):
+            rows.setdefault(item_result.item.subject, []).append((chances[right], item_result.item.weight))
+        found = metrics.estimate(metric, rows, run.population, finite=finite)
         # At k = N every score is 0 or 1, and Wilson's interval allows for those not seen.
-        return (found if k == run.samples else allow_for_unseen(found, len(outcomes), unasked))._asdict()
+        return (found if k == run.samples else allow_for_unseen(found, len(item_results), unasked))._asdict()
 
     passes = {k: figure(k) for k in sizes(run.samples)}
     return {
         "samples": run.samples,
-        "metric": measure.name if headline is metrics.F1 else headline.name,
+        "metric": metric.name if headline is metrics.F1 else headline.name,
         "avg": passes[1],  # the mean share of right samples is the chance that one of them is right
         "pass": [{"k": k, **found} for k, found in passes.items()],
     }

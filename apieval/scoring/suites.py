@@ -43,7 +43,7 @@ def summarise_suite(name: str, results: Sequence[Result], expected: Sequence[str
     reasons = [f"{gap} {', '.join(names)}" for gap, names in gaps.items() if names]
     return {
         "suite": name,
-        "model": results[0].run.routes[0].model if results else None,
+        "model": results[0].run.configs[0].model if results else None,
         "prompt": ", ".join(dict.fromkeys(result.run.prompt for result in results)),
         "value": _mean(part["value"] for part in (categories or counted).values()),
         "partial": bool(reasons),

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 
-from apieval.grading.kind import pooled, pooled_row
 from apieval.grading.neural.scores import is_neural
+from apieval.grading.task import pooled, pooled_row
 from apieval.scoring import metrics
 from apieval.scoring.statistics import Estimate
-from apieval.types import Answer, Json, Mark
+from apieval.types import Json, PartScore, Score
 
 
-def by_tag(answers: Iterable[Answer], *, percent: bool) -> Json:
+def by_tag(scores: Iterable[Score], *, percent: bool) -> Json:
     """Each tag's number of marks, and the mean of each of their scores over the questions answered."""
-    tagged: dict[str, list[list[Mark]]] = {}  # per tag, each question's marks
-    for answer in answers:
-        scored = [mark for mark in answer.marks if mark.scores and not is_neural(mark.tag)]
-        for tag in {mark.tag for mark in scored}:
-            tagged.setdefault(tag, []).append([mark for mark in scored if mark.tag == tag])
+    tagged: dict[str, list[list[PartScore]]] = {}  # per tag, each question's marks
+    for score in scores:
+        scored = [part for part in score.parts if part.scores and not is_neural(part.tag)]
+        for tag in {part.tag for part in scored}:
+            tagged.setdefault(tag, []).append([part for part in scored if part.tag == tag])
     return {
         tag: {
             "n": sum(map(len, questions)),
@@ -25,10 +25,10 @@ def by_tag(answers: Iterable[Answer], *, percent: bool) -> Json:
     }
 
 
-def _names(questions: list[list[Mark]]) -> Iterable[str]:
-    return dict.fromkeys(name for marks in questions for mark in marks for name in mark.scores)
+def _names(questions: list[list[PartScore]]) -> Iterable[str]:
+    return dict.fromkeys(name for parts in questions for part in parts for name in part.scores)
 
 
-def _mean(questions: list[list[Mark]], name: str, percent: bool) -> Estimate:
-    rows = [pooled_row([mark.scores[name] for mark in marks if name in mark.scores]) for marks in questions]
+def _mean(questions: list[list[PartScore]], name: str, percent: bool) -> Estimate:
+    rows = [pooled_row([part.scores[name] for part in parts if name in part.scores]) for parts in questions]
     return metrics.estimate(pooled(lambda _: (), percent=percent), {"": rows}, {})

@@ -1,6 +1,6 @@
 """Tell the replies that measure a model from those that are the server's doing, or ours.
 
-A spoilt reply is taken out of its exchange, which then counts as failed: it is not scored, it widens the interval,
+A spoilt reply is taken out of its completion, which then counts as failed: it is not scored, it widens the interval,
 and it is asked again. This is a pure function of a run's stored replies, so sending and scoring always agree.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from apieval.groups import grouped
 from apieval.screening import context, cutoffs, identity, notices
-from apieval.types import Exchange, Finding, Run
+from apieval.types import Completion, Finding, Run
 
 Known = Sequence[tuple[str, Finding]]  # what earlier commands found at each origin
 
@@ -32,43 +32,45 @@ def describe(finding: Finding) -> str:
     return _WORDS[finding.cause].format(finding.evidence[:SHOWN])
 
 
-def screen(run: Run, exchanges: Sequence[Exchange], known: Known) -> list[Exchange]:
-    """The same exchanges, with the turns and grades that followed from them, less their spoilt replies."""
-    exchanges = cutoffs.with_thoughts_apart(list(map(cutoffs.with_true_stop, exchanges)))
-    every = [each for exchange in exchanges for each in exchange.thread]
-    findings = {id(exchange): finding for exchange, finding in find(run, every, known)}
+def screen(run: Run, completions: Sequence[Completion], known: Known) -> list[Completion]:
+    """The same completions, with the turns and grades that followed from them, less their spoilt replies."""
+    completions = cutoffs.with_thoughts_apart(list(map(cutoffs.with_true_stop, completions)))
+    every = [each for completion in completions for each in completion.thread]
+    findings = {id(completion): finding for completion, finding in find(run, every, known)}
 
-    def screened(exchange: Exchange) -> Exchange:
-        if exchange.later:
-            later = tuple(map(screened, exchange.later))
-        elif id(exchange) in findings:
+    def screened(completion: Completion) -> Completion:
+        if completion.later:
+            later = tuple(map(screened, completion.later))
+        elif id(completion) in findings:
             later = ()
         else:
-            return exchange
-        finding = findings.get(id(exchange))
+            return completion
+        finding = findings.get(id(completion))
         if finding is None or finding.cause in run.accepted:
-            return replace(exchange, later=later, finding=finding)
-        return replace(exchange, later=later, finding=finding, reply=None, problem="failed", message=describe(finding))
+            return replace(completion, later=later, finding=finding)
+        return replace(
+            completion, later=later, finding=finding, reply=None, problem="failed", message=describe(finding)
+        )
 
-    return list(map(screened, exchanges))
+    return list(map(screened, completions))
 
 
-def find(run: Run, exchanges: Sequence[Exchange], known: Known) -> Iterator[tuple[Exchange, Finding]]:
-    """One finding for each reply that has any. The exchanges' `later` is not looked at."""
-    replied = (each for each in exchanges if each.reply and each.route.method != "loglikelihood")
-    for sound in grouped(replied, lambda each: (each.route.role, each.route.fallback)).values():
-        origin = sound[0].route.origin
+def find(run: Run, completions: Sequence[Completion], known: Known) -> Iterator[tuple[Completion, Finding]]:
+    """One finding for each reply that has any. The completions' `later` is not looked at."""
+    replied = (each for each in completions if each.reply and each.config.method != "loglikelihood")
+    for sound in grouped(replied, lambda each: (each.config.role, each.config.fallback)).values():
+        origin = sound[0].config.origin
         earlier = [finding for where, finding in known if where == origin]
-        accepted: dict[int, tuple[Exchange, Finding]] = {}
+        accepted: dict[int, tuple[Completion, Finding]] = {}
         for check in _CHECKS:
             spoilt = set()
-            for exchange, finding in check(run, sound, earlier):
+            for completion, finding in check(run, sound, earlier):
                 if finding.cause in run.accepted:
-                    accepted[id(exchange)] = exchange, finding
+                    accepted[id(completion)] = completion, finding
                 else:
-                    spoilt.add(id(exchange))
-                    accepted.pop(id(exchange), None)
-                    yield exchange, finding
+                    spoilt.add(id(completion))
+                    accepted.pop(id(completion), None)
+                    yield completion, finding
             if spoilt:
                 sound = [each for each in sound if id(each) not in spoilt]
         yield from accepted.values()

@@ -9,7 +9,7 @@ from statistics import median
 
 from apieval.groups import grouped
 from apieval.providers import tokens
-from apieval.types import Exchange, Finding, Run
+from apieval.types import Completion, Finding, Run
 
 LEAST_CONTEXT = 200  # tokens
 USUAL_CONTEXTS = [2**power for power in range(9, 21)]
@@ -29,11 +29,11 @@ OVERSIZE = 1.4  # times the size that the context can hold
 MOST_COMPARED = 25
 ABOUT = "about "  # before such a context size, in a finding
 
-ByCount = Mapping[int, list[Exchange]]
+ByCount = Mapping[int, list[Completion]]
 
 
-def find(run: Run, exchanges: Sequence[Exchange], known: Sequence[Finding]) -> Iterator[tuple[Exchange, Finding]]:
-    by_count = grouped(filter(_count, exchanges), _count)
+def find(run: Run, completions: Sequence[Completion], known: Sequence[Finding]) -> Iterator[tuple[Completion, Finding]]:
+    by_count = grouped(filter(_count, completions), _count)
     if len(by_count) > 1 and math.gcd(*by_count) >= BLOCK:
         return iter(())
     top = max(by_count, default=0)
@@ -45,20 +45,20 @@ def find(run: Run, exchanges: Sequence[Exchange], known: Sequence[Finding]) -> I
         if finding.cause == "context":
             # A prompt can also have that size by chance, which is likely once a larger one has got through.
             ceiling = int(finding.evidence.removeprefix(ABOUT))
-            raised = min((each.received for each in exchanges if _count(each) > ceiling), default=math.inf)
+            raised = min((each.received for each in completions if _count(each) > ceiling), default=math.inf)
             alike = _cut(finding.evidence, by_count)
             largest = OVERSIZE * _holds(ceiling, by_count) if alike else 0
             found |= {id(each): (each, finding) for each in alike if each.received <= raised or _size(each) > largest}
     return iter(found.values())
 
 
-def _count(exchange: Exchange) -> int:
-    return exchange.reply.usage.input if exchange.reply and exchange.reply.usage else 0
+def _count(completion: Completion) -> int:
+    return completion.reply.usage.input if completion.reply and completion.reply.usage else 0
 
 
-def _size(exchange: Exchange) -> int:
+def _size(completion: Completion) -> int:
     """In bytes, which vary less between scripts than characters do. No prompt has more tokens than this."""
-    return tokens.at_most(exchange.trial)
+    return tokens.at_most(completion.prompt)
 
 
 def _usual_context(count: int) -> int | None:
@@ -88,7 +88,7 @@ def _is_ceiling(count: int, by_count: ByCount) -> bool:
     return sizes[0] >= holds / OVERSIZE and median(sizes) >= holds * OVERSIZE
 
 
-def _near(context: int, by_count: ByCount) -> list[Exchange]:
+def _near(context: int, by_count: ByCount) -> list[Completion]:
     return [each for count, tied in by_count.items() if NEAR * context <= count <= context for each in tied]
 
 
@@ -101,7 +101,7 @@ def _holds(context: int, by_count: ByCount) -> float:
     return context * median(_size(each) / _count(each) for each in whole[:MOST_COMPARED])
 
 
-def _oversize(context: int, by_count: ByCount) -> list[Exchange]:
+def _oversize(context: int, by_count: ByCount) -> list[Completion]:
     """Where counts stop at this context size, the prompts that are far too large for it."""
     near, holds = _near(context, by_count), _holds(context, by_count)
     sizes = sorted(map(_size, near))
@@ -112,7 +112,7 @@ def _oversize(context: int, by_count: ByCount) -> list[Exchange]:
     return [each for each in near if _size(each) >= OVERSIZE * holds]
 
 
-def _cut(ceiling: str, by_count: ByCount) -> list[Exchange]:
+def _cut(ceiling: str, by_count: ByCount) -> list[Completion]:
     context = int(ceiling.removeprefix(ABOUT))
     if not ceiling.startswith(ABOUT):
         return by_count.get(context, [])

@@ -7,46 +7,46 @@ from dataclasses import replace
 from apieval.providers.prices import listed_name
 from apieval.providers.traffic import shows_thinking
 from apieval.scoring.names import same_model
-from apieval.types import Exchange, Finding, Reply, Route, Run
+from apieval.types import Completion, Finding, ModelConfig, Reply, Run
 
 _SIZE = re.compile(r"-(mini|nano|lite|small)(?![a-z])", re.IGNORECASE)
 LEAST_THOUGHT_TOKENS = 4  # where only the counts show a thought; fewer may be a server's rounding
 
 
 def other_models(
-    run: Run, exchanges: Sequence[Exchange], known: Sequence[Finding]
-) -> Iterator[tuple[Exchange, Finding]]:
+    run: Run, completions: Sequence[Completion], known: Sequence[Finding]
+) -> Iterator[tuple[Completion, Finding]]:
     """A run is of one model: the one that was asked for or, under a deployment's own name, the first that answered."""
     first_seen: dict[str, int] = {}
-    for each in exchanges:
+    for each in completions:
         if each.reply and (name := each.reply.model):
             first_seen[name] = min(each.received, first_seen.get(name, each.received))
     if not first_seen:
         return
-    route = exchanges[0].route
+    config = completions[0].config
 
     def rank(name: str) -> tuple[bool, bool, int]:
         is_lesser = any(_is_smaller_sibling(name, other) for other in first_seen)
-        return not same_model(name, route.model), is_lesser, first_seen[name]
+        return not same_model(name, config.model), is_lesser, first_seen[name]
 
     own = min(first_seen, key=rank)
     others = {
         name
         for name in first_seen
-        if not same_model(name, own) or _is_surely_another(name, route) or Finding("model", name) in known
+        if not same_model(name, own) or _is_surely_another(name, config) or Finding("model", name) in known
     }
-    for each in exchanges if others else ():
+    for each in completions if others else ():
         if each.reply and each.reply.model in others:
             yield each, Finding("model", each.reply.model)
 
 
-def _is_surely_another(served: str, route: Route) -> bool:
+def _is_surely_another(served: str, config: ModelConfig) -> bool:
     """And not another name for the model that was asked for. On Azure, a deployment can have any model's name."""
-    if same_model(served, route.model):
+    if same_model(served, config.model):
         return False
-    if _is_smaller_sibling(served, route.model):
+    if _is_smaller_sibling(served, config.model):
         return True
-    return route.provider != "azure" and all(same_model(name, listed_name(name)) for name in (route.model, served))
+    return config.provider != "azure" and all(same_model(name, listed_name(name)) for name in (config.model, served))
 
 
 def _is_smaller_sibling(served: str, asked: str) -> bool:
@@ -55,17 +55,17 @@ def _is_smaller_sibling(served: str, asked: str) -> bool:
 
 
 def unwanted_thinking(
-    run: Run, exchanges: Sequence[Exchange], known: Sequence[Finding]
-) -> Iterator[tuple[Exchange, Finding]]:
-    for each in exchanges:
-        if each.route.thinking_off and each.reply and _thought_first(each.reply, each.route):
+    run: Run, completions: Sequence[Completion], known: Sequence[Finding]
+) -> Iterator[tuple[Completion, Finding]]:
+    for each in completions:
+        if each.config.thinking_off and each.reply and _thought_first(each.reply, each.config):
             yield each, Finding("thinking")
 
 
-def _thought_first(reply: Reply, route: Route) -> bool:
+def _thought_first(reply: Reply, config: ModelConfig) -> bool:
     if reply.stop == "end" and not reply.text.strip():  # some servers file the whole answer under reasoning
         return False
-    if route.thinking_off == "default":  # a hosted model may write such tags itself, and no setting of ours stops it
+    if config.thinking_off == "default":  # a hosted model may write such tags itself, and no setting of ours stops it
         reply = replace(reply, text="")
     if reply.usage and 0 < reply.usage.reasoning < LEAST_THOUGHT_TOKENS and not reply.reasoning.strip():
         return False

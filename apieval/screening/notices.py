@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from apieval.grading.outcomes import is_understood
 from apieval.groups import grouped
-from apieval.types import ANSWER, Exchange, Finding, Run
+from apieval.types import ANSWER, Completion, Finding, Run
 
 SHORTEST, LONGEST = 4, 400  # characters. A longer text is known by its start
 SHORTEST_ID = 5
@@ -45,79 +45,81 @@ _MACHINE = re.compile(
 )
 
 
-def find(run: Run, exchanges: Sequence[Exchange], known: Sequence[Finding]) -> Iterator[tuple[Exchange, Finding]]:
-    forms = list(map(_form, exchanges))
+def find(run: Run, completions: Sequence[Completion], known: Sequence[Finding]) -> Iterator[tuple[Completion, Finding]]:
+    forms = list(map(_form, completions))
     shared = grouped(range(len(forms)), forms.__getitem__)
     shared.pop("", None)
     for form, places in shared.items():
-        alike = [exchanges[at] for at in places]
-        if Finding("notice", form) in known or _is_notice(run, exchanges, forms, form, alike):
+        alike = [completions[at] for at in places]
+        if Finding("notice", form) in known or _is_notice(run, completions, forms, form, alike):
             yield from ((each, Finding("notice", form)) for each in alike)
 
 
-def _is_notice(run: Run, exchanges: Sequence[Exchange], forms: Sequence[str], form: str, alike: list[Exchange]) -> bool:
-    sample = list({each.trial.item.id: each for each in alike}.values())[:MOST_READ]
+def _is_notice(
+    run: Run, completions: Sequence[Completion], forms: Sequence[str], form: str, alike: list[Completion]
+) -> bool:
+    sample = list({each.prompt.item.id: each for each in alike}.values())[:MOST_READ]
     if len(sample) < 2 or _DOES_NOT_KNOW.search(form):
         return False
     troubles = _troubles(sample)
     blames_server = troubles > 0 and bool(_MACHINE.search(_text(sample[0])))
     # An option's label can be read into "A server failed". A judge, though, often speaks of such things.
-    if blames_server and sample[0].trial.role == ANSWER:
+    if blames_server and sample[0].prompt.role == ANSWER:
         return True
     is_plain = blames_server or troubles > 1
     if not (is_plain or len(sample) >= LEAST_STREAK) or any(is_understood(run, each) for each in sample):
         return False
     if is_plain:
         return True
-    if not any(map(_is_metered, alike)) and any(map(_is_metered, exchanges)):
+    if not any(map(_is_metered, alike)) and any(map(_is_metered, completions)):
         return True
     # A judged answer is free text, in which such a word or a number is ordinary.
-    if not (run.rubric and sample[0].trial.role == ANSWER) and (troubles or _counts_requests(sample)):
+    if not (run.rubric and sample[0].prompt.role == ANSWER) and (troubles or _counts_requests(sample)):
         return True
     # A first turn, a second turn and a grade are asked at different times, and get different replies.
-    steps = grouped(zip(exchanges, forms, strict=True), lambda each: each[0].trial.step)
+    steps = grouped(zip(completions, forms, strict=True), lambda each: each[0].prompt.step)
     return any(not _is_habit(step, form) and _has_streak(step, form) for step in steps.values())
 
 
-def _is_metered(exchange: Exchange) -> bool:
-    return bool(exchange.reply and exchange.reply.usage)
+def _is_metered(completion: Completion) -> bool:
+    return bool(completion.reply and completion.reply.usage)
 
 
-def _form(exchange: Exchange) -> str:
+def _form(completion: Completion) -> str:
     """A reply's text without its numbers and ids, or "" if it cannot be a notice."""
-    assert exchange.reply
-    text = exchange.reply.text.strip()
-    if len(text) < SHORTEST or exchange.reply.stop == "refusal" or _ANSWERS.search(text[-LONGEST:]):
+    assert completion.reply
+    text = completion.reply.text.strip()
+    if len(text) < SHORTEST or completion.reply.stop == "refusal" or _ANSWERS.search(text[-LONGEST:]):
         return ""
     return " ".join(_SERIAL.sub("#", text[: 2 * LONGEST]).split())[:LONGEST]
 
 
-def _text(exchange: Exchange) -> str:
-    return exchange.reply.text[:LONGEST] if exchange.reply else ""
+def _text(completion: Completion) -> str:
+    return completion.reply.text[:LONGEST] if completion.reply else ""
 
 
-def _asked(exchange: Exchange) -> str:
-    item = exchange.trial.item
+def _asked(completion: Completion) -> str:
+    item = completion.prompt.item
     return " ".join([item.passage, item.question, *item.choices, item.reference, *item.alternatives]).lower()
 
 
-def _troubles(alike: Sequence[Exchange]) -> int:
+def _troubles(alike: Sequence[Completion]) -> int:
     """How many words of trouble the text has, apart from those that the questions or their answers have too."""
     words, asked = set(_TROUBLE.findall(_text(alike[0]).lower())), list(map(_asked, alike))
     return sum(sum(word not in each for each in asked) > len(asked) / 2 for word in words)
 
 
-def _counts_requests(alike: Sequence[Exchange]) -> bool:
+def _counts_requests(alike: Sequence[Completion]) -> bool:
     """Each has a long number of its own, which is not from its question and could not be its answer."""
     serials = [tuple(one for one in _SERIAL.findall(_text(each)) if len(one) >= SHORTEST_ID) for each in alike]
-    if len(set(serials)) < len(alike) or any(_SERIAL.search(each.trial.item.reference) for each in alike):
+    if len(set(serials)) < len(alike) or any(_SERIAL.search(each.prompt.item.reference) for each in alike):
         return False
     return (
         sum(all(one in _asked(each) for one in own) for each, own in zip(alike, serials, strict=True)) < len(alike) / 2
     )
 
 
-def _is_habit(step: Sequence[tuple[Exchange, str]], form: str) -> bool:
+def _is_habit(step: Sequence[tuple[Completion, str]], form: str) -> bool:
     """Of a few texts that take turns, each looks like a streak beside the others. The commonest is the model's own."""
     counts = Counter(each for _, each in step)
     repeated = {each: count for each, count in counts.items() if each and count >= LEAST_STREAK}
@@ -127,9 +129,9 @@ def _is_habit(step: Sequence[tuple[Exchange, str]], form: str) -> bool:
     )
 
 
-def _has_streak(step: Sequence[tuple[Exchange, str]], form: str) -> bool:
+def _has_streak(step: Sequence[tuple[Completion, str]], form: str) -> bool:
     """Whether the text is packed into one stretch of the questions far more than chance would pack it."""
-    by_question = {each.trial.item.id: (each.trial.item.subject, own == form) for each, own in step}
+    by_question = {each.prompt.item.id: (each.prompt.item.subject, own == form) for each, own in step}
     questions = list(by_question.values())
     stretch = questions[_densest([has for _, has in questions])]
     # A model may decline a whole subject in the same words, and a large subject has the end of a run to itself.

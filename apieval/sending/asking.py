@@ -15,7 +15,7 @@ from apieval.providers.limits import retry_after
 from apieval.providers.parameters import with_cap
 from apieval.providers.traffic import receive
 from apieval.sending.deadline import Deadline
-from apieval.sending.endpoint import Endpoint
+from apieval.sending.endpoint import OpenEndpoint
 from apieval.sending.ledger import Attempt, Ledger
 from apieval.sending.misses import EMPTY, MISSES, Misses, is_miss
 from apieval.sending.pacing import Ticket
@@ -32,10 +32,10 @@ LESS_ROOM, LEAST_ROOM = 0.75, 300  # times the cap that was refused; tokens
 
 
 class Asker:
-    def __init__(self, ledger: Ledger, endpoint: Endpoint, misses: Misses, on_change: Callable[[], None]) -> None:
+    def __init__(self, ledger: Ledger, opened: OpenEndpoint, misses: Misses, on_change: Callable[[], None]) -> None:
         self._ledger = ledger
-        self._endpoint = endpoint
-        self._health = endpoint.health
+        self._opened = opened
+        self._health = opened.health
         self._misses = misses
         self._on_change = on_change
         self.flying: set[asyncio.Task[None] | None] = set()  # these are paid for, and must not be cancelled
@@ -45,10 +45,10 @@ class Asker:
         """Raises a passing fault to be tried again, and Stopped if the whole run must stop."""
         await self._health.turn()
         if cap := self._lowered_cap(request):
-            request = replace(request, route=with_cap(request.route, cap))
+            request = replace(request, config=with_cap(request.config, cap))
         mode = self._mode(request)
         body = self._ledger.body(request, stream=mode.stream)
-        if server := self._endpoint.server:
+        if server := self._opened.server:
             try:
                 await server.check(body)
             except Fault as fault:
@@ -77,7 +77,7 @@ class Asker:
         return tries.cap if tries else None
 
     def _mode(self, request: Request) -> Mode:
-        return self._endpoint.transport.mode(request.route, self._misses.tries.get(request.key))
+        return self._opened.transport.mode(request.config, self._misses.tries.get(request.key))
 
     def _turn_away_unsent(self, request: Request, fault: Fault) -> None:
         place = self._misses.sent(request.key, time.monotonic())
@@ -94,18 +94,18 @@ class Asker:
         while True:
             attempt = await self._ledger.reserve(request)
             try:
-                ticket = await self._endpoint.pacer.admit(size, request.route.cap or 0)
+                ticket = await self._opened.pacer.admit(size, request.config.cap or 0)
             except asyncio.CancelledError:
                 self._ledger.unbilled(attempt)
                 raise
             if self._ledger.still_fits(attempt) and not self._health.holds_back:
                 return attempt, ticket
-            self._endpoint.pacer.withdraw(ticket)
+            self._opened.pacer.withdraw(ticket)
             self._ledger.unbilled(attempt)
             await self._health.turn()
 
     async def _fly(self, attempt: Attempt, ticket: Ticket, place: Place, content: bytes, mode: Mode) -> None:
-        request, pacer = attempt.request, self._endpoint.pacer
+        request, pacer = attempt.request, self._opened.pacer
         headers: Mapping[str, str] = {}
         wait = None
         self._ledger.sending(attempt)
@@ -113,7 +113,7 @@ class Asker:
             status, headers, text = await self._send(request, content, mode)
             if status != 200:
                 wait = retry_after(headers, text)
-            reply, body = receive(request.route, status, text, wait)
+            reply, body = receive(request.config, status, text, wait)
         except Fault as fault:
             pacer.release(ticket, headers, None, fault.kind)
             self._account_for(attempt, place, fault)
@@ -121,7 +121,7 @@ class Asker:
                 raise Stopped("cap", self._ledger.budget.exhausted()) from None  # the lower cap may be at fault
             self._react(request, place, fault, wait, mode)
         else:
-            self._endpoint.transport.worked(mode, reply, self._misses.tries.get(request.key))
+            self._opened.transport.worked(mode, reply, self._misses.tries.get(request.key))
             try:
                 self._store(attempt, place, reply, body)
             finally:
@@ -129,7 +129,7 @@ class Asker:
 
     async def _send(self, request: Request, content: bytes, mode: Mode) -> Response:
         async with Deadline(mode.silence, mode.whole) as heard:
-            return await self._endpoint.client.ask(request.route, content, stream=mode.stream, heard=heard)
+            return await self._opened.client.ask(request.config, content, stream=mode.stream, heard=heard)
 
     def _store(self, attempt: Attempt, place: Place, reply: Reply, body: str) -> None:
         if self._is_shortened(attempt) and _may_be_cut(attempt.request, reply):
@@ -153,7 +153,7 @@ class Asker:
 
     def _is_shortened(self, attempt: Attempt) -> bool:
         """Whether its output cap was lowered to fit under the cost cap."""
-        return attempt.request.route.cap != (self._lowered_cap(attempt.request) or self._ledger.route.cap)
+        return attempt.request.config.cap != (self._lowered_cap(attempt.request) or self._ledger.config.cap)
 
     def _drop(self, attempt: Attempt, reply: Reply, body: str) -> NoReturn:
         """Under its own output cap the model might have gone on, so this is not its reply."""
@@ -191,20 +191,20 @@ class Asker:
             self._note_loss(place)
 
     def _note_loss(self, place: Place) -> None:
-        if not self._ledger.target.is_free:
+        if not self._ledger.endpoint.is_free:
             self._health.lost(place.key, self._misses.tries[place.key])
 
     def _react(self, request: Request, place: Place, fault: Fault, wait: float | None, mode: Mode) -> None:
         """Settle a fault, or raise what is to follow from it."""
         tries, waited = self._misses.tries[place.key], time.monotonic() - place.sent_at
-        if self._endpoint.transport.failed(request.route, mode, fault, tries, waited):
+        if self._opened.transport.failed(request.config, mode, fault, tries, waited):
             raise Fault("passing", str(fault))
-        route = request.route
-        if route.gives_room and route.cap and route.cap > LEAST_ROOM and _names_a_limit(fault):
-            tries.cap = int(route.cap * LESS_ROOM)  # the model's context, or its own limit, may not hold so much
+        config = request.config
+        if config.gives_room and config.cap and config.cap > LEAST_ROOM and _names_a_limit(fault):
+            tries.cap = int(config.cap * LESS_ROOM)  # the model's context, or its own limit, may not hold so much
             raise Fault("passing", str(fault))
         if self._health.holds_back:
-            self._endpoint.transport.switch_all(tries)
+            self._opened.transport.switch_all(tries)
         if self._misses.accepted and fault.status in ALSO_BLOCKED:
             fault = Fault("invalid", f"{FIREWALL} ({fault})", fault.status)
         if fault.kind in MISSES:
@@ -225,13 +225,13 @@ class Asker:
 
     def _blame(self, place: Place, fault: Fault, wait: float | None) -> None:
         """Count a fault against the question or against the endpoint."""
-        health, server = self._health, self._endpoint.server
+        health, server = self._health, self._opened.server
         if death := server and server.diagnose():
             raise Stopped("down", death)
         if wait:
             health.check_wait(fault, wait)
-            if not (fault.kind == "throttled" and self._endpoint.pacer.seems_open):  # or only this request waits
-                self._endpoint.pacer.pause(wait)
+            if not (fault.kind == "throttled" and self._opened.pacer.seems_open):  # or only this request waits
+                self._opened.pacer.pause(wait)
         tries = self._misses.tries[place.key]
         if not health.is_own(place.key, fault, tries, accepted=self._misses.accepted):
             health.failed(fault, wait)
@@ -251,11 +251,11 @@ def _names_a_limit(fault: Fault) -> bool:
 
 def _may_be_cut(request: Request, reply: Reply) -> bool:
     """Some servers do not say when they cut a reply off."""
-    at_the_cap = reply.usage is not None and reply.usage.output == request.route.cap
+    at_the_cap = reply.usage is not None and reply.usage.output == request.config.cap
     return reply.stop == "length" or at_the_cap
 
 
 def _ignores_constraint(request: Request, reply: Reply) -> bool:
-    if request.route.method != "constrained" or reply.stop != "end":
+    if request.config.method != "constrained" or reply.stop != "end":
         return False
-    return reply.text.strip() not in request.trial.labels
+    return reply.text.strip() not in request.prompt.labels

@@ -15,7 +15,7 @@ from apieval.sending.batch_lines import CANCELLED, Collection
 from apieval.sending.batch_orders import Entry, Orders
 from apieval.sending.budget import Hold
 from apieval.sending.deadline import Deadline
-from apieval.sending.endpoint import Endpoint
+from apieval.sending.endpoint import OpenEndpoint
 from apieval.sending.ledger import Ledger
 from apieval.sending.misses import Misses
 from apieval.sending.retrying import PAID_ATTEMPTS, PASSING, with_retries
@@ -46,13 +46,13 @@ async def _in_time(call: Awaitable[T]) -> T:
 
 
 class Batcher:
-    def __init__(self, ledger: Ledger, endpoint: Endpoint, misses: Misses, say: Callable[[str], None]) -> None:
+    def __init__(self, ledger: Ledger, opened: OpenEndpoint, misses: Misses, say: Callable[[str], None]) -> None:
         self._ledger = ledger
         self._db = ledger.db
-        self._health = endpoint.health
+        self._health = opened.health
         self._misses = misses
         self._say = say
-        self._api = endpoint.client.wire.batches(endpoint.client)
+        self._api = opened.client.api_format.batches(opened.client)
         self._orders = Orders(ledger, self._api.line)
         self._stop: Stop | None = None
         self._submitted: Counter[str] = Counter()
@@ -62,7 +62,7 @@ class Batcher:
         self._not_before = 0.0  # for a server that has asked us to wait
         self._clock = itertools.count()
         # Whoever holds this is submitting, so no other process does, or takes its batch for a lost one.
-        self._claim = f"batches {ledger.route.endpoint} {ledger.route.model}"
+        self._claim = f"batches {ledger.config.endpoint} {ledger.config.model}"
 
     async def fill(self, *, submit: bool, wait: bool) -> Stop | None:
         """Collect the open batches that hold any of our requests, and submit the rest in waves."""
@@ -137,11 +137,11 @@ class Batcher:
 
     async def _submit(self) -> bool:
         """Submit what fits under the cap. False if something does not."""
-        route = self._ledger.route
+        config = self._ledger.config
         while not self._db.claims.take(self._claim):  # noqa: ASYNC110 - another process holds it
             await asyncio.sleep(CLAIM_POLL_SECONDS)
         try:
-            small_queue = batches.size_that_fits(self._db, route.endpoint, route.model)
+            small_queue = batches.size_that_fits(self._db, config.endpoint, config.model)
             while not (small_queue and self._open()):
                 todo = [request for request in self._todo() if self._db.claims.is_free(request.key)]
                 if not todo:
@@ -232,7 +232,7 @@ class Batcher:
 
     async def _find(self, batch: Batch) -> list[str]:
         found = await self._call(partial(self._api.candidates, batch.id, len(batch.keys), batch.created))
-        known = self._not_it[batch.id] | batches.remotes(self._db, self._ledger.route.endpoint)
+        known = self._not_it[batch.id] | batches.remotes(self._db, self._ledger.config.endpoint)
         return [remote for remote in found if remote not in known]
 
     def _stop_looking_in_time(self, batch: Batch) -> None:
@@ -277,8 +277,8 @@ class Batcher:
         size = len(batch.keys) // 2
         if state.queue_tokens:
             sample = list(itertools.islice(self._ledger.requests.values(), len(batch.keys)))
-            characters = sum(tokens.characters(request.trial) for request in sample) / len(sample)
-            each = characters * tokens.ratio(self._ledger.target.rules) + tokens.overhead(sample[0].trial)
+            characters = sum(tokens.characters(request.prompt) for request in sample) / len(sample)
+            each = characters * tokens.ratio(self._ledger.endpoint.rules) + tokens.overhead(sample[0].prompt)
             size = min(size, int(state.queue_tokens * QUEUE_SHARE / each))
         return max(1, size)
 

@@ -12,7 +12,7 @@ from apieval.sending.retrying import PASSING
 from apieval.sending.streaks import Place
 from apieval.sending.tally import Stop
 from apieval.store.replies import Charge
-from apieval.store.reservations import Outcome
+from apieval.store.reservations import ItemResult
 from apieval.types import Reply
 
 CANCELLED = Stop("batch", "a batch was cancelled")
@@ -26,7 +26,7 @@ class Collection:
         self._misses = misses
         self._clock = clock  # lines have no times, so their order stands in
         self.paid = 0.0  # in the cap's currency
-        self.unknown: dict[str, Outcome] = {}  # keys that may have been billed, with no word of how much
+        self.unknown: dict[str, ItemResult] = {}  # keys that may have been billed, with no word of how much
         self.failed: dict[str, str] = {}  # keys that may be submitted again, and why
         self.stop: Stop | None = None
 
@@ -58,7 +58,7 @@ class Collection:
             self.failed[line.key] = f"not run in its batch: {line.body}"
         else:
             try:
-                reply, body = receive(self._ledger.route, line.status, line.body)
+                reply, body = receive(self._ledger.config, line.status, line.body)
             except Fault as fault:
                 self._note_fault(place, fault)
             else:

@@ -67,11 +67,11 @@ class Orders:
                 batch = self._new(free)
                 batches.add(db, batch)
             for request, _, most in free:
-                reservations.add(db, request.key, request.route, most, batch.id)
+                reservations.add(db, request.key, request.config, most, batch.id)
         return batch, free
 
     def _new(self, entries: Sequence[Entry]) -> Batch:
-        target = self._ledger.target
+        endpoint = self._ledger.endpoint
         keys = [entry.request.key for entry in entries]
-        where = (target.preset.name, target.model, self._ledger.route.endpoint, target.key_env)
+        where = (endpoint.preset.name, endpoint.model, self._ledger.config.endpoint, endpoint.key_env)
         return Batch(secrets.token_hex(8), None, *where, time.time(), keys)

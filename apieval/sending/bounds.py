@@ -9,9 +9,9 @@ from apieval.jsontext import dump, utf8
 from apieval.providers import tokens
 from apieval.providers.parameters import cap_only_cuts, with_cap
 from apieval.providers.prices import Price
-from apieval.providers.targets import Target
+from apieval.providers.targets import Endpoint
 from apieval.store.replies import Charge
-from apieval.types import LETTERS, Reply, Request, Route, Trial, Usage
+from apieval.types import LETTERS, ModelConfig, Prompt, Reply, Request, Usage
 
 HEADROOM = 2  # over the worst seen, once a server has broken a bound: the next reply may be worse still
 UNCAPPED_TOKENS = 131_072  # no model writes more in one reply
@@ -27,8 +27,8 @@ COUNT_SLACK_TOKENS = 16
 
 
 class Bounds:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
         self.seen_reply = False
         self.unbounded = False  # it was taken to be free, and has stated a cost
         self._longest = 0  # reply so far, in tokens
@@ -40,8 +40,8 @@ class Bounds:
     def most(self, request: Request, *, batch: bool = False, input_tokens: int | None = None) -> Charge:
         """`input_tokens` is an exact count, where there is one."""
         sent = _most_input(request, input_tokens) + self._extra_input
-        received = max(_most_output(request.route), self._least_output)
-        price = self._target.price
+        received = max(_most_output(request.config), self._least_output)
+        price = self._endpoint.price
         if price is None:
             return Charge(batch, sent, received)
         cost = price.bound(sent, received, batch=batch, tier=self._tier) * self._markup
@@ -49,44 +49,44 @@ class Bounds:
 
     def most_in_batch(self, request: Request) -> Charge:
         """Reserving by bytes would make waves a third as large as they could be."""
-        counted = self._count and int(self._count(request.trial) * COUNT_MARGIN) + COUNT_SLACK_TOKENS
+        counted = self._count and int(self._count(request.prompt) * COUNT_MARGIN) + COUNT_SLACK_TOKENS
         return self.most(request, batch=True, input_tokens=counted)
 
     @cached_property
-    def _count(self) -> Callable[[Trial], int] | None:
-        vocabulary = self._target.rules.vocabulary
+    def _count(self) -> Callable[[Prompt], int] | None:
+        vocabulary = self._endpoint.rules.vocabulary
         return tokens.exact_counter(vocabulary) if vocabulary else None
 
     def shortened(self, request: Request, fits: Callable[[Charge], bool]) -> Request | None:
         """The request with the largest output cap that fits, if its reply is very likely to end within that."""
-        route = request.route
-        if not (route.cap and cap_only_cuts(route)):
+        config = request.config
+        if not (config.cap and cap_only_cuts(config)):
             return None
 
         def capped(cap: int) -> Request:
-            return replace(request, route=with_cap(route, cap))
+            return replace(request, config=with_cap(config, cap))
 
         least = max(HEADROOM * self._longest, LEAST_CAP if self._longest else LEAST_CAP_UNSEEN)
-        caps = range(least, route.cap)
+        caps = range(least, config.cap)
         fitting = bisect_left(caps, True, key=lambda cap: not fits(self.most(capped(cap))))
         return capped(caps[fitting - 1]) if fitting else None
 
-    def recall(self, route: Route, longest: int) -> None:
+    def recall(self, config: ModelConfig, longest: int) -> None:
         """Take in the longest reply that an earlier command got."""
         self.seen_reply = True
-        self._widen_output(route, longest)
+        self._widen_output(config, longest)
 
     def learn_from_text(self, request: Request, reply: Reply) -> dict[str, str]:
         """As `learn`, for a reply with no usage. Its length may still show that the cap was ignored."""
-        text, cap = reply.text + reply.reasoning, _most_output(request.route)
+        text, cap = reply.text + reply.reasoning, _most_output(request.config)
         most_tokens = len(utf8(text))
-        if len(text) > cap * MOST_CHARACTERS_PER_TOKEN and self._widen_output(request.route, most_tokens):
+        if len(text) > cap * MOST_CHARACTERS_PER_TOKEN and self._widen_output(request.config, most_tokens):
             return {"output": f"The server wrote {len(text):,} characters, past the output cap of {cap:,} tokens."}
         return {}
 
-    def _widen_output(self, route: Route, written: int) -> bool:
+    def _widen_output(self, config: ModelConfig, written: int) -> bool:
         self._longest = max(self._longest, written)
-        if written <= _most_output(route) or HEADROOM * written <= self._least_output:
+        if written <= _most_output(config) or HEADROOM * written <= self._least_output:
             return False
         self._least_output = HEADROOM * written
         return True
@@ -94,15 +94,15 @@ class Bounds:
     def learn(self, request: Request, usage: Usage, charge: Charge, reserved: Charge) -> dict[str, str]:
         """Widen the bounds that a reply broke. Returns the news in words, by bound."""
         news = {}
-        self.unbounded |= self._target.is_free and bool(charge.cost)
-        if self._widen_output(request.route, usage.output):
-            cap = _most_output(request.route)
+        self.unbounded |= self._endpoint.is_free and bool(charge.cost)
+        if self._widen_output(request.config, usage.output):
+            cap = _most_output(request.config)
             news["output"] = f"The server wrote up to {usage.output:,} tokens, past the output cap of {cap:,}."
         added = usage.input - ((reserved.input_tokens or 0) - self._extra_input)
         if HEADROOM * added > self._extra_input:
             self._extra_input = HEADROOM * added
             news["input"] = f"The server billed {usage.input:,} input tokens, more than the prompt can hold."
-        if price := self._target.price:
+        if price := self._endpoint.price:
             news |= self._learn_price(price, usage, charge)
         return news
 
@@ -121,14 +121,14 @@ class Bounds:
 
 
 def _most_input(request: Request, counted: int | None) -> int:
-    sent = counted or tokens.at_most(request.trial)
-    if request.route.method != "loglikelihood":
+    sent = counted or tokens.at_most(request.prompt)
+    if request.config.method != "loglikelihood":
         return sent
-    return sent * len(request.trial.labels) + len(dump(request.trial.item.endings))
+    return sent * len(request.prompt.labels) + len(dump(request.prompt.item.endings))
 
 
-def _most_output(route: Route) -> int:
-    if route.method == "loglikelihood":
+def _most_output(config: ModelConfig) -> int:
+    if config.method == "loglikelihood":
         return len(LETTERS)  # some servers count a token for each option
-    replies = route.params.get("n")
-    return (route.cap or UNCAPPED_TOKENS) * (replies if isinstance(replies, int) else 1)
+    replies = config.params.get("n")
+    return (config.cap or UNCAPPED_TOKENS) * (replies if isinstance(replies, int) else 1)

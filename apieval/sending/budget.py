@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from apieval.errors import UsageError
-from apieval.providers.targets import Target
+from apieval.providers.targets import Endpoint
 from apieval.settings import Settings
-from apieval.types import Route
+from apieval.types import ModelConfig
 
 ROUNDING = 1e-12  # sums of floats are not exact
 
@@ -82,24 +82,24 @@ class Budget:
         return f"This command may have overrun --max-cost {self.cap:g} {self.currency}, by up to {excess:.4g}."
 
 
-def needs_price(target: Target) -> str:
-    if target.fallback:
+def needs_price(endpoint: Endpoint) -> str:
+    if endpoint.fallback:
         return "--max-cost cannot cover a fallback that charges. Leave out one of --fallback-url and --max-cost."
-    own = "" if target.preset.base_url or target.is_free else " (0 for a server of your own)"
-    return f"--max-cost needs the price of {target.model}. Give --price-in and --price-out{own}."
+    own = "" if endpoint.preset.base_url or endpoint.is_free else " (0 for a server of your own)"
+    return f"--max-cost needs the price of {endpoint.model}. Give --price-in and --price-out{own}."
 
 
-def budget_for(settings: Settings, asked: Sequence[tuple[Target, Route]]) -> Budget:
+def budget_for(settings: Settings, asked: Sequence[tuple[Endpoint, ModelConfig]]) -> Budget:
     """Refuses a cap that could not be kept."""
     if settings.max_cost is None:
         return Budget()
     currencies = set()
-    for target, route in asked:
-        if target.price is None:
-            raise UsageError(needs_price(target))
-        if target.price.currency and any(target.price.rates(1)):  # a price of 0 is the same in any currency
-            currencies.add(target.price.currency)
-            if route.cap is None and route.method != "loglikelihood":
+    for endpoint, config in asked:
+        if endpoint.price is None:
+            raise UsageError(needs_price(endpoint))
+        if endpoint.price.currency and any(endpoint.price.rates(1)):  # a price of 0 is the same in any currency
+            currencies.add(endpoint.price.currency)
+            if config.cap is None and config.method != "loglikelihood":
                 raise UsageError("--max-cost needs an output cap, and --param removed it. Give --max-tokens.")
     own = settings.currency
     if not own:

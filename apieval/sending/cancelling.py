@@ -7,8 +7,8 @@ from contextlib import aclosing
 from apieval.errors import Fault, UsageError
 from apieval.providers import catalog, network
 from apieval.providers.clients import Client
+from apieval.providers.formats import api_format
 from apieval.providers.targets import read_key
-from apieval.providers.wires import wire
 from apieval.redaction import MASK
 from apieval.store import batches
 from apieval.store.batches import Batch
@@ -50,7 +50,7 @@ async def _cancel(batch: Batch, headers: Mapping[str, str]) -> str:
     if batch.remote is None:
         return "its submission was never confirmed; run the command that made it, and then cancel"
     preset = catalog.presets()[batch.provider]
-    speaks, pinned = wire(preset.wire), catalog.rules(preset, batch.model).headers
+    speaks, pinned = api_format(preset.api_format), catalog.rules(preset, batch.model).headers
     own = preset.is_own_account(batch.key_env, batch.base_url)
     client = Client(speaks, batch.base_url, read_key(batch.key_env), fixed=pinned, given=headers, own_key=own)
     async with aclosing(client):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class OpenEndpoint:
     client: Client
     server: "Server | None"  # of an open model
     pacer: Pacer

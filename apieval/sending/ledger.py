@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apieval.providers import tokens
-from apieval.providers.targets import Target
+from apieval.providers.targets import Endpoint
 from apieval.providers.traffic import body_for
 from apieval.sending.bounds import Bounds
 from apieval.sending.budget import Budget, Hold, needs_price
@@ -13,7 +13,7 @@ from apieval.sending.tally import Stopped, Tally
 from apieval.store import bills, replies, reservations
 from apieval.store.database import Store
 from apieval.store.replies import Charge, Problem
-from apieval.types import Exchange, Json, Reply, Request, Usage
+from apieval.types import Completion, Json, Reply, Request, Usage
 
 
 @dataclass(eq=False, slots=True)
@@ -42,24 +42,24 @@ def is_empty(reply: Reply) -> bool:
     return reply.stop != "length" and not holds
 
 
-def is_turned_away(exchange: Exchange) -> bool:
-    return exchange.reply is None or exchange.reply.stop == "refusal"
+def is_turned_away(completion: Completion) -> bool:
+    return completion.reply is None or completion.reply.stop == "refusal"
 
 
 class Ledger:
     """For one list of requests to one model."""
 
     def __init__(
-        self, db: Store, target: Target, budget: Budget, bounds: Bounds, tally: Tally, requests: Sequence[Request]
+        self, db: Store, endpoint: Endpoint, budget: Budget, bounds: Bounds, tally: Tally, requests: Sequence[Request]
     ) -> None:
         self.db = db
-        self.target = target
+        self.endpoint = endpoint
         self.budget = budget
         self.bounds = bounds
         self.tally = tally
-        self.route = requests[0].route
+        self.config = requests[0].config
         self.requests = {request.key: request for request in requests}
-        self.marked = tokens.cacheable(requests, target.rules)
+        self.marked = tokens.cacheable(requests, endpoint.rules)
         self.last_misses: list[Request] = []  # refused or rejected since the last answer
         self.has_answer = False
         self.met_a_streak = False
@@ -68,13 +68,13 @@ class Ledger:
         self._unknown: set[Attempt] = set()  # on their way, or ended with no word of their cost
         self._open = 0
         self._turn = asyncio.Lock()  # first come, first served, so that large requests do not starve
-        self._unannounced: list[Exchange] = []
+        self._unannounced: list[Completion] = []
         if budget.limited and (longest := bills.longest_beside(db, requests[0].key)):
-            bounds.recall(self.route, longest)
+            bounds.recall(self.config, longest)
 
     def body(self, request: Request, *, stream: bool = False) -> Json:
-        mark = bool(self.marked) and request.trial.prefix in self.marked
-        return body_for(request, self.target, mark=mark, stream=stream)
+        mark = bool(self.marked) and request.prompt.prefix in self.marked
+        return body_for(request, self.endpoint, mark=mark, stream=stream)
 
     def worth(self, charge: Charge) -> float:
         """In the cap's currency."""
@@ -104,9 +104,9 @@ class Ledger:
 
     def _fits(self, request: Request) -> bool:
         if self.bounds.unbounded:
-            raise Stopped("setup", f"The server states a cost, so it is not free. {needs_price(self.target)}")
+            raise Stopped("setup", f"The server states a cost, so it is not free. {needs_price(self.endpoint)}")
         amount = self.worth(self.bounds.most(request))
-        may_charge = self.target.is_free and self.target.base_url
+        may_charge = self.endpoint.is_free and self.endpoint.base_url
         if not (amount or may_charge):
             return True
         # Only a reply can show whether this server keeps to the bounds, so the first request goes alone.
@@ -122,7 +122,7 @@ class Ledger:
 
     def sending(self, attempt: Attempt) -> None:
         if attempt.most.cost is None or attempt.most.currency:
-            attempt.row = reservations.add(self.db, attempt.request.key, attempt.request.route, attempt.most)
+            attempt.row = reservations.add(self.db, attempt.request.key, attempt.request.config, attempt.most)
 
     def unbilled(self, attempt: Attempt) -> None:
         self._close(attempt, 0)
@@ -132,7 +132,7 @@ class Ledger:
     def lost(self, attempt: Attempt, usage: Usage | None = None) -> None:
         """It may have been billed, so it keeps its whole reservation. A usage may be partial, so it only adds."""
         if usage:
-            charge = Charge(False, usage.input, usage.output, *self.target.cost_of(usage))
+            charge = Charge(False, usage.input, usage.output, *self.endpoint.cost_of(usage))
             self._widen(self.bounds.learn(attempt.request, usage, charge, attempt.most))
         self._close(attempt, None)
         if attempt.row is not None:
@@ -159,7 +159,7 @@ class Ledger:
     def price(self, key: str, reply: Reply, body: str, reserved: Charge) -> Delivery:
         """Add a reply to what this command has paid, and learn from it what the next may cost."""
         usage, batch = reply.usage, reserved.batch
-        cost, currency = self.target.cost_of(usage, batch=batch)
+        cost, currency = self.endpoint.cost_of(usage, batch=batch)
         self.bounds.seen_reply = True
         self.tally.bought[key] += 1
         request = self.requests.get(key)
@@ -195,7 +195,7 @@ class Ledger:
             self.tally.overruns["cap"] = overrun
 
     def keep(self, delivery: Delivery) -> None:
-        replies.add(self.db, delivery.key, self.route, delivery.charge, delivery.body)
+        replies.add(self.db, delivery.key, self.config, delivery.charge, delivery.body)
         self._done(delivery.key, delivery.reply, "failed")
 
     def keep_after_all(self, delivery: Delivery, discarded: str | None) -> None:
@@ -209,11 +209,11 @@ class Ledger:
         """Store only a reply's charge. One with no usage has its reservation to stand for it."""
         if delivery.reply.usage is None:
             return None
-        return replies.add_attempt(self.db, delivery.key, self.route, delivery.charge, "discarded")
+        return replies.add_attempt(self.db, delivery.key, self.config, delivery.charge, "discarded")
 
     def turn_away(self, key: str, problem: Problem, words: str) -> None:
         """Record a refusal or a rejection as the question's own."""
-        replies.add_problem(self.db, key, self.route, problem, words)
+        replies.add_problem(self.db, key, self.config, problem, words)
         self.given_up.add(key)
         self._done(key, None, problem)
 
@@ -223,14 +223,14 @@ class Ledger:
 
     def fail(self, key: str, words: str) -> None:
         """The next command asks again."""
-        replies.add_problem(self.db, key, self.route, "failed", words)
+        replies.add_problem(self.db, key, self.config, "failed", words)
         self.given_up.add(key)
 
     def _done(self, key: str, reply: Reply | None, problem: Problem) -> None:
         if request := self.requests.get(key):
             self.tally.sent += 1
-            self._unannounced.append(exchange := Exchange(request.trial, request.route, reply, problem))
-            if is_turned_away(exchange):
+            self._unannounced.append(completion := Completion(request.prompt, request.config, reply, problem))
+            if is_turned_away(completion):
                 self.last_misses.append(request)
             else:
                 self.last_misses.clear()
@@ -239,13 +239,13 @@ class Ledger:
     def announce(self) -> None:
         """Show the watcher what is new. Only after the commit, so that no fault of a reader can lose a reply."""
         assert not self.db.in_transaction
-        exchanges, self._unannounced = self._unannounced, []
+        completions, self._unannounced = self._unannounced, []
         if not self.tally.watch:
             return
         stopped = None
-        for exchange in exchanges:
+        for completion in completions:
             try:
-                self.tally.watch(exchange)
+                self.tally.watch(completion)
             except Stopped as raised:
                 stopped = raised
         if stopped:

@@ -8,7 +8,7 @@ from functools import partial
 
 from apieval.errors import Fault
 from apieval.sending.asking import Asker
-from apieval.sending.endpoint import Endpoint
+from apieval.sending.endpoint import OpenEndpoint
 from apieval.sending.ledger import Ledger
 from apieval.sending.misses import LONGEST_STREAK, Misses
 from apieval.sending.retrying import MOST_PAID_ATTEMPTS, with_retries
@@ -24,12 +24,12 @@ ANNOUNCE_SECONDS = 1.0  # a shorter wait for the replies in flight needs no expl
 
 
 class Sender:
-    def __init__(self, ledger: Ledger, endpoint: Endpoint, misses: Misses, say: Callable[[str], None]) -> None:
+    def __init__(self, ledger: Ledger, opened: OpenEndpoint, misses: Misses, say: Callable[[str], None]) -> None:
         self._ledger = ledger
         self._misses = misses
         self._say = say
         self._changed = asyncio.Event()
-        self._asker = Asker(ledger, endpoint, misses, self._changed.set)
+        self._asker = Asker(ledger, opened, misses, self._changed.set)
         self._stop: Stop | None = None
         self._error: Exception | None = None
         self._queue: deque[Request] = deque()
@@ -151,7 +151,7 @@ class Sender:
 
     async def _ask_when_warm(self, request: Request) -> None:
         """The provider's cache can be read only after one request has written it."""
-        prefix = request.trial.prefix
+        prefix = request.prompt.prefix
         if self._cold and prefix in self._cold:
             async with self._warming[prefix]:
                 if prefix in self._cold:

@@ -47,7 +47,7 @@ class Misses:
 
     def sent(self, key: str, moment: float) -> Place:
         request = self._ledger.requests.get(key)
-        place = Place(key, request.trial.item.subject if request else "", moment)
+        place = Place(key, request.prompt.item.subject if request else "", moment)
         self._streaks.enter(place)
         return place
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from apieval.types import Exchange
+from apieval.types import Completion
 
 PAUSE = "pause"  # the run looks at its replies, and may then go on
 
@@ -35,4 +35,4 @@ class Tally:
     bought: Counter[str] = field(default_factory=Counter)  # attempts that were probably billed, by key
     timeouts: Counter[str] = field(default_factory=Counter)  # by key
     deferred: set[str] = field(default_factory=set)  # keys to ask again in the next round
-    watch: Callable[[Exchange], None] | None = None  # sees each exchange once it is stored, and may raise Stopped
+    watch: Callable[[Completion], None] | None = None  # sees each completion once it is stored, and may raise Stopped

@@ -34,4 +34,4 @@ class Trail:
 def _reopen(db: Store, misses: Sequence[Request]) -> None:
     replies.discard(db, [miss.key for miss in misses], IN_A_STREAK)
     for miss in misses:
-        replies.add_problem(db, miss.key, miss.route, "failed", IN_A_STREAK)
+        replies.add_problem(db, miss.key, miss.config, "failed", IN_A_STREAK)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from apieval.errors import Fault
 from apieval.providers.traffic import can_stream
 from apieval.sending.retrying import Tries
-from apieval.types import Reply, Route
+from apieval.types import ModelConfig, Reply
 
 LONG_REPLY_TOKENS = 1024  # a larger output cap is streamed, since gateways drop connections that stay silent
 USUAL_CAP = 16_000  # stands in where no cap is sent
@@ -39,17 +39,17 @@ class Transport:
         self._probe_unstreamed = False  # until any reply comes
         self._long_tokens = LONG_REPLY_TOKENS
 
-    def mode(self, route: Route, tries: Tries | None) -> Mode:
+    def mode(self, config: ModelConfig, tries: Tries | None) -> Mode:
         seconds = self._timeout
         if seconds is None:
             # A question that ran out of time once would only be paid for again under the same deadline.
             doubled = 2 ** (tries.timeouts if tries else 0)
-            seconds = (self._base + (route.cap or USUAL_CAP) / self._speed) * doubled
-        if can_stream(route) and self._wants_stream(route, tries):
+            seconds = (self._base + (config.cap or USUAL_CAP) / self._speed) * doubled
+        if can_stream(config) and self._wants_stream(config, tries):
             return Mode(True, seconds, seconds * STREAM_TIMEOUTS)
         return Mode(False, seconds, seconds)
 
-    def _wants_stream(self, route: Route, tries: Tries | None) -> bool:
+    def _wants_stream(self, config: ModelConfig, tries: Tries | None) -> bool:
         if self._required is not None:
             return self._required
         if tries and tries.stream is not None:
@@ -58,7 +58,7 @@ class Transport:
             return False
         if self._stream is not None:
             return self._stream
-        return route.cap is None or route.cap > self._long_tokens
+        return config.cap is None or config.cap > self._long_tokens
 
     def worked(self, mode: Mode, reply: Reply, tries: Tries | None) -> None:
         self._probe_unstreamed = False
@@ -79,10 +79,10 @@ class Transport:
         if tries.stream:  # the gateway drops connections that stay silent, however short the reply
             self._long_tokens = 0
 
-    def failed(self, route: Route, mode: Mode, fault: Fault, tries: Tries, waited: float) -> bool:
+    def failed(self, config: ModelConfig, mode: Mode, fault: Fault, tries: Tries, waited: float) -> bool:
         """Choose the way for a question's next attempt. True if the fault may be only about the way it was asked."""
         if fault.kind == "streaming":
-            if self._required is None and can_stream(route):
+            if self._required is None and can_stream(config):
                 self._required = not mode.stream
             return self._required is not None and self._required != mode.stream
         if not mode.stream:

@@ -20,7 +20,7 @@ _CHUNK = 1000  # bodies in memory at once
 
 
 class Subtotal(NamedTuple):
-    """Requests of one sort and one currency. Each stands once, however many trials share it."""
+    """Requests of one sort and one currency. Each stands once, however many prompts share it."""
 
     # "metered" or "unmetered" replies; "reserved" and a reservation's outcome; or attempts that 0.1.0 left "unbounded".
     sort: str
@@ -40,13 +40,13 @@ class Row(NamedTuple):
 
 def _ours(runs: Sequence[Run], role: str, counted: Sequence[Run] = ()) -> Json:
     """The parameters of `_OURS`. The model and its judge have a bill each, as their prices and currencies differ."""
-    routes = [
-        {"run": run.id, "place": place, "of": len(run.routes)}
+    configs = [
+        {"run": run.id, "place": place, "of": len(run.configs)}
         for run in runs
-        for place, route in enumerate(run.routes)
-        if route.role == role
+        for place, config in enumerate(run.configs)
+        if config.role == role
     ]
-    return {"role": role, "routes": json.dumps(routes), "counted": json.dumps([run.id for run in counted])}
+    return {"role": role, "routes": json.dumps(configs), "counted": json.dumps([run.id for run in counted])}
 
 
 def subtotals(db: Store, runs: Sequence[Run], role: str, counted: Sequence[Run] = ()) -> list[Subtotal]:

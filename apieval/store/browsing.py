@@ -14,7 +14,7 @@ class Question(NamedTuple):
 
 
 def positions(db: Store, run: Run) -> list[range]:
-    """Those of each question's trials, in the run's order."""
+    """Those of each question's prompts, in the run's order."""
     rows = db.execute(
         "SELECT min(position), max(position) FROM trials WHERE run = ? AND route = 0 GROUP BY item ORDER BY 1", [run.id]
     )

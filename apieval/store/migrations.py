@@ -126,23 +126,23 @@ _THINKING_OFF = re.compile(r'effort": "none"|thinking": (false|\{"type": "disabl
 def _with_how_it_was_asked(spec: Json, given: Json | None) -> Json:
     """Add who set each cap, whether thinking was off, and which headers were sent. Release 0.1.0 kept no options."""
     options = given or {}
-    for route in spec["routes"]:
-        prefix = "judge_" if route.get("role") == "judge" else ""
+    for config in spec["routes"]:
+        prefix = "judge_" if config.get("role") == "judge" else ""
         is_asked = options.get(f"{prefix}reasoning_effort") == "none"
-        if not route["thinks"] and (is_asked or _THINKING_OFF.search(json.dumps(route["params"]))):
-            route["thinking_off"] = "chosen" if is_asked or "chat_template_kwargs" in route["params"] else "default"
+        if not config["thinks"] and (is_asked or _THINKING_OFF.search(json.dumps(config["params"]))):
+            config["thinking_off"] = "chosen" if is_asked or "chat_template_kwargs" in config["params"] else "default"
         if given is None:
-            is_chosen = route["cap"] not in _DEFAULT_CAPS
+            is_chosen = config["cap"] not in _DEFAULT_CAPS
         else:
             is_chosen = "max_tokens" in options or any(
                 re.match(r"max\w*[Tt]okens", each) for each in options.get("param", ())
             )
-        at_limit = route["provider"] == "clova" and route["cap"] in (4096, 32_768)
-        if route["cap"] and not (is_chosen or at_limit or prefix or route["longer"]):
-            route["cap_origin"] = "benchmark" if spec["benchmark"] in _OWN_CAPS else "default"
+        at_limit = config["provider"] == "clova" and config["cap"] in (4096, 32_768)
+        if config["cap"] and not (is_chosen or at_limit or prefix or config["longer"]):
+            config["cap_origin"] = "benchmark" if spec["benchmark"] in _OWN_CAPS else "default"
         if given is not None:
             names = (header.partition("=")[0].lower() for header in options.get(f"{prefix}header", ()))
-            spec.setdefault("servers", {})[route.get("role", "answer")] = {"headers": dict.fromkeys(names)}
+            spec.setdefault("servers", {})[config.get("role", "answer")] = {"headers": dict.fromkeys(names)}
     return spec
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from apieval.store.database import Store, storable
-from apieval.types import Exchange, Finding, Json, Route
+from apieval.types import Completion, Finding, Json, ModelConfig
 
 Problem = Literal["refused", "rejected", "failed"]
 
@@ -23,17 +23,17 @@ class Charge(NamedTuple):
     currency: str | None = None
 
 
-def add(db: Store, key: str, route: Route, charge: Charge, body: str) -> None:
-    row = [key, route.provider, storable(route.model), int(time.time()), *charge, body]
+def add(db: Store, key: str, config: ModelConfig, charge: Charge, body: str) -> None:
+    row = [key, config.provider, storable(config.model), int(time.time()), *charge, body]
     inserted = db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).rowcount
     if not inserted and charge.input_tokens is not None:
-        add_attempt(db, key, route, charge, "duplicate")
+        add_attempt(db, key, config, charge, "duplicate")
 
 
-def add_attempt(db: Store, key: str, route: Route, charge: Charge, outcome: str) -> str:
+def add_attempt(db: Store, key: str, config: ModelConfig, charge: Charge, outcome: str) -> str:
     """Put on the bill a reply that is not kept."""
     id = secrets.token_hex(8)
-    row = [id, key, route.provider, storable(route.model), int(time.time()), *charge, outcome]
+    row = [id, key, config.provider, storable(config.model), int(time.time()), *charge, outcome]
     db.execute("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     return id
 
@@ -66,14 +66,14 @@ def discard(db: Store, keys: Iterable[str], why: str, origin: str = "", finding:
             db.execute("DELETE FROM replies WHERE key = ?", [key])
 
 
-def set_aside(db: Store, exchange: Exchange) -> None:
-    """Discard an exchange's reply, unless another process has replaced it since it was read."""
+def set_aside(db: Store, completion: Completion) -> None:
+    """Discard a completion's reply, unless another process has replaced it since it was read."""
     with db.atomic():
         if db.execute(
-            "SELECT 1 FROM replies WHERE key = ? AND created = ?", [exchange.key, exchange.received]
+            "SELECT 1 FROM replies WHERE key = ? AND created = ?", [completion.key, completion.received]
         ).fetchone():
-            why = exchange.message or "a reply that was of no use"
-            discard(db, [exchange.key], why, exchange.route.origin, exchange.finding)
+            why = completion.message or "a reply that was of no use"
+            discard(db, [completion.key], why, completion.config.origin, completion.finding)
 
 
 def findings(db: Store) -> list[tuple[str, Finding]]:
@@ -82,8 +82,8 @@ def findings(db: Store) -> list[tuple[str, Finding]]:
     return [(origin, Finding(cause, evidence)) for origin, cause, evidence in rows]
 
 
-def add_problem(db: Store, key: str, route: Route, status: Problem, message: str) -> None:
-    row = [key, storable(route.model), status, storable(message)]
+def add_problem(db: Store, key: str, config: ModelConfig, status: Problem, message: str) -> None:
+    row = [key, storable(config.model), status, storable(message)]
     db.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?)", row)
 
 
@@ -125,13 +125,13 @@ def problems(db: Store) -> dict[str, tuple[Problem, str]]:
     return {key: (status, message) for key, status, message in db.execute("SELECT key, status, message FROM problems")}
 
 
-def limits(db: Store, route: Route) -> dict[str, float]:
+def limits(db: Store, config: ModelConfig) -> dict[str, float]:
     """The per-minute limits that the provider last stated."""
-    where = [storable(route.endpoint), storable(route.model)]
+    where = [storable(config.endpoint), storable(config.model)]
     row = db.execute("SELECT per_minute FROM limits WHERE endpoint = ? AND model = ?", where).fetchone()
     return dict(json.loads(row[0])) if row else {}
 
 
-def set_limits(db: Store, route: Route, per_minute: Mapping[str, float]) -> None:
-    row = [storable(route.endpoint), storable(route.model), json.dumps(per_minute)]
+def set_limits(db: Store, config: ModelConfig, per_minute: Mapping[str, float]) -> None:
+    row = [storable(config.endpoint), storable(config.model), json.dumps(per_minute)]
     db.execute("INSERT OR REPLACE INTO limits VALUES (?, ?, ?)", row)

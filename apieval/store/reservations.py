@@ -11,15 +11,15 @@ from typing import Literal
 
 from apieval.store.database import Store, storable
 from apieval.store.replies import Charge
-from apieval.types import Route
+from apieval.types import ModelConfig
 
-Outcome = Literal["sent", "lost", "unmetered"]
+ItemResult = Literal["sent", "lost", "unmetered"]
 _ids = random.SystemRandom()  # stores are merged, so ids must differ between them
 
 
-def add(db: Store, key: str, route: Route, most: Charge, batch_id: str | None = None) -> int:
+def add(db: Store, key: str, config: ModelConfig, most: Charge, batch_id: str | None = None) -> int:
     id = _ids.getrandbits(63)
-    row = [id, key, route.provider, storable(route.model), int(time.time()), *most, "sent", batch_id]
+    row = [id, key, config.provider, storable(config.model), int(time.time()), *most, "sent", batch_id]
     db.execute("INSERT INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     return id
 
@@ -28,8 +28,8 @@ def remove(db: Store, id: int) -> None:
     db.execute("DELETE FROM reservations WHERE id = ?", [id])
 
 
-def mark(db: Store, id: int, outcome: Outcome) -> None:
-    db.execute("UPDATE reservations SET outcome = ? WHERE id = ?", [outcome, id])
+def mark(db: Store, id: int, item_result: ItemResult) -> None:
+    db.execute("UPDATE reservations SET outcome = ? WHERE id = ?", [item_result, id])
 
 
 def enlarge(db: Store, changes: Iterable[tuple[int, Charge]]) -> None:
@@ -38,7 +38,7 @@ def enlarge(db: Store, changes: Iterable[tuple[int, Charge]]) -> None:
         db.executemany("UPDATE reservations SET input_tokens = ?, output_tokens = ?, cost = ? WHERE id = ?", rows)
 
 
-def leave_batch(db: Store, batch_id: str, unknown: Mapping[str, Outcome]) -> None:
+def leave_batch(db: Store, batch_id: str, unknown: Mapping[str, ItemResult]) -> None:
     """Remove a collected batch's rows, but for those keys whose cost is still unknown."""
     if unknown:
         rows = db.execute("SELECT id, key FROM reservations WHERE batch_id = ?", [batch_id]).fetchall()

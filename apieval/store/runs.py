@@ -1,15 +1,15 @@
-"""Runs and their trials. Questions and prompts are stored under their hashes, so each is kept once.
+"""Runs and their prompts. Questions and prompts are stored under their hashes, so each is kept once.
 
-A row of `trials` is one request. `position` numbers the trials that were planned, and `route` is the place of
-the request's route among the run's. What followed from a trial shares its position, and the nth of those
-adds n times the number of routes to `route`.
+A row of `trials` is one request. `position` numbers the prompts that were planned, and `route` is the place of
+the request's model config among the run's. What followed from a prompt shares its position, and the nth of those
+adds n times the number of model configs to `route`.
 """
 
 import functools
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from itertools import compress
@@ -21,18 +21,20 @@ from apieval.jsontext import dump, parse_all, utf8
 from apieval.redaction import masked, masked_endpoint
 from apieval.store import studies
 from apieval.store.database import Store, storable
-from apieval.types import ANSWER, Cited, Item, Json, Message, Request, Route, Run, Slot, Trial
+from apieval.types import ANSWER, Cited, Item, Json, Message, ModelConfig, Prompt, Request, RequestGroup, Run
 
 _CONTENT = [spec for spec in fields(Item) if spec.name != "human"]  # that is no part of a question or of its hash
 _NAMES = [spec.name for spec in _CONTENT]
 _DEFAULTS = [spec.default for spec in _CONTENT]
 _values = attrgetter(*_NAMES)
+_STORED_AS = {"configs": "routes", "api_format": "wire", "task": "kind"}  # fields that the store knows by another name
+_FIELD_OF = {stored: name for name, stored in _STORED_AS.items()}
 _CHUNK = 1000  # rows in memory at once
 _LAST_POSITION = 2**62
 
 
 class _Frame(NamedTuple):
-    """What many trials share."""
+    """What many prompts share."""
 
     prefix: tuple[Message, ...]
     lead: str
@@ -59,10 +61,10 @@ def items_json(items: Sequence[Item]) -> bytes:
     return dump([_stated(item) for item in items])[1:-1].replace(b'},{"id":', b'}{"id":')
 
 
-def save(db: Store, run: Run, slots: Sequence[Slot]) -> None:
+def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
     """Record a run as the latest. What follows from replies can change with them, so it is written anew."""
-    labels = map(storable, (run.name, run.routes[0].model, run.benchmark, run.prompt))
-    planned = len(slots[0].requests)
+    labels = map(storable, (run.name, run.configs[0].model, run.benchmark, run.prompt))
+    planned = len(request_groups[0].requests)
     with db.atomic():
         known = db.execute("SELECT json_extract(spec, '$.version') FROM runs WHERE id = ?", [run.id]).fetchone()
         followed = _followed(db, run.id, planned)
@@ -74,8 +76,8 @@ def save(db: Store, run: Run, slots: Sequence[Slot]) -> None:
         )
         if known:
             db.execute("DELETE FROM trials WHERE run = ? AND route >= ?", [run.id, planned])
-        _save_trials(db, run, slots, first_route=planned if known else 0)
-        _save_human_accuracy(db, run, slots)
+        _save_trials(db, run, request_groups, first_config=planned if known else 0)
+        _save_human_accuracy(db, run, request_groups)
         if followed:
             # A turn or a grade that was built on a reply that has been replaced stays on the run's bill.
             superseded = followed - _followed(db, run.id, planned)
@@ -90,9 +92,9 @@ def _followed(db: Store, run_id: str, planned: int) -> set[tuple[str, str, str]]
     return set(db.execute(query, [ANSWER, run_id, planned]))
 
 
-def _save_human_accuracy(db: Store, run: Run, slots: Sequence[Slot]) -> None:
+def _save_human_accuracy(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
     """Also for a run that is stored already, since release 0.1.0 kept none."""
-    shares = (slot.trial.item.human for slot in slots)
+    shares = (group.prompt.item.human for group in request_groups)
     db.executemany(
         "INSERT INTO human_accuracy SELECT item, ? FROM trials WHERE run = ? AND position = ? AND route = 0 "
         "ON CONFLICT DO UPDATE SET accuracy = excluded.accuracy WHERE accuracy != excluded.accuracy",
@@ -100,33 +102,33 @@ def _save_human_accuracy(db: Store, run: Run, slots: Sequence[Slot]) -> None:
     )
 
 
-def _save_trials(db: Store, run: Run, slots: Sequence[Slot], first_route: int) -> None:
+def _save_trials(db: Store, run: Run, request_groups: Sequence[RequestGroup], first_config: int) -> None:
     # These hold what the plan holds anyway. Encoded copies would save time, but set a large run's peak memory.
     items: dict[int, Item] = {}
     texts: dict[int, str] = {}
     frames: dict[object, int] = {}
-    places = {id(route): at for at, route in enumerate(run.routes)}
+    places = {id(config): at for at, config in enumerate(run.configs)}
 
     def text_number(text: str) -> int:
         number = _number(utf8(text))
         texts[number] = text
         return number
 
-    def parts(trial: Trial) -> tuple[int, int, int, int]:
-        shared = (trial.prefix, trial.lead, trial.labels, trial.order, trial.step)
+    def parts(prompt: Prompt) -> tuple[int, int, int, int]:
+        shared = (prompt.prefix, prompt.lead, prompt.labels, prompt.order, prompt.step)
         if shared not in frames:
             frames[shared] = text_number(dump(_Frame(*shared)._asdict()).decode())
-        item = _number(item_json(trial.item))
-        items[item] = trial.item
-        return item, frames[shared], text_number(trial.prompt), trial.sample
+        item = _number(item_json(prompt.item))
+        items[item] = prompt.item
+        return item, frames[shared], text_number(prompt.text), prompt.sample
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for position, planned in enumerate(slots):
-            for nth, slot in enumerate(planned.thread):
-                for request in slot.requests + slot.longer:
-                    route = nth * len(run.routes) + places[id(request.route)]
-                    if route >= first_route:
-                        yield run.id, position, route, request.key, *parts(request.trial)
+        for position, planned in enumerate(request_groups):
+            for nth, group in enumerate(planned.thread):
+                for request in group.requests + group.longer:
+                    config = nth * len(run.configs) + places[id(request.config)]
+                    if config >= first_config:
+                        yield run.id, position, config, request.key, *parts(request.prompt)
 
     db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows())
     # In order of id, so that pages fill up.
@@ -183,8 +185,8 @@ def size(db: Store, run_id: str) -> int:
     return int(db.execute("SELECT count(*) FROM trials WHERE run = ?", [run_id]).fetchone()[0])
 
 
-def load(db: Store, run: Run, first: int | None = None, *, at: Sequence[int] | None = None) -> list[Slot]:
-    """A run's planned trials, under their stored keys: all, the `first` so many, or those `at` some positions."""
+def load(db: Store, run: Run, first: int | None = None, *, at: Sequence[int] | None = None) -> list[RequestGroup]:
+    """A run's planned prompts, under their stored keys: all, the `first` so many, or those `at` some positions."""
 
     @functools.cache
     def frame(number: int) -> _Frame:
@@ -198,32 +200,32 @@ def load(db: Store, run: Run, first: int | None = None, *, at: Sequence[int] | N
         f"WHERE run = :run AND {chosen} ORDER BY position, route",
         {"run": run.id, "first": first or _LAST_POSITION, "at": json.dumps(at)},
     )
-    slots: list[Slot] = []
+    request_groups: list[RequestGroup] = []
     item = None
     while chunk := rows.fetchmany(_CHUNK):
         for data, row in zip(parse_all(row[0] for row in chunk), chunk, strict=True):
             _, number, key, shared, prompt, sample, human = row
-            nth, place = divmod(number, len(run.routes))
+            nth, place = divmod(number, len(run.configs))
             if item is None or item.id != data["id"]:
                 item = Item(**_frozen(data), human=human)
-            route, (prefix, lead, labels, order, step) = run.routes[place], frame(shared)
-            request = Request(route, Trial(item, prefix, lead, prompt, labels, order, sample, route.role, step), key)
+            config, (prefix, lead, labels, order, step) = run.configs[place], frame(shared)
+            request = Request(config, Prompt(item, prefix, lead, prompt, labels, order, sample, config.role, step), key)
             if number == 0:
-                slots.append(Slot((request,)))
+                request_groups.append(RequestGroup((request,)))
             else:
-                slots[-1] = _with(slots[-1], nth, request)
-    return slots
+                request_groups[-1] = _with(request_groups[-1], nth, request)
+    return request_groups
 
 
-def _with(slot: Slot, nth: int, request: Request) -> Slot:
-    """The slot with one more request, of its own or of the nth slot that followed it. They come in order."""
-    if nth > len(slot.later):
-        return replace(slot, later=(*slot.later, Slot((request,))))
+def _with(group: RequestGroup, nth: int, request: Request) -> RequestGroup:
+    """The group with one more request, of its own or of the nth group that followed it. They come in order."""
+    if nth > len(group.later):
+        return replace(group, later=(*group.later, RequestGroup((request,))))
     if nth:
-        return replace(slot, later=(*slot.later[:-1], _with(slot.later[-1], 0, request)))
-    if request.route.longer:
-        return replace(slot, longer=(*slot.longer, request))
-    return replace(slot, requests=(*slot.requests, request))
+        return replace(group, later=(*group.later[:-1], _with(group.later[-1], 0, request)))
+    if request.config.longer:
+        return replace(group, longer=(*group.longer, request))
+    return replace(group, requests=(*group.requests, request))
 
 
 def forget(db: Store, run_id: str) -> None:
@@ -234,7 +236,7 @@ def forget(db: Store, run_id: str) -> None:
 
 
 def progress(db: Store, run_id: str) -> tuple[int, int]:
-    """How many of a run's trials have their answer, and how many there are so far."""
+    """How many of a run's prompts have their answer, and how many there are so far."""
     done, total = db.execute(
         """SELECT coalesce(sum(answered), 0), count(*) FROM (
             SELECT max(key IN (SELECT key FROM replies) OR key IN (SELECT key FROM problems WHERE status != 'failed'))
@@ -251,21 +253,26 @@ def _frozen(data: Json) -> Json:
 
 
 def _spec(run: Run) -> Json:
-    routes = tuple(replace(route, params=masked(route.params), unmasked="") for route in run.routes)
-    return asdict(replace(run, routes=routes, label="", benchmark_label=""))  # labels are stored with their study
+    configs = [replace(config, params=masked(config.params), unmasked="") for config in run.configs]
+    spec = asdict(replace(run, configs=(), label="", benchmark_label=""))  # labels are stored with their study
+    return _renamed(spec | {"configs": [_renamed(asdict(config), _STORED_AS) for config in configs]}, _STORED_AS)
 
 
-def _route(spec: Json) -> Route:
+def _renamed(data: Json, names: Mapping[str, str]) -> Json:
+    return {names.get(name, name): value for name, value in data.items()}
+
+
+def _config(spec: Json) -> ModelConfig:
     """Release 0.1.0 stored secrets as they were given."""
-    route = Route(**spec)
-    return replace(route, endpoint=masked_endpoint(route.endpoint), params=masked(route.params))
+    config = ModelConfig(**_renamed(spec, _FIELD_OF))
+    return replace(config, endpoint=masked_endpoint(config.endpoint), params=masked(config.params))
 
 
 def _run(spec: Json) -> Run:
-    spec["routes"] = [_route(route) for route in spec["routes"]]
+    spec["routes"] = [_config(config) for config in spec["routes"]]
     spec["cited"] = [Cited(**cited) for cited in spec["cited"]]
     spec.setdefault("kind", _implied_kind(spec["metrics"][0]))
-    return Run(**_frozen(spec))
+    return Run(**_frozen(_renamed(spec, _FIELD_OF)))
 
 
 def _implied_kind(headline: str) -> str:

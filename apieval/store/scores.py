@@ -1,6 +1,6 @@
 """Each run's last score, so that a list of runs need not grade them all. One is used only while it still holds.
 
-A score rests on the code, the run's trials, their replies and problems, and the slow verdicts. Triggers count every
+A score rests on the code, the run's prompts, their replies and problems, and the slow verdicts. Triggers count every
 reply that any program removes or changes. While that count stands, replies are only added, so a run that lacked
 none has no new one, and for other runs it is enough to count those that they lack.
 """

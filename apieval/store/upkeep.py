@@ -24,7 +24,7 @@ _SHARED = {
     "texts": "id IN (SELECT frame FROM {trials} UNION SELECT prompt FROM {trials})",
 }
 _MAY_HOLD_SECRETS = ("body", "message", "options", "endpoint", "evidence")  # columns, as earlier releases wrote them
-# A trial's route number depends on how many routes its run has, and later releases add one for a larger cap.
+# A row's `route` depends on how many model configs its run has, and later releases add one for a larger cap.
 _NUMBERED_OTHERWISE = """SELECT id FROM main.runs ours JOIN other.runs theirs USING (id)
     WHERE json_valid(ours.spec) AND json_valid(theirs.spec)
     AND json_array_length(ours.spec, '$.routes') != json_array_length(theirs.spec, '$.routes')"""
@@ -108,11 +108,11 @@ def merge(db: Store, other: Store, part: Part | None = None) -> Json:
 def _only_chosen(db: Store, part: Part) -> dict[str, str]:
     """By table, which rows belong to the chosen runs."""
     _select(db, "chosen_verdicts", part.verdicts)
-    trials = "other.trials WHERE run IN chosen"
+    prompts = "other.trials WHERE run IN chosen"
     return {
-        **dict.fromkeys(_BY_KEY, f"key IN (SELECT key FROM {trials})"),
+        **dict.fromkeys(_BY_KEY, f"key IN (SELECT key FROM {prompts})"),
         **dict.fromkeys(_BY_RUN, "run IN chosen"),
-        **{table: condition.format(trials=trials) for table, condition in _SHARED.items()},
+        **{table: condition.format(trials=prompts) for table, condition in _SHARED.items()},
         **dict.fromkeys(("limits", "batches"), "false"),  # these are of an account, and not of a run
         "verdicts": "digest IN chosen_verdicts",
     }
@@ -139,11 +139,11 @@ def _without_secrets(text: str) -> str:
     """A run's spec, also without its name, which is read from a column. A damaged one is kept as it is."""
     with suppress(ValueError, LookupError, TypeError):
         spec = json.loads(text)
-        routes = [
-            route | {"endpoint": masked_endpoint(route["endpoint"]), "params": masked(route["params"])}
-            for route in spec["routes"]
+        configs = [
+            config | {"endpoint": masked_endpoint(config["endpoint"]), "params": masked(config["params"])}
+            for config in spec["routes"]
         ]
-        text = dump(spec | {"name": "", "routes": routes}).decode()
+        text = dump(spec | {"name": "", "routes": configs}).decode()
     return hidden(text)
 
 
@@ -228,7 +228,7 @@ def delete(db: Store) -> None:
             db.execute(f"DELETE FROM {table} WHERE run IN doomed_runs")
         db.execute("DELETE FROM runs WHERE id IN doomed_runs")
         db.execute("DELETE FROM options WHERE run NOT IN (SELECT id FROM runs)")
-        # The name goes too. Otherwise it would pass to a run that stays, such as the study's first trial.
+        # The name goes too. Otherwise it would pass to a run that stays, such as the study's first prompt.
         db.execute("DELETE FROM studies WHERE name IN doomed_names")
         db.execute(
             "UPDATE runs SET name = '' "

@@ -32,10 +32,10 @@ from apieval.reporting import html
 from apieval.scoring.summary import summarise
 from apieval.store import replies, runs
 from apieval.store.database import open_store
-from apieval.types import LETTERS, Answer, Outcome, Request, Run, Slot, Source, Trial
+from apieval.types import LETTERS, ItemResult, Prompt, Request, RequestGroup, Run, Score, Source
 from tests.reporting.pages import launch
 from tests.reporting.results import questions
-from tests.scoring.made import ROUTE, exchange
+from tests.scoring.made import CONFIG, completion
 
 ACCURACIES = (0.66, 0.64, 0.59, 0.51, 0.42)
 REPLY_BYTES = (1024, 3072)  # the least and the most, in UTF-8
@@ -81,10 +81,10 @@ def made_up_run(number, items, prose):
         choice = item.gold if dice.random() < ACCURACIES[number] else (item.gold + dice.randint(1, 3)) % 4
         reply = f"{prose[start : start + size].decode(errors='ignore')}\n\n정답: {LETTERS[choice]}"
         status = "correct" if choice == item.gold else "wrong"
-        answer = Answer(exchange(item, reply), status, choice, rule="stated", span=(len(reply) - 1, len(reply)))
-        outcomes.append(Outcome(item, answer, (answer,), status))
+        answer = Score(completion(item, reply), status, choice, rule="stated", span=(len(reply) - 1, len(reply)))
+        outcomes.append(ItemResult(item, answer, (answer,), status))
     population = Counter(item.subject for item in items)
-    run = Run(f"run-{number}", "kmmlu", KMMLU.metrics, population, (ROUTE,), "cot", name=f"model {number}")
+    run = Run(f"run-{number}", "kmmlu", KMMLU.metrics, population, (CONFIG,), "cot", name=f"model {number}")
     return summarise(run, outcomes)
 
 
@@ -127,16 +127,16 @@ def fill(store, shape, size):
     with open_store(store, "create") as db, db.atomic():
         for number in range(size):
             model, revision, benchmark = shape(number)
-            route = replace(ROUTE, model=model, revision=revision)
+            config = replace(CONFIG, model=model, revision=revision)
             own = [replace(item, passage=benchmark) for item in items]
-            trials = [Trial(item, (), "", item.question, LETTERS[:4], (0, 1, 2, 3)) for item in own]
-            requests = [Request(route, trial, f"{number}/{trial.item.id}") for trial in trials]
+            prompts = [Prompt(item, (), "", item.question, LETTERS[:4], (0, 1, 2, 3)) for item in own]
+            requests = [Request(config, prompt, f"{number}/{prompt.item.id}") for prompt in prompts]
             for request in requests:
                 choice = {"message": {"content": dice.choice("ABBBCD")}, "finish_reason": "stop"}
                 body = json.dumps({"model": model, "choices": [choice]})
-                replies.add(db, request.key, route, replies.Charge(False, 10, 1, 0.001), body)
-            run = Run(f"{number:012x}", benchmark, KMMLU.metrics, population, (route,), "zero-shot")
-            runs.save(db, replace(run, data_hash=benchmark), [Slot((request,)) for request in requests])
+                replies.add(db, request.key, config, replies.Charge(False, 10, 1, 0.001), body)
+            run = Run(f"{number:012x}", benchmark, KMMLU.metrics, population, (config,), "zero-shot")
+            runs.save(db, replace(run, data_hash=benchmark), [RequestGroup((request,)) for request in requests])
 
 
 def seconds(command, store):

@@ -103,7 +103,7 @@ SHAPES = {
 @pytest.mark.parametrize("name", SHAPES)
 def test_every_shape_gives_the_same_exam(read, name):
     dataset = read(SHAPES[name], name)
-    assert (dataset.items, dataset.kind) == (EXAM, "choice")
+    assert (dataset.items, dataset.task) == (EXAM, "choice")
 
 
 @pytest.mark.parametrize("key", ["paragraph", "article", "question"])
@@ -308,7 +308,7 @@ def test_the_audit_lists_every_bad_row(cli, tmp_path):
 def test_multi_takes_all_right_options(read, answer):
     records = [plain(EXAM[0]), plain(EXAM[1]) | {"answer": answer}]
     dataset = read(lines(*records, plain(EXAM[1])), "a.jsonl", task="multi")
-    assert dataset.kind == "multi"
+    assert dataset.task == "multi"
     assert [(item.gold, item.golds) for item in dataset.items] == [(None, (2,)), (None, (1, 3)), (None, (3,))]
 
 
@@ -321,7 +321,7 @@ def test_either_of_two_answers_is_not_both(read):
 def test_a_file_with_answers_in_words_is_short_answers(read, answer):
     dataset = read(lines({"문제": "인조가 피란한 곳은?", "정답": answer}), "a.jsonl")
     (item,) = dataset.items
-    assert (dataset.kind, item.reference, item.alternatives) == ("short", "남한산성", ("남한산, 성",))
+    assert (dataset.task, item.reference, item.alternatives) == ("short", "남한산성", ("남한산, 성",))
 
 
 def test_numbers_with_no_options_need_a_task_and_stay_text(read):
@@ -351,7 +351,7 @@ def test_a_korean_file_in_llm_jp_evals_format_is_short_answers(tmp_path):
         document = {"instruction": question, "metrics": ["char_f1"], "samples": [{"input": question, "output": "x"}]}
         (path := tmp_path / "colours.json").write_text(json.dumps(document))
         found = benchmarks.find(str(path))
-        assert (found.language, found.kind, len(found.load(Source()).items)) == (language, kind, 1)
+        assert (found.language, found.task, len(found.load(Source()).items)) == (language, kind, 1)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from apieval.running import listing, rescoring
+from apieval.rescoring import listing, results
 from apieval.store import scores
 from tests.conftest import oracle
 from tests.fake import error
@@ -19,9 +19,13 @@ def run(cli, fake, kmmlu):
 
 @pytest.fixture
 def graded(monkeypatch):
-    """The number of trials that each call graded."""
-    sizes, grade = [], rescoring.grade
-    monkeypatch.setattr(rescoring, "grade", lambda db, run, slots: sizes.append(len(slots)) or grade(db, run, slots))
+    """The number of prompts that each call graded."""
+    sizes, grade = [], results.grade
+    monkeypatch.setattr(
+        results,
+        "grade",
+        lambda db, run, request_groups: sizes.append(len(request_groups)) or grade(db, run, request_groups),
+    )
     return sizes
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import apieval
-from apieval.running import study
+from apieval import study
 from apieval.settings import TYPES, plain
 
 WRONG = {

@@ -12,10 +12,10 @@ import apieval
 from tests.conftest import KEYS, oracle
 from tests.fake import Said, error
 
-WIRES = [("openai", None), ("anthropic", None), ("clova", "HCX-005"), ("clova", "HCX-003"), ("compatible", None)]
+FORMATS = [("openai", None), ("anthropic", None), ("clova", "HCX-005"), ("clova", "HCX-003"), ("compatible", None)]
 
 
-@pytest.mark.parametrize(("provider", "model"), WIRES)
+@pytest.mark.parametrize(("provider", "model"), FORMATS)
 @pytest.mark.parametrize("prompt", ["zero-shot", "5-shot", "cot", "paper"])
 def test_right_answers_score_full_marks_in_any_order_of_arrival(cli, fake, kmmlu, provider, model, prompt):
     fake.answer, fake.latency = oracle, lambda seen: random.Random(seen.prompt).random() / 100

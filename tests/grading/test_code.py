@@ -40,5 +40,5 @@ def test_a_question_in_prose_is_no_part_of_the_program():
 
 
 def test_digests_tell_programs_apart_whatever_they_hold():
-    run = Run("", "", (programs.METRIC,), {}, (), "", kind="code")
+    run = Run("", "", (programs.METRIC,), {}, (), "", task="code")
     assert digest(run, "\ud800") != digest(run, "\ud801")

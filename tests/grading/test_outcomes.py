@@ -11,11 +11,11 @@ from apieval.grading import labels
 from apieval.grading.code import programs
 from apieval.grading.outcomes import changes, compile_pattern, judge
 from apieval.types import Decision, Reply
-from tests.scoring.made import ROUTE, answers, exchange, item, run_of, text_item
+from tests.scoring.made import CONFIG, answers, completion, item, run_of, text_item
 
 
-def verdict(*exchanges, pattern=None, verdicts=None, **fields):
-    (outcome,) = judge(run_of(exchanges, **fields), exchanges, verdicts or {}, pattern and compile_pattern(pattern))
+def verdict(*completions, pattern=None, verdicts=None, **fields):
+    (outcome,) = judge(run_of(completions, **fields), completions, verdicts or {}, pattern and compile_pattern(pattern))
     return outcome
 
 
@@ -35,19 +35,19 @@ def verdict(*exchanges, pattern=None, verdicts=None, **fields):
     ],
 )
 def test_each_kind_of_reply_has_its_status(reply, status):
-    assert verdict(exchange(item(), reply)).status == status
+    assert verdict(completion(item(), reply)).status == status
 
 
 @given(st.integers(0, 3), st.integers(0, 3))
 def test_a_choice_is_the_items_own_index_whatever_order_was_shown(gold, shift):
     label = "ABCD"[(gold - shift) % 4]
-    answer = verdict(exchange(item(gold=gold), label, shift=shift)).answer
+    answer = verdict(completion(item(gold=gold), label, shift=shift)).score
     assert (answer.status, answer.choice) == ("correct", gold)
     assert labels.given(answer) == labels.expected(answer) == label
 
 
 def test_an_option_that_repeats_the_keys_text_is_wrong():
-    assert verdict(exchange(item(choices=("가", "가", "나")), "B")).status == "wrong"
+    assert verdict(completion(item(choices=("가", "가", "나")), "B")).status == "wrong"
 
 
 @pytest.mark.parametrize(
@@ -55,13 +55,13 @@ def test_an_option_that_repeats_the_keys_text_is_wrong():
     [((-3, -1, -2, -inf), 1), ((-3, -1, -1, -4), 1), ((-1,) * 4, None), ((-1, nan, -2, -3), None), ((), None)],
 )
 def test_loglikelihood_takes_the_first_best_option(scores, choice):
-    route = replace(ROUTE, method="loglikelihood")
-    assert verdict(exchange(item(), Reply("", loglikelihoods=scores), route=route)).answer.choice == choice
+    config = replace(CONFIG, method="loglikelihood")
+    assert verdict(completion(item(), Reply("", loglikelihoods=scores), config=config)).score.choice == choice
 
 
 @pytest.mark.parametrize(("text", "choice"), [(" C\n", 2), ("정답: C", None), ("c", None), ("", None)])
 def test_a_constrained_reply_must_be_a_label(text, choice):
-    answer = verdict(exchange(item(), text, route=replace(ROUTE, method="constrained"))).answer
+    answer = verdict(completion(item(), text, config=replace(CONFIG, method="constrained"))).score
     assert (answer.choice, answer.span) == (choice, (1, 2) if choice else None)
 
 
@@ -78,15 +78,15 @@ def test_a_constrained_reply_must_be_a_label(text, choice):
     ],
 )
 def test_samples_vote(replies, status, rule):
-    outcome = verdict(*(exchange(item(), reply, sample=at) for at, reply in enumerate(replies)))
+    outcome = verdict(*(completion(item(), reply, sample=at) for at, reply in enumerate(replies)))
     assert outcome.status == status
-    assert len(outcome.answers) == len(replies)
-    assert rule is ... or (outcome.answer.rule, outcome.answer.choice) == (rule, None)
+    assert len(outcome.scores) == len(replies)
+    assert rule is ... or (outcome.score.rule, outcome.score.choice) == (rule, None)
 
 
 def test_the_original_order_stands_for_a_rotated_question():
-    assert verdict(*(exchange(item(), "A", shift=shift) for shift in range(4))).status == "correct"
-    assert verdict(exchange(item(), "A"), exchange(item(), "!failed", shift=1)).status == "failed"
+    assert verdict(*(completion(item(), "A", shift=shift) for shift in range(4))).status == "correct"
+    assert verdict(completion(item(), "A"), completion(item(), "!failed", shift=1)).status == "failed"
 
 
 @pytest.mark.parametrize(
@@ -100,16 +100,16 @@ def test_the_original_order_stands_for_a_rotated_question():
     ],
 )
 def test_free_text_is_right_or_wrong_only_under_a_binary_metric(metric, reply, status):
-    assert verdict(exchange(text_item(0, "東京"), reply), metrics=(metric,)).status == status
+    assert verdict(completion(text_item(0, "東京"), reply), metrics=(metric,)).status == status
 
 
 def test_code_waits_for_its_verdict():
     question = text_item(0, "", tests="assert one() == 1")
-    asked = exchange(question, "```python\ndef one():\n    return 1\n```")
+    asked = completion(question, "```python\ndef one():\n    return 1\n```")
     waiting = verdict(asked, metrics=("code_exec",))
     assert waiting.status == "pending"
     # As release 0.1.0 stored it.
-    digest = hashlib.sha256(programs.program(question, waiting.answer.prediction).encode()).hexdigest()
+    digest = hashlib.sha256(programs.program(question, waiting.score.prediction).encode()).hexdigest()
     for passed, status in ((True, "correct"), (False, "wrong")):
         assert verdict(asked, metrics=("code_exec",), verdicts={digest: Decision(passed)}).status == status
 
@@ -129,13 +129,13 @@ def test_code_waits_for_its_verdict():
     ],
 )
 def test_a_users_pattern_replaces_the_rules(pattern, reply, choice, marked):
-    answer = verdict(exchange(item(), reply), pattern=pattern).answer
+    answer = verdict(completion(item(), reply), pattern=pattern).score
     assert answer.choice == choice
     assert (answer.span and reply[slice(*answer.span)]) == marked
 
 
 def test_a_pattern_extracts_free_text_too():
-    asked = exchange(text_item(0, "東京"), "考えると [東京] です")
+    asked = completion(text_item(0, "東京"), "考えると [東京] です")
     assert verdict(asked, pattern=r"\[(.+)\]", metrics=("exact_match",)).status == "correct"
 
 

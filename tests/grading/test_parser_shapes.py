@@ -7,15 +7,15 @@ import subprocess
 import pytest
 
 from apieval.grading.choice.shapes import pattern_advice
-from apieval.types import Answer, Exchange, Item, Reply, Trial
+from apieval.types import Completion, Item, Prompt, Reply, Score
 from tests.conftest import oracle
 
 ITEM = Item("cities/1", "cities", "수도는?", ("부산", "서울", "대구", "광주"), 1)
 
 
 def advice(texts, rule="no-answer"):
-    exchanges = [Exchange(Trial(ITEM, (), "", ""), None, Reply(text)) for text in texts]
-    return pattern_advice([Answer(exchange, "unparsed", rule=rule) for exchange in exchanges], "abc")
+    exchanges = [Completion(Prompt(ITEM, (), "", ""), None, Reply(text)) for text in texts]
+    return pattern_advice([Score(exchange, "unparsed", rule=rule) for exchange in exchanges], "abc")
 
 
 def test_only_the_shared_words_are_shown():
@@ -39,8 +39,8 @@ def test_no_advice_without_one_common_and_printable_shape(texts):
 
 
 def test_the_advice_says_what_the_pattern_would_lose():
-    exchange = Exchange(Trial(ITEM, (), "", ""), None, Reply("찍기 ~ B"))
-    answers = [Answer(exchange, "unparsed", rule="no-answer")] * 6 + [Answer(exchange, "correct")] * 40
+    exchange = Completion(Prompt(ITEM, (), "", ""), None, Reply("찍기 ~ B"))
+    answers = [Score(exchange, "unparsed", rule="no-answer")] * 6 + [Score(exchange, "correct")] * 40
     assert "may leave out the 40 that they read" in pattern_advice(answers, "abc")
 
 

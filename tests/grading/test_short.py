@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apieval.grading.kind import Rules
-from apieval.grading.kinds import kind_of
 from apieval.grading.outcomes import compile_pattern
-from apieval.types import LETTERS, Exchange, Item, Reply, Trial
+from apieval.grading.task import Rules
+from apieval.grading.tasks import task_of
+from apieval.types import LETTERS, Completion, Item, Prompt, Reply
 
 SEAT = Item("1", "s", "경상남도의 도청 소재지는?", reference="창원")
 MAMMALS = Item("1", "s", "포유류를 모두 고르시오.", ("고래", "상어", "박쥐", "참새"), golds=(0, 2))
@@ -16,8 +16,8 @@ MAMMALS = Item("1", "s", "포유류를 모두 고르시오.", ("고래", "상어
 
 def grade(item, text, order=(), stop="end", **rules):
     reply = Reply(text, stop)
-    exchange = Exchange(Trial(item, (), "", "", order=order), None, reply)
-    return kind_of("multi" if item.choices else "short").grade(exchange, reply, Rules("micro accuracy", **rules))
+    exchange = Completion(Prompt(item, (), "", "", order=order), None, reply)
+    return task_of("multi" if item.choices else "short").grade(exchange, reply, Rules("micro accuracy", **rules))
 
 
 def table(name):

@@ -12,7 +12,7 @@ def item(question="", reference="x", subject="task", **more):
     return Item("task/0", subject, question, reference=reference, **more)
 
 
-KINDS = {
+TASKS = {
     "nli": (item(labels=("entailment", "contradiction", "neutral")), "exact_match"),
     "two": (item(labels=("entailment", "non-entailment")), "exact_match"),
     "jsem": (item(labels=("yes", "no", "unknown", "undef")), "exact_match"),
@@ -29,7 +29,7 @@ ADD = "def add(a, b):\n    c = a + b\n\n    return c"
 
 
 def read(kind, text, cot=False, stop="end"):
-    asked, metric = KINDS[kind]
+    asked, metric = TASKS[kind]
     found = extract(Reply(text, stop), asked, cot=cot, metric=metric)
     return found and found.text
 
@@ -195,9 +195,9 @@ PIECES = [
 ]
 
 
-@given(st.sampled_from(list(KINDS)), st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
+@given(st.sampled_from(list(TASKS)), st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
 def test_any_reply_gives_no_answer_or_one_that_lies_within_it(kind, text, cot):
-    asked, metric = KINDS[kind]
+    asked, metric = TASKS[kind]
     if found := extract(Reply(text), asked, cot=cot, metric=metric):
         assert found.text.strip()
         assert 0 <= found.span[0] < found.span[1] <= len(text)

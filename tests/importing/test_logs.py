@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from apieval.running.importing import inspect_logs, sources
-from apieval.running.importing.inspect_logs import zipfile
+from apieval.importing import inspect_logs, sources
+from apieval.importing.inspect_logs import zipfile
 from tests.conftest import oracle
 from tests.importing import made
 from tests.importing.made import anthropic_result, harness_row, inspect_sample, key, openai_result, prompt

@@ -6,10 +6,10 @@ import pytest
 from apieval.errors import Fault, UsageError
 from apieval.providers.local.backend import identify
 from apieval.sending import local
-from apieval.types import Route
+from apieval.types import ModelConfig
 
 MODEL = "org/model"
-ROUTE = Route("vllm", MODEL, "openai", "", "/chat/completions", {})
+CONFIG = ModelConfig("vllm", MODEL, "openai", "", "/chat/completions", {})
 pytestmark = pytest.mark.usefixtures("engines")
 
 
@@ -17,12 +17,12 @@ async def nothing(server):
     return server.base_url
 
 
-def use(work=nothing, *, said=None, url=None, arguments=(), provider="vllm", key=None, **route):
+def use(work=nothing, *, said=None, url=None, arguments=(), provider="vllm", key=None, **config):
     backend = identify(provider, MODEL, base_url=url, server_args=arguments, revision=None)
     say = ([] if said is None else said).append
 
     async def main():
-        async with local.serve(backend, replace(ROUTE, **route), key=key, say=say) as server:
+        async with local.serve(backend, replace(CONFIG, **config), key=key, say=say) as server:
             return await work(server)
 
     return asyncio.run(main())
@@ -144,7 +144,7 @@ def test_a_base_model_at_a_url_is_found_out_before_any_question(running):
     url = running(MODEL, quirks=["base"]).url
     with pytest.raises(local.NoChatTemplate):
         use(url=url)
-    assert use(url=url, wire="completions") == url
+    assert use(url=url, api_format="completions") == url
 
 
 def test_a_cap_beyond_the_context_names_the_option(running):
@@ -187,11 +187,11 @@ def test_a_prompt_must_leave_room_for_a_reply(running, body):
 )
 def test_an_unsupported_method_is_refused_with_the_reason(running, method, quirk, reason):
     with pytest.raises(UsageError, match=reason):
-        asyncio.run(local.probe(running(MODEL, quirks=[quirk]).url, replace(ROUTE, method=method), None))
+        asyncio.run(local.probe(running(MODEL, quirks=[quirk]).url, replace(CONFIG, method=method), None))
 
 
-@pytest.mark.parametrize(("wire", "quirks"), [("openai", []), ("completions", []), ("openai", ["thinks"])])
-def test_a_constraint_that_holds_passes_the_probe(running, wire, quirks):
+@pytest.mark.parametrize(("api_format", "quirks"), [("openai", []), ("completions", []), ("openai", ["thinks"])])
+def test_a_constraint_that_holds_passes_the_probe(running, api_format, quirks):
     theirs = running(MODEL, quirks=quirks)
-    asyncio.run(local.probe(theirs.url, replace(ROUTE, method="constrained", wire=wire), None))
+    asyncio.run(local.probe(theirs.url, replace(CONFIG, method="constrained", api_format=api_format), None))
     assert len(theirs.seen) == 1

@@ -9,8 +9,8 @@ import pytest
 
 from apieval import benchmarks
 from apieval.benchmarks import citations, editions
-from apieval.grading.judged.kind import ATTEMPTS
-from apieval.grading.kinds import KINDS
+from apieval.grading.judged.task import ATTEMPTS
+from apieval.grading.tasks import TASKS
 from apieval.reporting.methods import document, wording
 from apieval.reporting.methods.facts import without_folders
 from apieval.reporting.naming import without_folder
@@ -141,7 +141,7 @@ def test_the_latex_compiles_and_drops_nothing(cli, run, home, engine):
 
 
 def test_the_wording_covers_every_kind():
-    assert wording.KINDS.keys() == KINDS.keys()
+    assert wording.TASKS.keys() == TASKS.keys()
     assert ATTEMPTS == 3, "the appendix says three times"
 
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from apieval.planning.identity import run_id
 from apieval.store.runs import item_json, items_json
-from apieval.types import Item, Route, Run
+from apieval.types import Item, ModelConfig, Run
 
 TEXT = st.text(max_size=8) | st.sampled_from(['},{"id":', '"},{"id":"', "\\", "\ud83d"])
 CHECKS = st.sampled_from([(), ({"id": "a"}, {"id": "b"})])
-ROUTE = Route("openai", "m", "openai", "http://127.0.0.1:9", "/chat/completions", {"temperature": 0})
-RUN = Run("", "exam", ("micro accuracy",), {"국어": 1}, (ROUTE,), "zero-shot")
+CONFIG = ModelConfig("openai", "m", "openai", "http://127.0.0.1:9", "/chat/completions", {"temperature": 0})
+RUN = Run("", "exam", ("micro accuracy",), {"국어": 1}, (CONFIG,), "zero-shot")
 
 
 @given(st.lists(st.builds(Item, TEXT, TEXT, TEXT, st.tuples(TEXT, TEXT), passage=TEXT, checks=CHECKS), max_size=4))
@@ -26,6 +26,6 @@ def test_a_field_at_its_default_is_left_out():
 
 def test_a_later_field_counts_only_where_it_changes_what_is_measured():
     plain = run_id(RUN, ["k"])
-    assert run_id(replace(RUN, name="n", twin="t", skipped=("line 2",), kind="text"), ["k"]) == plain
-    assert run_id(replace(RUN, kind="maths"), ["k"]) != plain
-    assert run_id(replace(RUN, routes=(replace(ROUTE, role="judge"),)), ["k"]) != plain
+    assert run_id(replace(RUN, name="n", twin="t", skipped=("line 2",), task="text"), ["k"]) == plain
+    assert run_id(replace(RUN, task="maths"), ["k"]) != plain
+    assert run_id(replace(RUN, configs=(replace(CONFIG, role="judge"),)), ["k"]) != plain

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apieval.errors import UsageError
-from apieval.planning.prompting import Template, build_trials
+from apieval.planning.prompting import Template, build_prompts
 from apieval.planning.templates import FOLDER
 from apieval.types import Item
 
@@ -16,13 +16,13 @@ TEMPLATES = {name: Template(name, "ko") for name in ("zero-shot", "cot", "paper"
 OWN = "문제: {{ question }}\n{% for label, text in options %}\n({{ label }}) {{ text }}\n{% endfor %}\n답:\n"
 
 
-def trials(template, item=ITEM, pool=EXAMPLES, **options):
+def prompts(template, item=ITEM, pool=EXAMPLES, **options):
     template = TEMPLATES.get(template) or Template(str(template), "ko")
-    return list(build_trials(template, [item], {"s": pool}, **{"shots": 1} | options))
+    return list(build_prompts(template, [item], {"s": pool}, **{"shots": 1} | options))
 
 
 def test_examples_are_chat_turns_in_the_form_that_is_asked_for():
-    (direct,), (cot,) = trials("zero-shot"), trials("cot")
+    (direct,), (cot,) = prompts("zero-shot"), prompts("cot")
     assert direct.messages[1:] == (
         ("user", "질문: 0 더하기 1은?\nA. 0\nB. 1\n정답:"),
         ("assistant", "B"),
@@ -32,32 +32,32 @@ def test_examples_are_chat_turns_in_the_form_that_is_asked_for():
 
 
 def test_the_paper_layout_is_one_message_whose_examples_are_shared():
-    (trial,) = trials("paper")
-    assert (trial.prefix, trial.lead) == ((), "0 더하기 1은?\nA. 0\nB. 1\n정답： B\n\n")
-    assert trial.prompt == "하늘의 색은?\nA. 빨강\nB. 파랑\n정답："
+    (prompt,) = prompts("paper")
+    assert (prompt.prefix, prompt.lead) == ((), "0 더하기 1은?\nA. 0\nB. 1\n정답： B\n\n")
+    assert prompt.text == "하늘의 색은?\nA. 빨강\nB. 파랑\n정답："
 
 
 def test_log_likelihood_uses_the_cloze_form():
     item = replace(ITEM, cloze="하늘은", endings=("빨갛다", "파랗다"))
-    (trial,) = trials("paper", item, [replace(item, question="바다?", cloze="바다는")], cloze=True)
-    assert trial.messages == (("user", "바다는 파랗다\n\n하늘은"),)
+    (prompt,) = prompts("paper", item, [replace(item, question="바다?", cloze="바다는")], cloze=True)
+    assert prompt.messages == (("user", "바다는 파랗다\n\n하늘은"),)
 
 
 def test_a_question_is_never_its_own_example():
     twin = replace(ITEM, id="dev/0", question="하늘의  색은 ?", choices=("파랑", "빨강"), gold=0)
-    (trial,) = trials("zero-shot", pool=[twin, *EXAMPLES[:4]], shots=5)
-    assert len(trial.prefix) == 1 + 2 * 4
-    assert not any("하늘" in message.text for message in trial.prefix)
+    (prompt,) = prompts("zero-shot", pool=[twin, *EXAMPLES[:4]], shots=5)
+    assert len(prompt.prefix) == 1 + 2 * 4
+    assert not any("하늘" in message.text for message in prompt.prefix)
 
 
 @given(st.sampled_from(list(TEMPLATES)), st.lists(st.text("{%}#가 <&", min_size=1), min_size=2, max_size=10))
 def test_every_option_takes_every_place_as_written(name, texts):
     item = replace(ITEM, choices=tuple(texts))
-    made = trials(name, item, rotate=True, samples=2)
-    assert sorted(trial.order.index(1) for trial in made if trial.sample) == list(range(len(texts)))
-    for trial in made:
-        lines = "".join(f"\n{label}. {texts[at]}" for label, at in zip(trial.labels, trial.order, strict=True))
-        assert lines in trial.messages[-1].text
+    made = prompts(name, item, rotate=True, samples=2)
+    assert sorted(prompt.order.index(1) for prompt in made if prompt.sample) == list(range(len(texts)))
+    for prompt in made:
+        lines = "".join(f"\n{label}. {texts[at]}" for label, at in zip(prompt.labels, prompt.order, strict=True))
+        assert lines in prompt.messages[-1].text
 
 
 def test_a_template_saved_on_windows_or_a_mac_gives_the_same_prompt(tmp_path):
@@ -65,8 +65,8 @@ def test_a_template_saved_on_windows_or_a_mac_gives_the_same_prompt(tmp_path):
     (tmp_path / "saved").write_text(
         unicodedata.normalize("NFD", OWN).replace("\n", " \n") + "\n\n", encoding="utf-8-sig", newline="\r\n"
     )
-    assert trials(tmp_path / "clean") == trials(tmp_path / "saved")
-    assert trials(tmp_path / "clean")[0].prompt == "문제: 하늘의 색은?\n(A) 빨강\n(B) 파랑\n답:"
+    assert prompts(tmp_path / "clean") == prompts(tmp_path / "saved")
+    assert prompts(tmp_path / "clean")[0].text == "문제: 하늘의 색은?\n(A) 빨강\n(B) 파랑\n답:"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_template_saved_on_windows_or_a_mac_gives_the_same_prompt(tmp_path):
 def test_a_bad_template_is_explained(tmp_path, source, words):
     (tmp_path / "t").write_bytes(source)
     with pytest.raises(UsageError, match=words):
-        trials(tmp_path / "t")
+        prompts(tmp_path / "t")
 
 
 OPTIONS = "{% for label, text in options %}{{ label }}. {{ text }}\n{% endfor %}"
@@ -98,7 +98,7 @@ LONG = Item(
 
 def own(tmp_path, source, item=LONG, **options):
     (tmp_path / "t").write_text(source, encoding="utf-8")
-    return trials(tmp_path / "t", item, **{"shots": 0} | options)
+    return prompts(tmp_path / "t", item, **{"shots": 0} | options)
 
 
 @pytest.mark.parametrize(
@@ -125,9 +125,9 @@ def test_every_question_is_checked_and_so_is_every_example(tmp_path):
     (tmp_path / "t").write_text("{% if '하늘' in question %}{{ question }}{% endif %}" + OPTIONS, encoding="utf-8")
     template = Template(str(tmp_path / "t"), "ko")
     with pytest.raises(UsageError, match="the question of s/9"):
-        list(build_trials(template, [ITEM, replace(ITEM, id="s/9", question="바다?")], {"s": ()}, shots=0))
+        list(build_prompts(template, [ITEM, replace(ITEM, id="s/9", question="바다?")], {"s": ()}, shots=0))
     with pytest.raises(UsageError, match="the question of e/0"):
-        trials(tmp_path / "t")
+        prompts(tmp_path / "t")
 
 
 def test_examples_that_are_counted_must_be_shown(tmp_path):
@@ -143,8 +143,8 @@ def test_examples_that_are_counted_must_be_shown(tmp_path):
 )
 def test_a_filter_that_keeps_the_text_passes(tmp_path, honest):
     source = "{{ passage|F }} {{ question|F }} {% for label, text in options %}{{ text|F }} {% endfor %}끝"
-    (trial,) = own(tmp_path, source.replace("F", honest))
-    assert trial.prompt.endswith(" 끝")
+    (prompt,) = own(tmp_path, source.replace("F", honest))
+    assert prompt.text.endswith(" 끝")
 
 
 @pytest.mark.parametrize(
@@ -176,16 +176,16 @@ def test_a_template_that_differs_on_every_run_is_refused(tmp_path, chance):
 
 def test_the_users_system_text_goes_first_and_is_not_a_template():
     text = "너는 {{ 교사 }}다. {% raw"
-    (plain,), (told,), (paper,) = trials("zero-shot"), trials("zero-shot", system=text), trials("paper", system=text)
+    (plain,), (told,), (paper,) = prompts("zero-shot"), prompts("zero-shot", system=text), prompts("paper", system=text)
     assert told.messages == (("system", f"{text}\n\n{plain.prefix[0].text}"), *plain.messages[1:])
     assert paper.prefix == (("system", text),)
-    assert trials("zero-shot", system=" ") == [plain]
+    assert prompts("zero-shot", system=" ") == [plain]
 
 
 def test_options_that_refer_to_each_other_are_listed_and_never_moved():
     item = replace(ITEM, choices=("빨강", "파랑", "①과 ② 모두"), labels=("①", "②", "③"), fixed=True)
-    (trial,) = trials("zero-shot", item, rotate=True)
-    assert "\n① 빨강\n② 파랑\n③ ①과 ② 모두\n" in trial.prompt.replace(". ", " ")
+    (prompt,) = prompts("zero-shot", item, rotate=True)
+    assert "\n① 빨강\n② 파랑\n③ ①과 ② 모두\n" in prompt.text.replace(". ", " ")
 
 
 BUILT_IN = sorted(path.relative_to(FOLDER) for path in FOLDER.rglob("*.jinja"))
@@ -201,9 +201,9 @@ def test_a_built_in_template_is_filled_in_as_jinja_would_render_it(path, questio
     source = (FOLDER / path).read_text(encoding="utf-8")
     item = Item("s/0", "s", f"문{question}", instruction=instruction, passage=passage * ("{{ passage }}" in source))
     item = replace(item, choices=tuple(choices) * ("in options %}" in source))
-    filled = list(build_trials(template, [item], {"s": ()}, shots=0, rotate=True))
+    filled = list(build_prompts(template, [item], {"s": ()}, shots=0, rotate=True))
     template.builtin = False
-    assert filled == list(build_trials(template, [item], {"s": ()}, shots=0, rotate=True))
+    assert filled == list(build_prompts(template, [item], {"s": ()}, shots=0, rotate=True))
 
 
 def test_without_a_dev_split_examples_are_held_out_and_never_scored(cli, fake, home):

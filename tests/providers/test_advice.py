@@ -7,7 +7,7 @@ import pytest
 
 from apieval.running.remedies import room_to_think
 from tests.fake import error
-from tests.providers.calls import target_for
+from tests.providers.calls import endpoint_for
 
 OPTION = (
     r"--(?:param \w+=\w+|max-tokens \d+|reasoning-effort (?:none|minimal|low|medium|high)|provider openai-responses)"
@@ -123,7 +123,7 @@ def test_a_folded_system_message_is_still_sent(cli, fake):
 
 
 @pytest.mark.parametrize(
-    ("wire", "options"),
+    ("api_format", "options"),
     [
         ("chat", {"provider": "openrouter", "model": "new/thinker"}),
         ("chat", {"param": "max_tokens=100"}),
@@ -133,16 +133,16 @@ def test_a_folded_system_message_is_still_sent(cli, fake):
         ("responses", {}),
     ],
 )
-def test_each_way_to_make_room_to_think_does(cli, wire, options):
-    target, route = target_for(wire, **options)
+def test_each_way_to_make_room_to_think_does(cli, api_format, options):
+    target, config = endpoint_for(api_format, **options)
     given = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
     named = [] if "model" in options else ["--model", target.model]
-    for way in room_to_think(target, route).split(", or "):
+    for way in room_to_think(target, config).split(", or "):
         followed = re.match(rf"{OPTION}( {OPTION})*", way)[0].split()
         ran = cli("run", *named, *given, *followed, "--benchmark", "sample", "--dry-run", "--json")
         body = ran.json["first_request"]["body"]
         if followed[0] == "--max-tokens":
-            assert max(cap(body), body.get("maxTokens", 0)) > route.cap
+            assert max(cap(body), body.get("maxTokens", 0)) > config.cap
         else:
             assert body.items() >= target.rules.off.items()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apieval.running import study
+from apieval import study
 from apieval.running.drafting import Drafter
 from apieval.running.revisions import Revisions
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apieval.providers.wires.completions import WIRE, trim
-from apieval.types import Item, Message, Reply, Route, Trial, Usage
+from apieval.providers.formats.completions import FORMAT, trim
+from apieval.types import Item, Message, ModelConfig, Prompt, Reply, Usage
 
-ROUTE = Route("vllm", "m", "completions", "", "/completions", {"max_tokens": 9})
+CONFIG = ModelConfig("vllm", "m", "completions", "", "/completions", {"max_tokens": 9})
 ITEM = Item("s/1", "s", "질문", ("부산", "서울"), 1)
-TRIAL = Trial(ITEM, (Message("user", "예"), Message("assistant", "A")), "", "정답:", ("A", "B"), (1, 0))
+TRIAL = Prompt(ITEM, (Message("user", "예"), Message("assistant", "A")), "", "정답:", ("A", "B"), (1, 0))
 
 
 def echoed(*prompts):
@@ -29,30 +29,30 @@ def echoed(*prompts):
 
 
 def test_messages_become_one_prompt():
-    assert WIRE.encode(ROUTE, TRIAL) == {"model": "m", "prompt": "예\n\nA\n\n정답:", "max_tokens": 9}
+    assert FORMAT.encode(CONFIG, TRIAL) == {"model": "m", "prompt": "예\n\nA\n\n정답:", "max_tokens": 9}
 
 
 def test_a_blank_line_does_not_end_code():
-    route = replace(ROUTE, params={"stop": ["\n\n"]})
-    assert "stop" in WIRE.encode(route, TRIAL)
-    assert "stop" not in WIRE.encode(route, replace(TRIAL, item=replace(ITEM, tests="assert f()")))
+    config = replace(CONFIG, params={"stop": ["\n\n"]})
+    assert "stop" in FORMAT.encode(config, TRIAL)
+    assert "stop" not in FORMAT.encode(config, replace(TRIAL, item=replace(ITEM, tests="assert f()")))
 
 
 def test_a_constraint_offers_the_labels_as_they_follow_the_prompt():
-    assert WIRE.encode(replace(ROUTE, method="constrained"), TRIAL)["structured_outputs"] == {"choice": [" A", " B"]}
+    assert FORMAT.encode(replace(CONFIG, method="constrained"), TRIAL)["structured_outputs"] == {"choice": [" A", " B"]}
 
 
 def test_loglikelihood_scores_labels_or_endings_in_the_order_shown():
-    route, trial = replace(ROUTE, method="loglikelihood"), replace(TRIAL, prefix=())
-    assert WIRE.encode(route, trial)["prompt"] == ["정답: A", "정답: B"]
-    cloze = WIRE.encode(route, replace(trial, item=replace(ITEM, cloze="정답:", endings=("아니오", "예"))))
+    config, prompt = replace(CONFIG, method="loglikelihood"), replace(TRIAL, prefix=())
+    assert FORMAT.encode(config, prompt)["prompt"] == ["정답: A", "정답: B"]
+    cloze = FORMAT.encode(config, replace(prompt, item=replace(ITEM, cloze="정답:", endings=("아니오", "예"))))
     assert cloze["prompt"] == ["정답: 예", "정답: 아니오"]
     assert cloze["max_tokens"] == 0  # a generated token would be summed with the rest
 
 
 def test_noise_in_the_shared_context_does_not_reach_the_scores():
     payload = echoed([(5, -90.0), (6, -1.0), (9, -0.25)], [(5, -80.0), (7, -2.0)])
-    assert WIRE.decode(payload) == Reply("", model="m", usage=Usage(7, 2), loglikelihoods=(-1.25, -2.0))
+    assert FORMAT.decode(payload) == Reply("", model="m", usage=Usage(7, 2), loglikelihoods=(-1.25, -2.0))
 
 
 TOKENS = st.lists(st.integers(0, 3), min_size=1, max_size=5)
@@ -63,7 +63,7 @@ def test_scores_differ_as_those_of_the_whole_prompts_do(context, endings):
     texts = [context + ending for ending in endings]
     prompts = [[(t, -1.0 - hash(tuple(text[: at + 1])) % 7) for at, t in enumerate(text)] for text in texts]
     stored = json.loads(json.dumps(trim(echoed(*prompts))))
-    scores = WIRE.decode(stored).loglikelihoods
+    scores = FORMAT.decode(stored).loglikelihoods
     assert len({sum(p for _, p in prompt) - score for prompt, score in zip(prompts, scores, strict=True)}) == 1
     assert all(len(kept) <= len(end) for kept, end in zip(stored["continuations"], endings, strict=True))
 
@@ -71,7 +71,7 @@ def test_scores_differ_as_those_of_the_whole_prompts_do(context, endings):
 def test_text_is_kept_whole_with_its_stop_reason():
     payload = {"choices": [{"text": " B", "finish_reason": "length", "logprobs": {"token_logprobs": [-1.0]}}]}
     assert trim(payload) is payload
-    assert WIRE.decode(payload) == Reply(" B", "length")
+    assert FORMAT.decode(payload) == Reply(" B", "length")
 
 
 @pytest.mark.parametrize(
@@ -88,4 +88,4 @@ def test_text_is_kept_whole_with_its_stop_reason():
 )
 def test_a_malformed_body_is_an_error_and_never_a_score(payload):
     with pytest.raises((LookupError, TypeError, ValueError)):
-        WIRE.decode(payload)
+        FORMAT.decode(payload)

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from apieval.errors import Fault
+from apieval.providers.formats import api_format
 from apieval.providers.traffic import receive
-from apieval.providers.wires import wire
-from tests.providers.calls import WIRES, target_for
+from tests.providers.calls import FORMATS, endpoint_for
 
 
 def said(message, **more):
@@ -21,7 +21,7 @@ def relayed(inner, code=400):
 
 def fault_of(status, body, retry_after=None):
     with pytest.raises(Fault) as raised:
-        receive(target_for()[1], status, body if isinstance(body, str) else json.dumps(body), retry_after)
+        receive(endpoint_for()[1], status, body if isinstance(body, str) else json.dumps(body), retry_after)
     assert raised.value.status == status
     return raised.value
 
@@ -184,22 +184,22 @@ def test_a_402_that_names_a_wait_is_a_rate_limit():
     assert fault_of(402, said("Too much in flight"), retry_after=2).kind == "throttled"
 
 
-@pytest.mark.parametrize("name", WIRES)
+@pytest.mark.parametrize("name", FORMATS)
 def test_an_error_for_a_reached_cap_is_a_reply_that_was_cut_off(name):
-    route = target_for(name)[1]
-    reply, stored = receive(route, 400, json.dumps(said("Stopped because the model output limit was reached")))
+    config = endpoint_for(name)[1]
+    reply, stored = receive(config, 400, json.dumps(said("Stopped because the model output limit was reached")))
     assert (reply.text, reply.stop, reply.usage) == ("", "length", None)
-    assert wire(route.wire).decode(json.loads(stored)) == reply
+    assert api_format(config.api_format).decode(json.loads(stored)) == reply
 
 
 def test_a_reply_that_reached_the_cap_is_kept_whatever_error_comes_with_it():
-    route = target_for()[1]
+    config = endpoint_for()[1]
     choices = [{"message": {"content": "정답은"}, "finish_reason": "length"}]
     body = said("Out of room", code=400) | {"choices": choices, "usage": {"prompt_tokens": 9, "completion_tokens": 4}}
-    reply, _ = receive(route, 200, json.dumps(body))
+    reply, _ = receive(config, 200, json.dumps(body))
     assert (reply.text, reply.stop, reply.usage.output) == ("정답은", "length", 4)
     coded = said("Out of room", metadata={"error_type": "max_tokens_exceeded"})
-    assert receive(route, 400, json.dumps(coded))[0].stop == "length"
+    assert receive(config, 400, json.dumps(coded))[0].stop == "length"
 
 
 @pytest.mark.parametrize(
@@ -214,4 +214,4 @@ def test_a_reply_that_reached_the_cap_is_kept_whatever_error_comes_with_it():
     ],
 )
 def test_other_providers_finish_reasons(choice, stop):
-    assert receive(target_for()[1], 200, json.dumps({"choices": [choice]}))[0].stop == stop
+    assert receive(endpoint_for()[1], 200, json.dumps({"choices": [choice]}))[0].stop == stop

@@ -5,7 +5,7 @@ from aiohttp import web
 
 from apieval.providers.catalog import presets, rules
 from tests.conftest import CLOSED
-from tests.providers.calls import target_for
+from tests.providers.calls import endpoint_for
 
 
 @pytest.mark.parametrize(
@@ -30,14 +30,14 @@ def test_a_model_tuned_in_clova_studio_is_asked_by_its_task(cli, fake, options, 
     [("3.5-flash", True), ("3.5-flash-lite", False), ("3.6-flash", False), ("3.8-flash", False), ("4-pro", False)],
 )
 def test_a_gemini_that_ignores_temperature_is_not_greedy(model, greedy):
-    assert target_for(provider="gemini", model=f"gemini-{model}", param=["temperature=0"])[1].greedy is greedy
+    assert endpoint_for(provider="gemini", model=f"gemini-{model}", param=["temperature=0"])[1].greedy is greedy
 
 
 @pytest.mark.parametrize(
     ("model", "price"), [("solar-mini4", 0.1), ("solar-mini4-260922", 0.1), ("solar-pro4-260806", 0.3)]
 )
 def test_solar_is_current_and_priced(model, price):
-    target, _ = target_for(provider="upstage", model=model)
+    target, _ = endpoint_for(provider="upstage", model=model)
     assert (target.rules.retired, target.price.rates(1).input * 1e6) == ("", pytest.approx(price))
 
 
@@ -52,9 +52,9 @@ def test_solar_is_current_and_priced(model, price):
 )
 def test_thinking_is_switched_in_the_models_own_terms(home, provider, model, effort, switch, value):
     options = {"provider": provider, "model": model, "base_url": CLOSED}
-    _, route = target_for(**options, reasoning_effort=effort)
-    assert (route.params["chat_template_kwargs"][switch], route.thinks) == (value, effort != "none")
-    assert target_for(**options)[1].thinks
+    _, config = endpoint_for(**options, reasoning_effort=effort)
+    assert (config.params["chat_template_kwargs"][switch], config.thinks) == (value, effort != "none")
+    assert endpoint_for(**options)[1].thinks
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "compatible"])

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apieval.providers.formats import api_format
 from apieval.providers.traffic import receive, shows_thinking
-from apieval.providers.wires import wire
 from apieval.types import Reply, Usage
-from tests.providers.calls import target_for
+from tests.providers.calls import endpoint_for
 
 BODIES = {
     "openai": lambda sent, received: {
@@ -36,16 +36,18 @@ ODD = [None, 0, -1, "many", "", 10**12, 1e400, float("nan"), True, [], {}, "9" *
 
 @pytest.mark.parametrize("name", BODIES)
 def test_odd_counts_leave_the_reply_without_usage(name):
-    assert wire(name).decode(BODIES[name](9, "4")) == Reply("B", usage=Usage(9, 4))
+    assert api_format(name).decode(BODIES[name](9, "4")) == Reply("B", usage=Usage(9, 4))
     for odd in ODD:
-        assert wire(name).decode(BODIES[name](odd, 4)) == wire(name).decode(BODIES[name](9, odd)) == Reply("B")
+        assert (
+            api_format(name).decode(BODIES[name](odd, 4)) == api_format(name).decode(BODIES[name](9, odd)) == Reply("B")
+        )
 
 
 @pytest.mark.parametrize("name", BODIES)
 def test_placeholder_counts_are_not_believed(name):
     def usage(sent, received, text):
         body = json.dumps(BODIES[name](sent, received)).replace('"B"', f'"{text}"')
-        return wire(name).decode(json.loads(body)).usage
+        return api_format(name).decode(json.loads(body)).usage
 
     assert usage(1, 1, "가" * 700) is None
     assert (usage(1, 1, "B"), usage(50, 1, "가" * 700)) == (Usage(1, 1), Usage(50, 1))
@@ -56,7 +58,7 @@ def test_placeholder_counts_are_not_believed(name):
 def test_other_ways_to_state_a_cost(name, stated):
     body = BODIES[name](9, 4)
     body["usage"] |= stated
-    assert wire(name).decode(body).usage.cost == 0.0025
+    assert api_format(name).decode(body).usage.cost == 0.0025
 
 
 FIELDS = """prompt_tokens completion_tokens total_tokens input_tokens output_tokens prompt_tokens_details cached_tokens
@@ -73,16 +75,16 @@ def test_no_usage_discards_a_reply(usage):
     for name, make in BODIES.items():
         body = make(1, 1)
         body.get("result", body)["usage"] = usage
-        reply = wire(name).decode(body)
+        reply = api_format(name).decode(body)
         assert reply.text == "B"
         assert reply.usage is None or reply.usage.input >= reply.usage.cache_read + reply.usage.cache_write >= 0
 
 
 def cost(usage=(), top=(), **options):
-    target, route = target_for(**options)
+    target, config = endpoint_for(**options)
     body = BODIES["openai"](1000, 100) | dict(top)
     body["usage"].update(usage)
-    amount, currency = target.cost_of(receive(route, 200, json.dumps(body))[0].usage)
+    amount, currency = target.cost_of(receive(config, 200, json.dumps(body))[0].usage)
     return amount if amount is None else (round(amount, 9), currency)
 
 
@@ -126,7 +128,7 @@ def test_the_tier_that_the_reply_names_is_priced(named, asked, times):
 
 
 def test_the_larger_of_two_caps_counts():
-    assert target_for(param={"max_tokens": 10, "max_completion_tokens": 900})[1].cap == 900
+    assert endpoint_for(param={"max_tokens": 10, "max_completion_tokens": 900})[1].cap == 900
 
 
 @pytest.mark.parametrize(
@@ -144,4 +146,4 @@ def test_the_larger_of_two_caps_counts():
 )
 def test_thinking_is_noticed_in_each_form(message, usage, thinks):
     body = {"choices": [{"message": message}], "usage": {"prompt_tokens": 9, "completion_tokens": 4, **usage}}
-    assert shows_thinking(wire("openai").decode(body)) == thinks
+    assert shows_thinking(api_format("openai").decode(body)) == thinks

@@ -9,10 +9,10 @@ from aiohttp import web
 from apieval.errors import Fault, UsageError
 from tests.conftest import CLOSED
 from tests.fake import DROP, Said, error
-from tests.providers.calls import KEY, ask, target_for
+from tests.providers.calls import KEY, ask, endpoint_for
 from tests.providers.relays import Relay, self_signed
 
-each_library = pytest.mark.parametrize("wire", ["chat", "anthropic", "clova-v3"])
+each_library = pytest.mark.parametrize("api_format", ["chat", "anthropic", "clova-v3"])
 KEY_IN_PATH = "sk-gateway-4fT9xQ2mL7vB1nR8cZ"
 TOKEN = "gw/7Hq2+made/up-91"
 SAMPLE = ["--benchmark", "sample", "--limit", 2]
@@ -40,52 +40,52 @@ def certificate(tmp_path):
 
 @each_library
 @pytest.mark.parametrize(("variable", "scheme"), [("HTTP_PROXY", "http"), ("ALL_PROXY", "socks5")])
-def test_a_proxy_carries_all_but_loopback(fake, relay, wire, variable, scheme):
+def test_a_proxy_carries_all_but_loopback(fake, relay, api_format, variable, scheme):
     proxy = relay(scheme.rstrip("5"))
     os.environ[variable] = f"{scheme}://127.0.0.1:{proxy.port}"
     for url in (fake.url, fake.url.replace("127.0.0.1", "LOCALHOST")):
-        assert ask(url, wire)[0].text == "A"
+        assert ask(url, api_format)[0].text == "A"
     assert proxy.asked == []
-    assert ask("http://gateway.invalid", wire, stream=True)[0].text == "A"
+    assert ask("http://gateway.invalid", api_format, stream=True)[0].text == "A"
     assert "gateway.invalid" in proxy.asked[0]
 
 
 @each_library
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # how the SDKs hand a password to aiohttp
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
-def test_a_proxy_that_is_down_costs_nothing_and_keeps_its_password(wire, scheme):
+def test_a_proxy_that_is_down_costs_nothing_and_keeps_its_password(api_format, scheme):
     os.environ["ALL_PROXY"] = f"{scheme}://me:hush-hush@127.0.0.1:9"
     with pytest.raises(Fault) as raised:
-        ask("https://gateway.invalid", wire)
+        ask("https://gateway.invalid", api_format)
     assert (raised.value.kind, raised.value.status, "hush" in str(raised.value)) == ("passing", None, False)
 
 
 @each_library
-def test_a_proxy_of_an_unknown_kind_is_a_usage_error(wire):
+def test_a_proxy_of_an_unknown_kind_is_a_usage_error(api_format):
     os.environ["ALL_PROXY"] = "socks4://me:hush-hush@127.0.0.1:9"
     with pytest.raises(UsageError, match="socks5://host") as raised:
-        ask("https://gateway.invalid", wire)
+        ask("https://gateway.invalid", api_format)
     assert "hush" not in str(raised.value)
 
 
 @each_library
-def test_only_a_connection_that_was_never_made_is_free(fake, wire):
+def test_only_a_connection_that_was_never_made_is_free(fake, api_format):
     fake.script = lambda seen: DROP
     for url, kind in ((CLOSED, "passing"), (fake.url, "lost")):
         with pytest.raises(Fault) as raised:
-            ask(url, wire)
+            ask(url, api_format)
         assert (raised.value.kind, raised.value.status) == (kind, None)
 
 
 @each_library
-def test_a_private_authority_works_through_a_tunnel(relay, certificate, wire):
+def test_a_private_authority_works_through_a_tunnel(relay, certificate, api_format):
     proxy = relay("http", to=relay("tls", certificate).port)
     os.environ["HTTPS_PROXY"] = f"http://127.0.0.1:{proxy.port}"
     with pytest.raises(Fault) as raised:
-        ask("https://gateway.invalid", wire)
+        ask("https://gateway.invalid", api_format)
     assert raised.value.kind == "certificate"
     os.environ["SSL_CERT_FILE"] = str(certificate)
-    assert ask("https://gateway.invalid", wire)[0].text == "A"
+    assert ask("https://gateway.invalid", api_format)[0].text == "A"
 
 
 @pytest.mark.parametrize("provider", ["openai", "vllm"])
@@ -102,17 +102,17 @@ def test_an_untrusted_certificate_stops_the_run_and_the_advice_works(cli, relay,
 
 
 @each_library
-def test_no_setting_of_the_sdks_reaches_another_provider(fake, wire):
+def test_no_setting_of_the_sdks_reaches_another_provider(fake, api_format):
     os.environ.update(OPENAI_ORG_ID="ambient", ANTHROPIC_AUTH_TOKEN="ambient")
     os.environ.update(OPENAI_CUSTOM_HEADERS="X-A: ambient", ANTHROPIC_CUSTOM_HEADERS="X-A: ambient")
-    ask(fake.url, wire, **{"provider": "compatible"} if wire == "chat" else {})
+    ask(fake.url, api_format, **{"provider": "compatible"} if api_format == "chat" else {})
     assert "ambient" not in str(fake.seen[0].headers)
 
 
 @each_library
-def test_headers_are_sent_and_may_replace_the_key(fake, wire):
+def test_headers_are_sent_and_may_replace_the_key(fake, api_format):
     os.environ["GATEWAY"] = TOKEN
-    ask(fake.url, wire, header=["X-Team: a=b", "authorization=Token ${GATEWAY}"])
+    ask(fake.url, api_format, header=["X-Team: a=b", "authorization=Token ${GATEWAY}"])
     headers = fake.seen[0].headers
     assert (headers["x-team"], headers["authorization"]) == ("a=b", f"Token {TOKEN}")
 
@@ -139,11 +139,13 @@ def test_a_bad_header_is_refused_without_being_repeated(fake, header, words):
 
 @each_library
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_reply_loses_secrets_and_keeps_ordinary_words(fake, wire, stream):
+def test_a_reply_loses_secrets_and_keeps_ordinary_words(fake, api_format, stream):
     honest = "korea, South Korea and more text"
     fake.answer = lambda prompt: Said(f"{honest} {TOKEN} {KEY} made-up-password", reasoning=TOKEN)
     headers = ["X-Region=korea", "X-Land=South Korea and more", "X-Kind=text", f"X-Gateway={TOKEN}"]
-    reply, stored = ask(fake.url, wire, stream=stream, header=headers, param={"user": {"password": "made-up-password"}})
+    reply, stored = ask(
+        fake.url, api_format, stream=stream, header=headers, param={"user": {"password": "made-up-password"}}
+    )
     assert (reply.text, "7Hq2" in stored) == (f"{honest} [key] [key] [key]", False)
 
 
@@ -250,4 +252,4 @@ def test_results_that_are_said_to_be_on_another_host_are_fetched_from_ours(cli, 
 @pytest.mark.parametrize("tail", ["", "/", "/v1", "/v1/openai", "/v1/openai/"])
 def test_clovas_variable_may_name_its_openai_style_endpoint(tail):
     os.environ["CLOVASTUDIO_API_BASE_URL"] = CLOSED + tail
-    assert target_for("clova-v3", base_url=None)[0].base_url == CLOSED
+    assert endpoint_for("clova-v3", base_url=None)[0].base_url == CLOSED

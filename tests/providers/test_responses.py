@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.providers.faults import classify
+from apieval.providers.formats import MALFORMED, api_format
 from apieval.providers.limits import Limit, read_limits, retry_after
-from apieval.providers.wires import MALFORMED, wire
 from apieval.types import Usage
 
 
@@ -87,7 +87,7 @@ def test_reasoning_and_usage_in_each_spelling():
     usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 61}
     for field in ("reasoning", "reasoning_content"):
         choice = {"message": {"content": None, field: "음"}, "finish_reason": "length"}
-        reply = wire("openai").decode({"choices": [choice], "usage": usage})
+        reply = api_format("openai").decode({"choices": [choice], "usage": usage})
         assert (reply.text, reply.reasoning, reply.stop, reply.usage) == (
             "",
             "음",
@@ -96,7 +96,7 @@ def test_reasoning_and_usage_in_each_spelling():
         )
     blocks = [{"type": "thinking", "thinking": "음"}, {"type": "redacted_thinking"}, {"type": "text", "text": "B"}]
     usage = {"input_tokens": 5, "cache_read_input_tokens": 90, "cache_creation_input_tokens": 7, "output_tokens": 3}
-    reply = wire("anthropic").decode({"content": blocks, "usage": usage})
+    reply = api_format("anthropic").decode({"content": blocks, "usage": usage})
     assert (reply.text, reply.reasoning, reply.usage) == ("B", "음", Usage(102, 3, 90, 7))
 
 
@@ -111,6 +111,6 @@ ANY_JSON = st.recursive(
 def test_any_body_is_a_reply_or_a_fault(payload, status, header):
     for name in ("openai", "anthropic", "clova", "responses", "completions"):
         with suppress(*MALFORMED):
-            assert isinstance(wire(name).decode(payload).text, str)
+            assert isinstance(api_format(name).decode(payload).text, str)
     assert str(classify(status, json.dumps(payload))).startswith("HTTP")
     assert (retry_after({"retry-after": header}, header) or 0) >= 0

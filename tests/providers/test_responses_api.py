@@ -1,10 +1,10 @@
 import pytest
 
-from apieval.providers.wires import wire
-from apieval.providers.wires.openai import with_breakpoint
+from apieval.providers.formats import api_format
+from apieval.providers.formats.openai import with_breakpoint
 from apieval.types import Reply, Usage
 from tests.conftest import oracle
-from tests.providers.calls import target_for
+from tests.providers.calls import endpoint_for
 
 
 @pytest.mark.parametrize("mode", ["--stream", "--no-stream", "--batch"])
@@ -29,7 +29,7 @@ def test_a_model_that_only_it_serves_is_run_scored_and_cached(cli, fake, kmmlu, 
     ],
 )
 def test_it_is_chosen_by_model(provider, model, name):
-    assert target_for(provider=provider, model=model)[1].wire == name
+    assert endpoint_for(provider=provider, model=model)[1].api_format == name
 
 
 def test_only_the_answer_is_its_text():
@@ -43,10 +43,10 @@ def test_only_the_answer_is_its_text():
     ]
     usage = {"input_tokens": 9, "output_tokens": 70, "output_tokens_details": {"reasoning_tokens": 64}}
     body = {"status": "completed", "output": output, "usage": usage, "service_tier": "flex"}
-    assert wire("responses").decode(body) == Reply(
+    assert api_format("responses").decode(body) == Reply(
         "B", usage=Usage(9, 70, reasoning=64, tier="flex"), has_other_parts=True
     )
-    refused = wire("responses").decode({"output": [message({"type": "refusal", "refusal": "안 돼요"})]})
+    refused = api_format("responses").decode({"output": [message({"type": "refusal", "refusal": "안 돼요"})]})
     assert (refused.text, refused.stop) == ("안 돼요", "refusal")
 
 

@@ -8,12 +8,12 @@ from aiohttp import web
 
 from apieval.errors import Fault
 from apieval.providers import streams
-from apieval.providers.wires import wire as wire_named
+from apieval.providers.formats import api_format as format_named
 from tests.fake import DROP, HANG, Said, stream
 from tests.fake_streams import event
-from tests.providers.calls import WIRES, ask, exchange, target_for
+from tests.providers.calls import FORMATS, ask, completion, endpoint_for
 
-every_wire = pytest.mark.parametrize("wire", WIRES)
+every_format = pytest.mark.parametrize("api_format", FORMATS)
 LONG = Said("서울이 수도이므로\u2028정답은\r\n B", reasoning="먼저 생각해 보자")
 
 
@@ -32,15 +32,15 @@ def brief(monkeypatch):
     monkeypatch.setattr(streams, "CLOSE_SECONDS", 0.02)
 
 
-@every_wire
+@every_format
 @pytest.mark.parametrize("said", [LONG, Said("", "length", "생각만"), Said("")], ids=["long", "cut off", "empty"])
-def test_a_stream_is_kept_as_the_body_that_it_would_have_been(fake, wire, said):
+def test_a_stream_is_kept_as_the_body_that_it_would_have_been(fake, api_format, said):
     fake.answer = lambda prompt: said
-    plain, _ = ask(fake.url, wire)
-    streamed, stored = ask(fake.url, wire, stream=True)
+    plain, _ = ask(fake.url, api_format)
+    streamed, stored = ask(fake.url, api_format, stream=True)
     assert [seen.streamed for seen in fake.seen] == [False, True]
     assert (streamed, streamed.text, streamed.usage is None) == (plain, said.text, False)
-    assert wire_named(target_for(wire)[1].wire).decode(json.loads(stored)) == plain
+    assert format_named(endpoint_for(api_format)[1].api_format).decode(json.loads(stored)) == plain
 
 
 COUNTS = {"prompt_tokens": 9, "completion_tokens": 4}
@@ -63,20 +63,20 @@ def test_token_counts_are_found_wherever_a_stream_puts_them(fake, ending):
 
 def test_text_completions_stream(fake):
     fake.answer = lambda prompt: " 정답은 B"
-    target, route = target_for(url=fake.url)
-    route = replace(route, wire="completions", path="/completions")
-    assert exchange(target, route, stream=True)[0] == exchange(target, route)[0]
+    target, config = endpoint_for(url=fake.url)
+    config = replace(config, api_format="completions", path="/completions")
+    assert completion(target, config, stream=True)[0] == completion(target, config)[0]
 
 
-@every_wire
+@every_format
 @pytest.mark.parametrize("asked", [True, False])
-def test_the_other_kind_of_answer_is_read(fake, wire, asked):
+def test_the_other_kind_of_answer_is_read(fake, api_format, asked):
     fake.streams = lambda seen: not asked
-    assert ask(fake.url, wire, stream=asked)[0].text == "A"
+    assert ask(fake.url, api_format, stream=asked)[0].text == "A"
 
 
-@every_wire
-def test_any_framing_gives_the_same_reply(fake, wire):
+@every_format
+def test_any_framing_gives_the_same_reply(fake, api_format):
     """A byte-order mark, comments, CRLF, no last blank line, and packets that split characters."""
 
     def reframe(seen, parts):
@@ -84,23 +84,23 @@ def test_any_framing_gives_the_same_reply(fake, wire):
         return [part for at in range(0, len(raw), 5) for part in (raw[at : at + 5], 0)]
 
     fake.answer, fake.edit_stream = (lambda prompt: LONG), reframe
-    assert ask(fake.url, wire, stream=True)[0] == ask(fake.url, wire)[0]
+    assert ask(fake.url, api_format, stream=True)[0] == ask(fake.url, api_format)[0]
 
 
-@every_wire
+@every_format
 @pytest.mark.parametrize("ending", [[], [DROP], ['data: {"cut'], [event("[DONE]"), HANG]])
-def test_a_cut_stream_is_no_reply(fake, wire, ending):
+def test_a_cut_stream_is_no_reply(fake, api_format, ending):
     fake.answer = lambda prompt: LONG
     fake.edit_stream = lambda seen, parts: [*parts[: len(parts) // 2], *ending]
-    fault = fault_of(fake.url, wire, stream=True)
+    fault = fault_of(fake.url, api_format, stream=True)
     assert (fault.kind, fault.status) == ("lost", 200)
 
 
-@every_wire
+@every_format
 @pytest.mark.parametrize("ending", [HANG, DROP, "data: junk\n\n"])
-def test_a_whole_reply_is_kept_whatever_follows(fake, wire, ending):
+def test_a_whole_reply_is_kept_whatever_follows(fake, api_format, ending):
     fake.edit_stream = lambda seen, parts: [*parts, ending]
-    assert ask(fake.url, wire, stream=True)[0] == ask(fake.url, wire)[0]
+    assert ask(fake.url, api_format, stream=True)[0] == ask(fake.url, api_format)[0]
 
 
 def test_usage_that_never_comes_is_not_waited_for_long(fake, monkeypatch):
@@ -144,7 +144,7 @@ def test_anthropics_opening_count_is_not_taken_for_the_last(fake):
 
 
 @pytest.mark.parametrize(
-    ("wire", "name", "error", "kind"),
+    ("api_format", "name", "error", "kind"),
     [
         ("chat", None, {"error": {"code": 502, "message": "host went away"}}, "lost"),
         ("chat", None, {"error": {"code": 429, "message": "slow down"}}, "lost"),
@@ -159,10 +159,10 @@ def test_anthropics_opening_count_is_not_taken_for_the_last(fake):
         ("responses", "error", {"type": "error", "code": "server_error", "message": "oops"}, "lost"),
     ],
 )
-def test_an_error_in_a_stream_is_classified(fake, wire, name, error, kind):
+def test_an_error_in_a_stream_is_classified(fake, api_format, name, error, kind):
     fake.answer = lambda prompt: LONG
     fake.edit_stream = lambda seen, parts: [*parts[:4], event(error, name), event("[DONE]"), HANG]
-    fault = fault_of(fake.url, wire, stream=True)
+    fault = fault_of(fake.url, api_format, stream=True)
     assert (fault.kind, fault.status) == (kind, 200)
 
 
@@ -178,9 +178,9 @@ def test_every_part_is_heard(fake):
     assert len(heard) >= 3
 
 
-@pytest.mark.parametrize("wire", ["chat", "anthropic", "clova-v3"])
+@pytest.mark.parametrize("api_format", ["chat", "anthropic", "clova-v3"])
 @pytest.mark.parametrize(("status", "start"), [(200, b'{"a": "'), (200, b"data: "), (200, b""), (503, b"<html>")])
-def test_an_endless_body_is_dropped(fake, wire, status, start):
+def test_an_endless_body_is_dropped(fake, api_format, status, start):
     async def endless(request):
         response = web.StreamResponse(status=status)
         await response.prepare(request)
@@ -190,7 +190,7 @@ def test_an_endless_body_is_dropped(fake, wire, status, start):
         return response
 
     fake.script = lambda seen: endless
-    fault = fault_of(fake.url, wire)
+    fault = fault_of(fake.url, api_format)
     assert (fault.kind, fault.status) == ("oversize", status)
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from apieval.providers.wires import wire
+from apieval.providers.formats import api_format
 from apieval.sending.ledger import is_empty
 
 MODELS = {"openai": "gpt-6-luna", "openai-responses": "gpt-6-luna", "anthropic": None, "clova": None}
@@ -72,11 +72,13 @@ def test_it_is_stored_whole_and_bought_once(cli, fake, home, provider, part, mod
     ],
 )
 def test_what_counts_as_holding_something(message, others, empty):
-    reply = wire("openai").decode({"choices": [{"message": message, "finish_reason": "stop"}]})
+    reply = api_format("openai").decode({"choices": [{"message": message, "finish_reason": "stop"}]})
     assert (reply.has_other_parts, is_empty(reply)) == (others, empty)
 
 
 @pytest.mark.parametrize(("reason", "stop"), [("reasoning_deadline_exceeded", "end"), ("max_output_tokens", "length")])
 def test_only_the_output_cap_cuts_a_response_off(reason, stop):
-    reply = wire("responses").decode({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": []})
+    reply = api_format("responses").decode(
+        {"status": "incomplete", "incomplete_details": {"reason": reason}, "output": []}
+    )
     assert (reply.stop, is_empty(reply)) == (stop, False)

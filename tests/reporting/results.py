@@ -5,8 +5,8 @@ from collections import Counter
 from apieval.grading.outcomes import judge
 from apieval.scoring.summary import summarise
 from apieval.summary import Account
-from apieval.types import LETTERS, Exchange, Item, Reply, Route, Run, Trial, Usage
-from tests.scoring.made import kind_for
+from apieval.types import LETTERS, Completion, Item, ModelConfig, Prompt, Reply, Run, Usage
+from tests.scoring.made import task_for
 
 CITIES = ("부산", "서울", "대구", "광주")
 
@@ -19,37 +19,37 @@ def questions(count=4, subjects=("지리",)):
     ]
 
 
-def result(model, items, replies, *, cost=1.0, currency="USD", route=None, **settings):
-    """Each of `replies` is a text, a Reply, a (problem, message) pair, or a list of one per trial."""
-    route = Route(
-        **{"provider": "openai", "model": model, "wire": "openai", "endpoint": "http://127.0.0.1:9/v1"}
+def result(model, items, replies, *, cost=1.0, currency="USD", config=None, **settings):
+    """Each of `replies` is a text, a Reply, a (problem, message) pair, or a list of one per prompt."""
+    config = ModelConfig(
+        **{"provider": "openai", "model": model, "api_format": "openai", "endpoint": "http://127.0.0.1:9/v1"}
         | {"path": "/chat/completions", "params": {"temperature": 0}}
-        | (route or {})
+        | (config or {})
     )
     run = Run(
         **{"id": f"run-{model}", "benchmark": "quiz", "metrics": ("macro accuracy",), "prompt": "zero-shot"}
         | {"population": Counter(item.subject for item in items), "data_hash": "d0", "version": "1.0"}
         | settings
-        | {"kind": kind_for(**settings)},
-        routes=(route,),
+        | {"task": task_for(**settings)},
+        configs=(config,),
     )
 
-    def exchange(item, at, reply):
+    def completion(item, at, reply):
         size = len(item.choices)
         order = tuple((place + at * run.rotate) % size for place in range(size))
-        trial = Trial(item, (), "", item.question, item.labels or LETTERS[:size], order, at * (not run.rotate))
+        prompt = Prompt(item, (), "", item.question, item.labels or LETTERS[:size], order, at * (not run.rotate))
         if isinstance(reply, tuple):
-            return Exchange(trial, route, None, *reply)
-        return Exchange(
-            trial, route, Reply(reply, model=model, usage=Usage(10, 2)) if isinstance(reply, str) else reply
+            return Completion(prompt, config, None, *reply)
+        return Completion(
+            prompt, config, Reply(reply, model=model, usage=Usage(10, 2)) if isinstance(reply, str) else reply
         )
 
     outcomes = judge(
         run,
         [
-            exchange(item, at, reply)
-            for item, trials in zip(items, replies, strict=True)
-            for at, reply in enumerate(trials if isinstance(trials, list) else [trials])
+            completion(item, at, reply)
+            for item, prompts in zip(items, replies, strict=True)
+            for at, reply in enumerate(prompts if isinstance(prompts, list) else [prompts])
         ],
     )
     bill = {"amount": 0, "total": cost, "saved": None, "currency": currency, "at_most": cost}

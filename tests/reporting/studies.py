@@ -8,8 +8,8 @@ from dataclasses import replace
 from apieval.reporting.wide import entrant, wide_table
 from apieval.scoring.summary import summarise
 from apieval.summary import Account
-from apieval.types import JUDGE, Answer, Exchange, Item, Mark, Outcome, Reply, Run, Trial
-from tests.scoring.made import ROUTE
+from apieval.types import JUDGE, Completion, Item, ItemResult, PartScore, Prompt, Reply, Run, Score
+from tests.scoring.made import CONFIG
 
 _IDS = itertools.count()
 STATUSES = {"1": "correct", "0": "wrong", "?": "unparsed", ".": "pending", "!": "failed"}
@@ -24,17 +24,17 @@ def drawn(chance, size, seed=0):
     return "".join("1" if dice.random() < chance else "0" for _ in range(size))
 
 
-def _result(model, benchmark, answer, count, *, subjects=("law",), route=None, roles=(), imported=False, **fields):
-    route = replace(ROUTE, model=model, **route or {})
+def _result(model, benchmark, answer, count, *, subjects=("law",), config=None, roles=(), imported=False, **fields):
+    config = replace(CONFIG, model=model, **config or {})
     outcomes = []
     for at in range(count):
         subject = subjects[at % len(subjects)]
         question = Item(f"{subject}/{at}", subject, f"{benchmark} {at}", ("가", "나"), at % 2, category=subject.upper())
-        trial = Trial(question, (), "", question.question, ("A", "B"), (0, 1))
-        made = answer(at, Exchange(trial, route, Reply("", model=model)))
-        outcomes.append(Outcome(question, made, (made,), made.status))
+        prompt = Prompt(question, (), "", question.question, ("A", "B"), (0, 1))
+        made = answer(at, Completion(prompt, config, Reply("", model=model)))
+        outcomes.append(ItemResult(question, made, (made,), made.status))
     population = Counter(each.item.subject for each in outcomes)
-    run = Run(f"run{next(_IDS):09}", benchmark, ("micro accuracy",), population, (route, *roles), "zero-shot")
+    run = Run(f"run{next(_IDS):09}", benchmark, ("micro accuracy",), population, (config, *roles), "zero-shot")
     source = {"no_reply": 0, "unconfirmed": 0} if imported else None
     return summarise(replace(run, **{"data_hash": benchmark} | fields), outcomes, Account(imported=source))
 
@@ -42,19 +42,19 @@ def _result(model, benchmark, answer, count, *, subjects=("law",), route=None, r
 def chosen(model, benchmark, verdicts, **fields):
     """One question for each sign of `verdicts`, which STATUSES explains."""
 
-    def answer(at, exchange):
-        return Answer(exchange, STATUSES[verdicts[at]], {"1": at % 2, "0": 1 - at % 2}.get(verdicts[at]))
+    def answer(at, completion):
+        return Score(completion, STATUSES[verdicts[at]], {"1": at % 2, "0": 1 - at % 2}.get(verdicts[at]))
 
     return _result(model, benchmark, answer, len(verdicts), **fields)
 
 
 def judged(model, benchmark, grades, judge="referee", highest=10, **fields):
-    def answer(at, exchange):
-        return Answer(exchange, "scored", marks=(Mark("turn 1", {"grade": grades[at]}),))
+    def answer(at, completion):
+        return Score(completion, "scored", parts=(PartScore("turn 1", {"grade": grades[at]}),))
 
     rubric = {"name": "general", "lowest": 1, "highest": highest, "layouts": []}
-    fields |= {"kind": "open", "metrics": ("mean grade",), "rubric": rubric}
-    return _result(model, benchmark, answer, len(grades), roles=[replace(ROUTE, model=judge, role=JUDGE)], **fields)
+    fields |= {"task": "open", "metrics": ("mean grade",), "rubric": rubric}
+    return _result(model, benchmark, answer, len(grades), roles=[replace(CONFIG, model=judge, role=JUDGE)], **fields)
 
 
 def table(*results, **options):

@@ -40,7 +40,7 @@ def test_both_exports_give_the_same_questions(cli, two_runs):
     assert [(row["item"], row["status"]) for row in rows] == [(line["item"], line["status"]) for line in lines]
     assert lines[0]["reply"] == "=1+1 \ud83d\u2028정답: B"
     assert rows[0]["reply"] == "'=1+1 \\ud83d\u2028정답: B"
-    assert [trial["choice"] for trial in lines[0]["trials"]] == ["B", "C", "D", "A"]
+    assert [prompt["choice"] for prompt in lines[0]["trials"]] == ["B", "C", "D", "A"]
 
 
 def test_a_report_is_refused_where_it_cannot_or_must_not_be_written(cli, home):

@@ -60,8 +60,8 @@ def test_a_record_holds_the_question_the_reply_and_its_reading():
 
 def test_rotations_are_given_in_the_original_labels_and_their_tokens_add_up():
     (record,) = exports.records(result("m", questions(1), [["B", "A", "A", "C"]], rotate=True))
-    trials = [(trial["reply"], trial["choice"], trial["order"][0]) for trial in record["trials"]]
-    assert trials == [("B", "B", "A"), ("A", "B", "B"), ("A", "C", "C"), ("C", "B", "D")]
+    prompts = [(prompt["reply"], prompt["choice"], prompt["order"][0]) for prompt in record["trials"]]
+    assert prompts == [("B", "B", "A"), ("A", "B", "B"), ("A", "C", "C"), ("C", "B", "D")]
     assert (record["choice"], record["input_tokens"]) == ("B", 40)
 
 
@@ -79,7 +79,7 @@ def test_free_text_gives_the_reference_and_the_prediction():
 
 def test_an_impossible_option_is_still_valid_json():
     reply = Reply("", loglikelihoods=(-2.0, -1.0, float("-inf"), -3.0))
-    records = exports.records(result("m", questions(1), [reply], route={"method": "loglikelihood"}))
+    records = exports.records(result("m", questions(1), [reply], config={"method": "loglikelihood"}))
     line = json.loads(written(exports.write_jsonl, records))
     assert line["loglikelihoods"] == {"A": -2, "B": -1, "C": None, "D": -3}
 

@@ -9,7 +9,7 @@ from apieval.reporting.progress import MOST_MODELS, Progress
 from apieval.reporting.terminal.parts import extremes
 from apieval.running.events import Planned, Sending, Started
 from apieval.sending.tally import Tally
-from tests.scoring.made import ROUTE, answers, result, run_of
+from tests.scoring.made import CONFIG, answers, result, run_of
 
 RUNS = [Name(f"{at:012x}", *pair, "cot") for at, pair in enumerate(product(["m1", "m2", "m3"], ["b1", "b2", "b3"]))]
 
@@ -53,7 +53,7 @@ def test_a_number_in_a_name_is_never_merged():
 
 def test_progress_stays_short_and_counts_what_later_rounds_will_send():
     base, progress = run_of(answers(지리="A")), Progress()
-    runs = [replace(base, id=str(at), routes=(replace(ROUTE, model=f"m{at % 20}"),)) for at in range(100)]
+    runs = [replace(base, id=str(at), configs=(replace(CONFIG, model=f"m{at % 20}"),)) for at in range(100)]
     progress.hear(Started([Planned(run, ["answer"] * 50) for run in runs]))
     for run in runs:
         progress.hear(Sending(run, 4, Tally(paid=0.01), "USD"))

@@ -101,8 +101,8 @@ def test_each_result_is_let_go_before_the_next_is_read():
         gc.collect(0)
         assert not any(reference() for reference in alive)
         made = result(name, questions(), "ABCD")
-        made = replace(made, outcomes=Outcomes(made.outcomes))
-        alive.append(weakref.ref(made.outcomes))
+        made = replace(made, item_results=Outcomes(made.item_results))
+        alive.append(weakref.ref(made.item_results))
         return made
 
     html.render(map(make, "abc"))

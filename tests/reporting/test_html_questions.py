@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from apieval.reporting.html import packs
 from apieval.scoring.summary import summarise
-from apieval.types import Item, Mark, Reply
+from apieval.types import Item, PartScore, Reply
 from tests.reporting.results import questions, result
 from tests.reporting.studies import chosen, judged
 
@@ -122,7 +122,7 @@ def test_free_text_has_a_score_for_each_reply(show, text):
 
 def test_maths_answers_agree_by_value(show):
     items = [Item(f"sum/{at}", "sum", "반을 수로 쓰면?", reference="0.5") for at in range(2)]
-    settings = {"kind": "maths", "metrics": ("micro accuracy",)}
+    settings = {"task": "maths", "metrics": ("micro accuracy",)}
     first = result("a", items, [r"\boxed{0.5}", r"\boxed{3}"], **settings)
     second = result("b", items, [r"\boxed{1/2}", r"\boxed{4}"], **settings)
     page = show(first, second, at="#agreement=differ")
@@ -132,7 +132,7 @@ def test_maths_answers_agree_by_value(show):
 
 def test_several_correct_options_are_all_marked(show):
     item = replace(questions(1)[0], gold=None, golds=(0, 2))
-    page = show(result("m", [item], ["정답: A, B"], kind="multi"), at="#open=지리/0")
+    page = show(result("m", [item], ["정답: A, B"], task="multi"), at="#open=지리/0")
     expect(page.locator("li.gold b")).to_have_text(["A", "C"])
     expect(page.locator(".chip.wrong .said")).to_have_text("A, B")
 
@@ -140,7 +140,7 @@ def test_several_correct_options_are_all_marked(show):
 def test_each_instruction_has_its_verdict(show):
     checks = ({"type": "punctuation:no_comma"}, {"type": "detectable_format:title"})
     item = Item("follow/0", "follow", "쉼표 없이 제목을 달아 쓰세요.", checks=checks)
-    settings = {"kind": "instructions", "metrics": ("prompt-level strict",)}
+    settings = {"task": "instructions", "metrics": ("prompt-level strict",)}
     page = show(result("m", [item], ["<<봄>> 꽃, 바람"], **settings), at="#open=follow/0&lang=ko")
     expect(page.locator(".chip.wrong .said")).to_have_text("1/2")
     expect(page.locator(".part")).to_have_text(
@@ -151,16 +151,19 @@ def test_each_instruction_has_its_verdict(show):
 
 def test_a_conversation_shows_each_turn_with_its_grade_and_the_judges_own_words(show):
     made = judged("m", "talk", [4], highest=5)
-    (outcome,) = made.outcomes
-    first = outcome.answer.exchange
+    (outcome,) = made.item_results
+    first = outcome.score.completion
     item = replace(outcome.item, choices=(), gold=None, turns=("더 짧게 써 주세요.",))
-    trial = replace(first.trial, item=item, labels=(), order=())
-    second = replace(first, trial=replace(trial, step="turn 2"), reply=Reply("짧은 답"))
-    marks = (Mark("turn 1", {"grade": 4}, "uses good examples"), Mark("turn 2", {"grade": 2.5}, "너무 짧습니다."))
-    answer = replace(
-        outcome.answer, marks=marks, exchange=replace(first, trial=trial, reply=Reply("긴 답"), later=(second,))
+    prompt = replace(first.prompt, item=item, labels=(), order=())
+    second = replace(first, prompt=replace(prompt, step="turn 2"), reply=Reply("짧은 답"))
+    marks = (
+        PartScore("turn 1", {"grade": 4}, "uses good examples"),
+        PartScore("turn 2", {"grade": 2.5}, "너무 짧습니다."),
     )
-    talk = summarise(made.run, [replace(outcome, item=item, answer=answer, answers=(answer,))])
+    answer = replace(
+        outcome.score, parts=marks, completion=replace(first, prompt=prompt, reply=Reply("긴 답"), later=(second,))
+    )
+    talk = summarise(made.run, [replace(outcome, item=item, score=answer, scores=(answer,))])
 
     page = show(talk, at="#open=law/0&lang=ko")
     expect(page.locator(".chip .said")).to_have_text("4 · 2.5")
@@ -194,9 +197,9 @@ def test_a_translation_has_its_scorers_figure(show):
     items = [Item(f"alt/{at}", "alt", "It rains.", reference="雨が降る。") for at in range(2)]
     made = result("m", items, ["雨です。", "晴れです。"], metrics=("char_f1",), language="ja")
     outcomes = []
-    for outcome, score in zip(made.outcomes, (0.91, 0.42), strict=True):
-        answer = replace(outcome.answer, marks=(Mark("comet_wmt22", {"score": score}, "a scorer"),))
-        outcomes.append(replace(outcome, answer=answer, answers=(answer,)))
+    for outcome, score in zip(made.item_results, (0.91, 0.42), strict=True):
+        answer = replace(outcome.score, parts=(PartScore("comet_wmt22", {"score": score}, "a scorer"),))
+        outcomes.append(replace(outcome, score=answer, scores=(answer,)))
     page = show(summarise(replace(made.run, metrics=("comet_wmt22",)), outcomes), at="#order=lowest&open=alt/1")
     expect(page.locator(".said")).to_have_text(["42.0", "91.0"])
     expect(page.locator(".part")).to_have_text("score 42.0comet_wmt22a scorer")

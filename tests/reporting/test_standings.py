@@ -46,8 +46,8 @@ def test_runs_of_one_model_are_named_by_what_differs():
     rows = board(
         run("m", id="1", prompt="cot"),
         run("m", id="2", prompt="5-shot", shots=3),
-        run("m", id="3", route={"params": {"temperature": 0, "reasoning_effort": "high"}}),
-        run("m", id="4", route={"provider": "vllm"}),
+        run("m", id="3", config={"params": {"temperature": 0, "reasoning_effort": "high"}}),
+        run("m", id="4", config={"provider": "vllm"}),
         run("m", id="5"),
         run("m", id="6", name="mine"),
         run("n", id="7"),

@@ -7,12 +7,12 @@ from rich.cells import cell_len
 from apieval.grading.outcomes import changes, compile_pattern, judge
 from apieval.reporting import console
 from apieval.reporting.terminal.gaps import show_comparison
-from apieval.reporting.terminal.replies import show_changes, show_outcome
+from apieval.reporting.terminal.replies import show_changes, show_item_result
 from apieval.reporting.terminal.result import show_result
 from apieval.reporting.terminal.tables import show_table
 from apieval.scoring.compare import compare
 from apieval.types import Cited, Message, Reply
-from tests.scoring.made import ROUTE, answers, exchange, item, result, text_item
+from tests.scoring.made import CONFIG, answers, completion, item, result, text_item
 
 LONG = "철도 및 자동차 공학과 아주 길어서 한 줄에 들어가지 않는 과목의 이름"
 HOSTILE = "[bold]:smile:\x1b[2J\ud83d"
@@ -88,7 +88,7 @@ def test_a_margins_interval_is_labelled_apart(screen):
 
 def test_rotations_votes_and_reasoning_are_shown(screen):
     reply = "수도는 정부가 있는 도시이므로 서울이 맞습니다. 따라서 정답: A"
-    asked = [exchange(item(), reply, shift=shift, sample=sample) for shift in range(4) for sample in range(2)]
+    asked = [completion(item(), reply, shift=shift, sample=sample) for shift in range(4) for sample in range(2)]
     text = screen(DETAILS, result(asked, rotate=True, samples=2, cot=True).summary)
     for words in (
         "over rotations (macro) 25.00",
@@ -100,7 +100,7 @@ def test_rotations_votes_and_reasoning_are_shown(screen):
 
 
 def test_a_correlation_is_not_shown_in_points(screen):
-    asked = [exchange(text_item(at, str(at)), reply) for at, reply in enumerate("0213")]
+    asked = [completion(text_item(at, str(at)), reply) for at, reply in enumerate("0213")]
     text = screen(show_result, result(asked, metrics=("pearson",)).summary)
     assert "0.800 pearson" in text and "correct" not in text
 
@@ -109,7 +109,7 @@ def test_the_closing_table_ranks_runs_and_marks_incomplete_ones(screen):
     runs = [
         result(answers(지리=["!pending"]), name="빈 실행", id="run-0"),
         result(answers(지리=["B", "글쎄요", "A", "A"]), id="run-b"),
-        result(answers(replace(ROUTE, model="an-organisation/a-very-long-model-name-32B-Instruct"), 지리="AAAB")),
+        result(answers(replace(CONFIG, model="an-organisation/a-very-long-model-name-32B-Instruct"), 지리="AAAB")),
     ]
     text = screen(show_table, [run.summary | SPEND for run in runs])
     assert (
@@ -137,33 +137,33 @@ def test_a_comparison_ends_on_its_conclusion(screen):
 def test_changes_are_counted_and_the_first_ones_listed(screen):
     asked = answers(지리=["정답: A"] * 12)
     found = result(asked)
-    text = screen(show_changes, changes(found.outcomes, judge(found.run, asked, {}, compile_pattern("^A"))))
+    text = screen(show_changes, changes(found.item_results, judge(found.run, asked, {}, compile_pattern("^A"))))
     assert "correct unparsed 12" in text and "지리/0 correct (A) unparsed" in text and "and 2 more" in text
 
 
 def test_a_question_is_shown_with_its_prompt_and_the_span_marked(screen):
-    asked = exchange(item(), Reply(f"{HOSTILE}\n정답: B", reasoning="생각"))
-    asked = replace(asked, trial=replace(asked.trial, prefix=(Message("system", "고르시오"),)))
-    text = screen(show_outcome, result([asked]).outcomes[0])
+    asked = completion(item(), Reply(f"{HOSTILE}\n정답: B", reasoning="생각"))
+    asked = replace(asked, prompt=replace(asked.prompt, prefix=(Message("system", "고르시오"),)))
+    text = screen(show_item_result, result([asked]).item_results[0])
     assert "[system] 고르시오 [user] 0번 도시는? [reasoning] 생각 [reply] [bold]:smile:\\x1b[2J\\ud83d" in text
     assert "⟦" in text and "B⟧" in text and "wrong: read as B" in text and "the correct answer is A" in text
 
 
 def test_every_trial_of_a_question_is_shown(screen):
-    likely = exchange(
-        item(), Reply("", loglikelihoods=(-2, -3, -4, -1)), shift=1, route=replace(ROUTE, method="loglikelihood")
+    likely = completion(
+        item(), Reply("", loglikelihoods=(-2, -3, -4, -1)), shift=1, config=replace(CONFIG, method="loglikelihood")
     )
-    failed = replace(exchange(item(), "!failed"), message="overloaded")
-    text = screen(partial(show_outcome, details=True), result([failed, likely]).outcomes[0])
+    failed = replace(completion(item(), "!failed"), message="overloaded")
+    text = screen(partial(show_item_result, details=True), result([failed, likely]).item_results[0])
     assert "[no reply] overloaded" in text and "order B C D A" in text and "-1.000 D. 서울" in text
 
 
 def test_names_from_users_and_servers_stay_text(screen):
-    found = result(answers(replace(ROUTE, model=HOSTILE), **{HOSTILE: "AB", "지리": "A"}), notes=(HOSTILE,))
+    found = result(answers(replace(CONFIG, model=HOSTILE), **{HOSTILE: "AB", "지리": "A"}), notes=(HOSTILE,))
     for show, shown in (
         (show_result, found.summary),
         (show_table, [found.summary]),
         (show_comparison, compare(found, replace(found, run=replace(found.run, id="run-b")))),
-        (show_outcome, found.outcomes[0]),
+        (show_item_result, found.item_results[0]),
     ):
         assert "[bold]:smile:\\x1b" in screen(show, shown)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from apieval.reporting.notes import SENTENCES
 from apieval.scoring.suites import summarise_suite
 from tests.reporting.studies import chosen, judged, marks, table
-from tests.scoring.made import exchange, result, text_item
+from tests.scoring.made import completion, result, text_item
 
 FULL = {"population": {"law": 200}}
 OTHER_SERVER = {"endpoint": "http://10.1.2.3:8000/v1"}
@@ -85,13 +85,13 @@ def test_a_model_with_a_prompt_of_its_own_stays_in_the_column_with_a_note():
 @pytest.mark.parametrize(
     ("other", "label"),
     [
-        ({"route": OTHER_SERVER}, "m (run"),
-        ({"route": {"revision": "v2"}}, "m (v2)"),
-        ({"route": params(reasoning_effort="high")}, 'm (reasoning_effort="high")'),
-        ({"route": params(max_tokens=9000)}, "m (max_tokens=9000)"),
+        ({"config": OTHER_SERVER}, "m (run"),
+        ({"config": {"revision": "v2"}}, "m (v2)"),
+        ({"config": params(reasoning_effort="high")}, 'm (reasoning_effort="high")'),
+        ({"config": params(max_tokens=9000)}, "m (max_tokens=9000)"),
         ({"system": "한국어로 답하시오."}, "m (system message)"),
-        ({"label": "Thinking", "route": OTHER_SERVER}, "Thinking"),
-        ({"imported": True, "route": {"provider": "imported"}}, "m (imported)"),
+        ({"label": "Thinking", "config": OTHER_SERVER}, "Thinking"),
+        ({"imported": True, "config": {"provider": "imported"}}, "m (imported)"),
     ],
 )
 def test_one_name_with_two_settings_is_two_rows(other, label):
@@ -102,15 +102,15 @@ def test_one_name_with_two_settings_is_two_rows(other, label):
 
 
 def test_two_servers_never_share_an_average():
-    found = table(chosen("m", "one", marks(100)), chosen("m", "two", marks(100), route=OTHER_SERVER))
+    found = table(chosen("m", "one", marks(100)), chosen("m", "two", marks(100), config=OTHER_SERVER))
     assert values(found) == [[0.5, None, None], [None, 0.5, None]]
 
 
 def test_a_benchmarks_own_output_cap_makes_no_row_and_a_chosen_setting_makes_a_note():
-    short = chosen("m", "one", marks(100), route=params(max_tokens=16))
-    found = table(short, chosen("m", "two", marks(100), route=params(max_tokens=2048)))
+    short = chosen("m", "one", marks(100), config=params(max_tokens=16))
+    found = table(short, chosen("m", "two", marks(100), config=params(max_tokens=2048)))
     assert [row["notes"] for row in found["rows"]] == [[]]
-    found = table(short, chosen("m", "two", marks(100), route=params(reasoning_effort="high")))
+    found = table(short, chosen("m", "two", marks(100), config=params(reasoning_effort="high")))
     assert codes(found, found["rows"][0]) == {"settings_vary"}
 
 
@@ -201,7 +201,7 @@ def test_a_sample_that_reaches_only_some_subjects_says_so():
 
 def test_a_row_is_named_after_its_model_and_not_after_the_study():
     assert labels(table(chosen("m", "one", marks(100), name="spring")))[0] == ["m"]
-    runs = [chosen("m", "one", marks(100), name=name, route={"endpoint": name}) for name in ("base", "tuned")]
+    runs = [chosen("m", "one", marks(100), name=name, config={"endpoint": name}) for name in ("base", "tuned")]
     assert labels(table(*runs))[0] == ["m (base)", "m (tuned)"]
 
 
@@ -240,7 +240,7 @@ def test_two_files_of_one_name_are_two_columns():
 
 
 def test_a_correlation_is_shown_and_not_averaged():
-    asked = [exchange(text_item(at, str(at)), reply) for at, reply in enumerate("0213")]
+    asked = [completion(text_item(at, str(at)), reply) for at, reply in enumerate("0213")]
     found = table(chosen("model-a", "one", marks(100)), result(asked, metrics=("pearson",)))
     assert values(found) == [[0.5, pytest.approx(0.8), 0.5]]
     assert codes(found, found["columns"][1]) == {"not_averaged"}
@@ -261,7 +261,7 @@ def test_a_translation_scored_without_comet_is_told_why_it_is_not_averaged():
 
 
 def test_imported_replies_fill_their_models_gap():
-    brought = chosen("m", "two", marks(150), imported=True, prompt="imported", route={"provider": "imported"})
+    brought = chosen("m", "two", marks(150), imported=True, prompt="imported", config={"provider": "imported"})
     found = table(chosen("m", "one", marks(100), label="M"), brought, *study(n=100))
     assert values(found)[0] == [0.5, 0.75, 0.625] and codes(found, column(found, 1)[0]) == {"imported"}
 
@@ -301,7 +301,7 @@ any_run = st.builds(
     data_hash=st.sampled_from(["old", "new"]),
     population=st.just({"law": 6}),
     imported=st.booleans(),
-    route=st.sampled_from([{}, OTHER_SERVER, params(max_tokens=9), params(top_p=0.5)]),
+    config=st.sampled_from([{}, OTHER_SERVER, params(max_tokens=9), params(top_p=0.5)]),
 )
 
 

@@ -5,21 +5,23 @@ from dataclasses import replace
 
 import pytest
 
+from apieval.comparing.command import compare_sides
 from apieval.errors import UsageError
 from apieval.reporting import exports
-from apieval.running.comparing.command import compare_sides
 from apieval.scoring.compare import compare
 from tests.running.test_comparing import as_released
-from tests.scoring.made import exchange, item, result, text_item
+from tests.scoring.made import completion, item, result, text_item
 
 
 def choices(shift):
     questions = (item(at, "가나"[at % 2], gold=at % 3, weight=1.0 + at % 4) for at in range(12))
-    return [exchange(each, ["A", "B", "C", "글쎄요", "!refused"][at * shift % 5]) for at, each in enumerate(questions)]
+    return [
+        completion(each, ["A", "B", "C", "글쎄요", "!refused"][at * shift % 5]) for at, each in enumerate(questions)
+    ]
 
 
 def texts(shift):
-    return [exchange(text_item(at, str(at % 5)), f"{at * shift % 7}") for at in range(12)]
+    return [completion(text_item(at, str(at % 5)), f"{at * shift % 7}") for at in range(12)]
 
 
 def saved(folder, found, write=exports.write_jsonl, change=list):
@@ -53,7 +55,7 @@ def test_the_order_of_a_records_options_does_not_matter(tmp_path):
         return [each | {"options": dict(reversed(each["options"].items()))} for each in records]
 
     labels = ("서", "부", "대", "광")
-    found = result([exchange(item(at, gold=at % 4, labels=labels), "부") for at in range(8)], metrics=("macro-F1",))
+    found = result([completion(item(at, gold=at % 4, labels=labels), "부") for at in range(8)], metrics=("macro-F1",))
     score = compare_sides(saved(tmp_path, found, change=reordered), found, None)["score"]
     assert (score["n"], score["difference"]) == (8, 0)
 

@@ -7,49 +7,49 @@ from types import SimpleNamespace
 
 import pytest
 
-from apieval import benchmarks
+from apieval import benchmarks, study
 from apieval.errors import UsageError
-from apieval.grading import kinds
-from apieval.grading.kind import Kind, Verdict, pooled
-from apieval.running import events, study
+from apieval.grading import tasks
+from apieval.grading.task import Task, Verdict, pooled
+from apieval.running import events
 from apieval.running.command import prepare
-from apieval.types import Answer, Benchmark, Dataset, Item, Mark, Message, Trial
+from apieval.types import Benchmark, Dataset, Item, Message, PartScore, Prompt, Score
 from tests.fake import Fake, Said, error
 
 QUESTIONS = tuple(Item(f"대화/{at}", "대화", f"{at}번째 이야기를 들려주세요.") for at in range(3))
 
 
-class Chat(Kind):
+class Chat(Task):
     templates, follows, roles, typical_tokens = "bare", True, ("judge",), 200
 
     def __init__(self):
-        self.measures = {"grade": pooled(lambda answer: [mark.scores["grade"] for mark in answer.marks], percent=False)}
+        self.metrics = {"grade": pooled(lambda answer: [mark.scores["grade"] for mark in answer.parts], percent=False)}
 
-    def follow(self, exchange, rules):
-        first = exchange.trial
-        if not exchange.later:
-            history = (*first.messages, Message("assistant", exchange.reply.text))
-            return [replace(first, prefix=history, lead="", prompt="더 짧게요.", step="turn 2")]
-        turns = {"grade 1": exchange, "grade 2": exchange.later[0]}
+    def follow(self, completion, rules):
+        first = completion.prompt
+        if not completion.later:
+            history = (*first.messages, Message("assistant", completion.reply.text))
+            return [replace(first, prefix=history, lead="", text="더 짧게요.", step="turn 2")]
+        turns = {"grade 1": completion, "grade 2": completion.later[0]}
         return [
-            Trial(first.item, (), "", f"채점: {turn.reply.text}", role="judge", step=step)
+            Prompt(first.item, (), "", f"채점: {turn.reply.text}", role="judge", step=step)
             for step, turn in turns.items()
         ]
 
-    def grade(self, exchange, reply, rules):
-        grades = exchange.later[1:]
-        marks = tuple(Mark(each.trial.step, {"grade": int(each.reply.text)}) for each in grades)
-        return Answer(exchange, "scored", marks=marks)
+    def grade(self, completion, reply, rules):
+        grades = completion.later[1:]
+        marks = tuple(PartScore(each.prompt.step, {"grade": int(each.reply.text)}) for each in grades)
+        return Score(completion, "scored", parts=marks)
 
 
-class Slow(Kind):
+class Slow(Task):
     templates, version, decides_offline = "bare", "1", True
 
     def __init__(self):
         self.decided = []
 
-    def grade(self, exchange, reply, rules):
-        return Answer(exchange, "pending", prediction=reply.text, awaits=reply.text)
+    def grade(self, completion, reply, rules):
+        return Score(completion, "pending", prediction=reply.text, awaits=reply.text)
 
     def decide(self, inputs):
         for each in inputs:
@@ -60,15 +60,15 @@ class Slow(Kind):
 @pytest.fixture
 def install(monkeypatch):
     def add(kind, metric):
-        monkeypatch.setitem(sys.modules, "made_up_kind", SimpleNamespace(KIND=kind))
-        monkeypatch.setitem(kinds.KINDS, "made-up", "made_up_kind")
-        kinds.kind_of.cache_clear()
-        benchmark = Benchmark("chat", lambda source: Dataset(QUESTIONS), (metric,), kind="made-up")
+        monkeypatch.setitem(sys.modules, "made_up_kind", SimpleNamespace(TASK=kind))
+        monkeypatch.setitem(tasks.TASKS, "made-up", "made_up_kind")
+        tasks.task_of.cache_clear()
+        benchmark = Benchmark("chat", lambda source: Dataset(QUESTIONS), (metric,), task="made-up")
         monkeypatch.setattr(benchmarks, "find", lambda name: benchmark)
         return kind
 
     yield add
-    kinds.kind_of.cache_clear()
+    tasks.task_of.cache_clear()
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from apieval.store import runs
 from tests.conftest import oracle
 from tests.fake import error
 from tests.reporting.pages import unpacked
-from tests.scoring.made import answers, exchange, result, text_item
+from tests.scoring.made import answers, completion, result, text_item
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_failures_bound_the_score_and_make_it_no_estimate(metric, low, high):
 
 def test_only_failures_and_only_bounded_metrics_have_bounds():
     assert result(answers(지리=["A", "!pending"])).summary["bounds"] is None
-    asked = [exchange(text_item(at, "3"), reply) for at, reply in enumerate(["3", "!failed"])]
+    asked = [completion(text_item(at, "3"), reply) for at, reply in enumerate(["3", "!failed"])]
     assert result(asked, metrics=("char_f1",)).summary["bounds"] == {"low": 0.5, "high": 1}
     assert result(asked, metrics=("pearson",)).summary["bounds"] is None
 

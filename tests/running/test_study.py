@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apieval
-from apieval.running import study
+from apieval import study
 from tests.benchmarks import conversations, published
 from tests.fake import Fake
 
@@ -143,12 +143,16 @@ def test_a_trial_has_the_studys_name_only_until_there_are_larger_runs(cli, fake,
 
     subjects = 'subject = ["Accounting", "Biology", "Law"]'
     path = write(f'model = ["gpt-4.1", "gpt-4o"]\nbase_url = "{fake.url}/v1"\n{subjects}')
-    trial = ids("run", path, *kmmlu[:2], *smaller)
-    assert ids("table", "paper") == trial
+    prompt = ids("run", path, *kmmlu[:2], *smaller)
+    assert ids("table", "paper") == prompt
     full = ids("run", path, *kmmlu[:2])
     assert "This trial is called paper@trial" in flat(cli("run", path, *kmmlu[:2], *smaller).err)
-    assert (ids("table", "paper"), ids("table", "paper:gpt-4o"), ids("table", "paper@trial")) == (full, full[1:], trial)
-    # A study whose file now asks for less is no trial.
+    assert (ids("table", "paper"), ids("table", "paper:gpt-4o"), ids("table", "paper@trial")) == (
+        full,
+        full[1:],
+        prompt,
+    )
+    # A study whose file now asks for less is no prompt.
     assert ids("run", write(path.read_text() + "\nlimit = 2"), *kmmlu[:2]) == ids("table", "paper")
 
 

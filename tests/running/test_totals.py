@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.cli import run as run_command
-from apieval.running.totals import Conversion, Payee, Total
+from apieval.cost.totals import Conversion, Payee, Total
 
 IN_WON = ["--total-in", "krw", "--krw-per-usd", 1250]
 RANGE = ("amount", "low", "high")

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from apieval.scoring import average, leaders, metrics
-from apieval.scoring.paired import Sheet
+from apieval.scoring.paired import ItemScores
 from apieval.types import Run
-from tests.scoring.made import ROUTE
+from tests.scoring.made import CONFIG
 
 GRADE = metrics.find("open", "mean grade")
-RUN = Run("run", "exam", ("micro accuracy",), {}, (ROUTE,), "zero-shot")
+RUN = Run("run", "exam", ("micro accuracy",), {}, (CONFIG,), "zero-shot")
 MODELS = 4
 # Of the variance of an answer's merit: the question's for any model, and then for this one under any prompt.
 HARDNESS, FAMILIARITY = 0.5, 0.4
@@ -56,7 +56,7 @@ def _terms(columns, hardness, dice, *, intervals=True):
         luck = (1 - HARDNESS - FAMILIARITY) ** 0.5 * dice.normal(size=column.size)
         rows = _rows(column, shared[column.questions, : column.size] + luck)
         keys = [column.questions * 10_000 + at for at in range(column.size)]
-        sheet = Sheet(RUN, column.measure, list(map(str, keys)), ["all"] * column.size, keys, rows)
+        sheet = ItemScores(RUN, column.measure, list(map(str, keys)), ["all"] * column.size, keys, rows)
         if intervals:
             score = metrics.estimate(column.measure, {"all": rows}, {})
         else:

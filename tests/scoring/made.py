@@ -8,9 +8,9 @@ from functools import cache
 from apieval.grading.outcomes import judge
 from apieval.grading.text.metrics import METRICS
 from apieval.scoring.summary import summarise
-from apieval.types import LETTERS, Exchange, Item, Reply, Route, Run, Trial
+from apieval.types import LETTERS, Completion, Item, ModelConfig, Prompt, Reply, Run
 
-ROUTE = Route("openai", "model-a", "openai", "http://127.0.0.1:1/v1", "/chat/completions", {"temperature": 0})
+CONFIG = ModelConfig("openai", "model-a", "openai", "http://127.0.0.1:1/v1", "/chat/completions", {"temperature": 0})
 CHOICES = ("서울", "부산", "대구", "광주")
 ACCURACIES = ("macro accuracy", "micro accuracy")
 
@@ -23,37 +23,37 @@ def text_item(number, reference, **fields):
     return Item(f"qa/{number}", "qa", f"質問{number}", reference=reference, **fields)
 
 
-def exchange(question, reply, *, shift=0, sample=0, route=ROUTE):
+def completion(question, reply, *, shift=0, sample=0, config=CONFIG):
     """`reply` is a reply, its text, or a problem such as "!failed"."""
     count = len(question.choices)
     order = tuple((at + shift) % count for at in range(count))
-    trial = Trial(question, (), "", question.question, question.labels or LETTERS[:count], order, sample)
+    prompt = Prompt(question, (), "", question.question, question.labels or LETTERS[:count], order, sample)
     if isinstance(reply, Reply):
-        return Exchange(trial, route, reply)
+        return Completion(prompt, config, reply)
     if reply.startswith("!"):
-        return Exchange(trial, route, None, reply[1:])
-    return Exchange(trial, route, Reply(reply, model=route.model))
+        return Completion(prompt, config, None, reply[1:])
+    return Completion(prompt, config, Reply(reply, model=config.model))
 
 
-def kind_for(metrics=ACCURACIES, kind=None, **_):
-    return kind or ("text" if metrics[0] in METRICS else "code" if metrics[0] == "code_exec" else "choice")
+def task_for(metrics=ACCURACIES, task=None, **_):
+    return task or ("text" if metrics[0] in METRICS else "code" if metrics[0] == "code_exec" else "choice")
 
 
-def run_of(exchanges, **fields):
-    fields["kind"] = kind_for(**fields)
-    population = Counter(each.subject for each in {each.trial.item for each in exchanges})
-    return replace(Run("run-a", "exam", ACCURACIES, population, (exchanges[0].route,), "zero-shot"), **fields)
+def run_of(completions, **fields):
+    fields["task"] = task_for(**fields)
+    population = Counter(each.subject for each in {each.prompt.item for each in completions})
+    return replace(Run("run-a", "exam", ACCURACIES, population, (completions[0].config,), "zero-shot"), **fields)
 
 
-def result(exchanges, **fields):
-    run = run_of(exchanges, **fields)
-    return summarise(run, judge(run, exchanges))
+def result(completions, **fields):
+    run = run_of(completions, **fields)
+    return summarise(run, judge(run, completions))
 
 
-def answers(route=ROUTE, **subjects):
+def answers(config=CONFIG, **subjects):
     """One question per letter of each subject's string, all with the key A."""
     return [
-        exchange(item(at, subject), letter, route=route)
+        completion(item(at, subject), letter, config=config)
         for subject, letters in subjects.items()
         for at, letter in enumerate(letters)
     ]
@@ -64,8 +64,8 @@ def recording(shared, name):
     """A model's recorded KMMLU answers, as the recording itself read them."""
     with (shared / "replies" / "kmmlu" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    route = replace(ROUTE, model=name)
+    config = replace(CONFIG, model=name)
     return [
-        exchange(item(at, row["category"], LETTERS.index(row["answer"])), row["pred"], route=route)
+        completion(item(at, row["category"], LETTERS.index(row["answer"])), row["pred"], config=config)
         for at, row in enumerate(rows)
     ]

@@ -10,9 +10,9 @@ from scipy import stats
 
 from apieval.errors import UsageError
 from apieval.scoring.compare import compare
-from tests.scoring.made import ROUTE, answers, exchange, item, recording, result, text_item
+from tests.scoring.made import CONFIG, answers, completion, item, recording, result, text_item
 
-OTHER = replace(ROUTE, model="model-b")
+OTHER = replace(CONFIG, model="model-b")
 
 
 def compared(first, second, other=None, **fields):
@@ -49,7 +49,7 @@ def test_a_run_does_not_differ_from_itself():
 
 @given(st.lists(st.tuples(st.sampled_from("가나다"), st.sampled_from("AB"), st.sampled_from("AB")), min_size=1))
 def test_swapping_the_runs_mirrors_the_result(rows):
-    sides = [[exchange(item(at, row[0]), row[side]) for at, row in enumerate(rows)] for side in (1, 2)]
+    sides = [[completion(item(at, row[0]), row[side]) for at, row in enumerate(rows)] for side in (1, 2)]
     forth, back = compared(*sides), compared(sides[1][::-1], sides[0])
     for one, other in ((forth, back), (forth["score"], back["score"])):
         assert -1 <= one["low"] <= one["difference"] <= one["high"] <= 1
@@ -71,7 +71,7 @@ def test_subjects_are_corrected_for_their_number():
 
 
 def test_only_the_same_questions_answered_by_both_are_paired():
-    second = [*answers(지리=["B", "!failed", "글쎄요"]), exchange(item(3, gold=1), "A"), exchange(item(9), "A")]
+    second = [*answers(지리=["B", "!failed", "글쎄요"]), completion(item(3, gold=1), "A"), completion(item(9), "A")]
     found = compared(answers(지리="AAAA"), second)
     assert (found["items"], found["difference"]) == (2, 1)
     assert all(words in " ".join(found["warnings"]) for words in ("Left out: 1 question", "Only the 2", "no readable"))
@@ -83,7 +83,7 @@ def test_only_the_same_questions_answered_by_both_are_paired():
         (answers(역사="A"), {}, "different questions"),
         (answers(지리=["!pending"]), {}, "no answers yet"),
         (answers(역사="A"), {"benchmark": "click"}, "the other of click"),
-        ([exchange(item(gold=2), "A")], {}, "the data differs"),
+        ([completion(item(gold=2), "A")], {}, "the data differs"),
     ],
 )
 def test_runs_with_nothing_in_common_are_refused(second, other, words):
@@ -93,7 +93,7 @@ def test_runs_with_nothing_in_common_are_refused(second, other, words):
 
 def test_cot_against_a_direct_run_is_named_by_prompt():
     cot = {"prompt": "cot", "prompt_hash": "other"}
-    longer = replace(ROUTE, params={"temperature": 0, "max_tokens": 900})
+    longer = replace(CONFIG, params={"temperature": 0, "max_tokens": 900})
     found = compared(answers(지리="AB"), answers(longer, 지리="AA"), cot)
     assert found["conclusion"].startswith("model-a (cot) is ahead of model-a (zero-shot)")
     assert [each["setting"] for each in found["settings"]] == ["prompt", "prompt_hash", "params.max_tokens"]
@@ -103,7 +103,7 @@ def test_cot_against_a_direct_run_is_named_by_prompt():
 
 def test_macro_f1_is_compared_by_resampling():
     def side(every):
-        return [exchange(item(at, gold=at % 2), "AB"[(at + (at % every == 0)) % 2]) for at in range(60)]
+        return [completion(item(at, gold=at % 2), "AB"[(at + (at % every == 0)) % 2]) for at in range(60)]
 
     found = compared(side(59), side(3), metrics=("macro-F1",))
     score = found["score"]
@@ -114,7 +114,7 @@ def test_macro_f1_is_compared_by_resampling():
 
 def test_free_text_has_a_paired_comparison_and_no_accuracy():
     first, second = (
-        [exchange(text_item(at, "東京"), reply) for at, reply in enumerate(replies)]
+        [completion(text_item(at, "東京"), reply) for at, reply in enumerate(replies)]
         for replies in (["東京"] * 20, ["東京都", "東京"] * 10)
     )
     found = compared(first, second, metrics=("char_f1",))
@@ -128,7 +128,7 @@ def test_free_text_has_a_paired_comparison_and_no_accuracy():
 
 def test_recordings_give_scipys_figures(shared):
     sides = [result(recording(shared, name)) for name in ("gpt-4.1-2025-04-14", "gpt-4o-240513-5shot")]
-    first, second = (np.array([each.status == "correct" for each in side.outcomes], float) for side in sides)
+    first, second = (np.array([each.status == "correct" for each in side.item_results], float) for side in sides)
     found = compare(*sides)
     assert found["p_value"] == approx(stats.binomtest(sum(first > second), sum(first != second)).pvalue, rel=1e-9)
     assert (found["low"], found["high"]) == approx(

@@ -5,7 +5,7 @@ import pytest
 from apieval.errors import UsageError
 from apieval.scoring import gate
 from apieval.scoring.matching import match
-from tests.scoring.made import ROUTE, answers, run_of
+from tests.scoring.made import CONFIG, answers, run_of
 
 RUN = run_of(answers(지리="A"))
 
@@ -18,7 +18,7 @@ def study(*cells):
         label, _, model = who.rpartition("=")
         named, _, benchmark = benchmark.rpartition("=")
         fields = {"label": label, "benchmark_label": named, "benchmark": benchmark or "exam", "prompt": prompt}
-        runs.append(replace(RUN, id=cell, routes=(replace(ROUTE, model=model),), **fields))
+        runs.append(replace(RUN, id=cell, configs=(replace(CONFIG, model=model),), **fields))
     return runs
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from apieval.scoring import paired, statistics
 from apieval.scoring.compare import compare
-from tests.scoring.made import answers, exchange, item, result, text_item
+from tests.scoring.made import answers, completion, item, result, text_item
 
 
 @pytest.mark.parametrize("metric", ["macro accuracy", "micro accuracy", "macro-F1"])
@@ -21,12 +21,12 @@ def test_sheets_give_the_gap_that_compare_gives(metric):
 
 def test_runs_that_do_not_compare_have_no_gap():
     ours = paired.sheet(result(answers(지리="A")))
-    assert paired.gap(ours, paired.sheet(result([exchange(item(gold=2), "A")]))) is None
+    assert paired.gap(ours, paired.sheet(result([completion(item(gold=2), "A")]))) is None
     assert paired.gap(ours, paired.sheet(result(answers(지리="A"), metrics=("macro-F1",)))) is None
 
 
 def test_a_sheet_keeps_no_text():
-    found = paired.sheet(result([exchange(text_item(0, "東京"), "東京都")], metrics=("char_f1",)))
+    found = paired.sheet(result([completion(text_item(0, "東京"), "東京都")], metrics=("char_f1",)))
     assert "東京" not in repr(found)
     assert found.by_subject() == {"qa": [(0.8,)]}
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from apieval.grading.kind import pooled, pooled_row
+from apieval.grading.task import pooled, pooled_row
 from apieval.scoring import metrics
 
 PARTS = pooled(lambda answer: ())

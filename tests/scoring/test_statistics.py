@@ -103,7 +103,7 @@ def test_randomisation_needs_enough_questions(questions, p_value):
 def test_the_questions_needed_find_the_gap_four_times_in_five():
     gap, *_ = statistics.paired([1] * 30 + [-1] * 20 + [0] * 150, [1.0] * 200)
     needed, chance = statistics.questions_needed(gap, 200), random.Random(0)
-    trials = (chance.choices([1, -1, 0], [30, 20, 150], k=needed) for _ in range(400))
-    found = sum(statistics.mcnemar(gaps.count(1), gaps.count(-1)) < 0.05 for gaps in trials)
+    prompts = (chance.choices([1, -1, 0], [30, 20, 150], k=needed) for _ in range(400))
+    found = sum(statistics.mcnemar(gaps.count(1), gaps.count(-1)) < 0.05 for gaps in prompts)
     assert found / 400 == approx(0.8, abs=0.06)
     assert statistics.questions_needed(Estimate(0, -0.1, 0.1), 200) is None

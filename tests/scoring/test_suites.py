@@ -6,12 +6,12 @@ from apieval.benchmarks.suites import CATEGORIES
 from apieval.reporting.terminal.suites import show_suite, show_suites
 from apieval.scoring.suites import summarise_suite
 from apieval.summary import Figure
-from apieval.types import Result, Route, Run
+from apieval.types import ModelConfig, Result, Run
 from tests.scoring import made
 
 
 def result(benchmark, value, complete=True, metric="exact_match"):
-    run = Run("id", benchmark, (metric,), {}, (Route("p", "[b]model", "w", "e", "/", {}),), "direct")
+    run = Run("id", benchmark, (metric,), {}, (ModelConfig("p", "[b]model", "w", "e", "/", {}),), "direct")
     figures = made.result(made.answers(지리="A")).figures
     return Result(run, [], replace(figures, complete=complete, score=Figure(metric, value, None, None, True)))
 

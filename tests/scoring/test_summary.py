@@ -11,14 +11,14 @@ from scipy import stats
 
 from apieval.scoring.robustness import language_of
 from apieval.types import Reply
-from tests.scoring.made import ROUTE, answers, exchange, item, recording, result, text_item
+from tests.scoring.made import CONFIG, answers, completion, item, recording, result, text_item
 
 KOREAN = "수도는 정부가 있는 도시이고, 대한민국 정부는 서울에 있습니다. 따라서 정답: A"
 ENGLISH = "The question '대한민국의 수도는?' asks for the capital, which is where the government sits. 정답: A"
 
 
-def summary(exchanges, **fields):
-    found = result(exchanges, **fields).summary
+def summary(completions, **fields):
+    found = result(completions, **fields).summary
     json.dumps(found, allow_nan=False)
     return found
 
@@ -79,7 +79,7 @@ def test_the_ends_of_the_scale_keep_their_doubt(metric):
 
 def test_categories_are_means_of_their_subjects():
     asked = [
-        exchange(item(at, subject, category=category), letter)
+        completion(item(at, subject, category=category), letter)
         for subject, category, letters in (("물리", "과학", "AAAA"), ("화학", "과학", "B"), ("법", "사회", "AB"))
         for at, letter in enumerate(letters)
     ]
@@ -92,7 +92,11 @@ def test_categories_are_means_of_their_subjects():
 
 
 def test_weighted_accuracy_counts_points():
-    asked = [exchange(item(0, weight=3), "A"), exchange(item(1, gold=1), "A"), exchange(item(2, "법", weight=0), "A")]
+    asked = [
+        completion(item(0, weight=3), "A"),
+        completion(item(1, gold=1), "A"),
+        completion(item(2, "법", weight=0), "A"),
+    ]
     found = summary(asked, metrics=("weighted accuracy",))
     assert found["score"]["value"] == found["constant"]["value"] == 0.75
     assert found["subjects"]["법"]["value"] is None
@@ -101,7 +105,7 @@ def test_weighted_accuracy_counts_points():
 def test_macro_f1_is_per_subject_and_no_answer_is_a_miss():
     keyed = {"boolq": zip([0, 0, 0, 1, 1], ["A", "A", "B", "B", "글쎄요"], strict=True), "wic": [(0, "A"), (1, "A")]}
     asked = [
-        exchange(item(at, subject, gold, choices=("예", "아니오")), reply)
+        completion(item(at, subject, gold, choices=("예", "아니오")), reply)
         for subject, pairs in keyed.items()
         for at, (gold, reply) in enumerate(pairs)
     ]
@@ -115,8 +119,8 @@ def test_macro_f1_is_per_subject_and_no_answer_is_a_miss():
 
 
 def test_baselines_and_labels_follow_the_key():
-    asked = [exchange(item(at, gold=gold), "A") for at, gold in enumerate([3, 3, 0])]
-    found = summary([*asked, exchange(item(3, gold=1, choices=("예", "아니오")), "글쎄요")])
+    asked = [completion(item(at, gold=gold), "A") for at, gold in enumerate([3, 3, 0])]
+    found = summary([*asked, completion(item(3, gold=1, choices=("예", "아니오")), "글쎄요")])
     assert found["chance"] == approx(1.25 / 4)
     assert found["constant"] == {"label": "D", "value": 0.5}
     assert [tuple(label.values()) for label in found["labels"]] == [("A", 3, 1), ("B", 0, 1), ("C", 0, 0), ("D", 0, 2)]
@@ -125,7 +129,7 @@ def test_baselines_and_labels_follow_the_key():
 def test_rotation_counts_questions_and_not_requests():
     knows, always_a = "ADCB", "AAAA"
     asked = [
-        exchange(item(at), letter, shift=shift)
+        completion(item(at), letter, shift=shift)
         for at, letters in enumerate([knows, always_a] * 5)
         for shift, letter in enumerate(letters)
     ]
@@ -142,7 +146,7 @@ def test_rotation_counts_questions_and_not_requests():
 
 def test_a_vote_is_shown_beside_a_single_sample():
     asked = [
-        exchange(item(at), letter, sample=sample)
+        completion(item(at), letter, sample=sample)
         for at, letters in enumerate(["AAA", "BAA", "ABC"])
         for sample, letter in enumerate(letters)
     ]
@@ -174,8 +178,8 @@ def test_the_language_is_that_of_most_of_the_text(text, language):
 
 
 def test_a_fallback_and_sampling_are_warned_of():
-    sampled = replace(ROUTE, greedy=False)
-    local = replace(ROUTE, provider="vllm", model="open-model", endpoint="http://127.0.0.1:2/v1", fallback=True)
+    sampled = replace(CONFIG, greedy=False)
+    local = replace(CONFIG, provider="vllm", model="open-model", endpoint="http://127.0.0.1:2/v1", fallback=True)
     found = summary(answers(sampled, 지리="AB") + answers(local, 역사="A"))
     assert found["served_models"] == {"model-a": 2, "open-model": 1}
     assert [(each["fallback"], each["replies"]) for each in found["backends"]] == [(False, 2), (True, 1)]
@@ -195,11 +199,11 @@ def test_rules_are_counted_apart_from_reasons_for_abstaining():
 
 
 def test_choosing_the_keys_twin_is_noted():
-    assert "same text as the correct one" in summary([exchange(item(choices=("가", "가")), "B")])["notes"][0]
+    assert "same text as the correct one" in summary([completion(item(choices=("가", "가")), "B")])["notes"][0]
 
 
 def test_free_text_has_scores_and_no_accuracy():
-    asked = [exchange(text_item(at, "東京"), reply) for at, reply in enumerate(["東京", "東京都", ""] * 5)]
+    asked = [completion(text_item(at, "東京"), reply) for at, reply in enumerate(["東京", "東京都", ""] * 5)]
     found = summary(asked, metrics=("char_f1", "exact_match"))
     assert [each["value"] for each in found["metrics"]] == approx([0.6, 1 / 3])
     assert found["score"]["low"] < 0.5 < 0.7 < found["score"]["high"]
@@ -210,7 +214,8 @@ def test_free_text_has_scores_and_no_accuracy():
 def test_a_correlation_is_scipys():
     keys, replies = [0, 1, 2.5, 3, 4, 5], [1, 0, 3, 3, 5, 4]
     asked = [
-        exchange(text_item(at, str(key)), str(reply)) for at, (key, reply) in enumerate(zip(keys, replies, strict=True))
+        completion(text_item(at, str(key)), str(reply))
+        for at, (key, reply) in enumerate(zip(keys, replies, strict=True))
     ]
     pearson, spearman = summary(asked, metrics=("pearson", "spearman"))["metrics"]
     assert (pearson["value"], pearson["percent"]) == (approx(stats.pearsonr(keys, replies)[0]), False)
@@ -219,7 +224,7 @@ def test_a_correlation_is_scipys():
 
 def test_a_label_set_has_an_out_of_choice_rate():
     replies = ["yes", "no", "maybe", "yes"]
-    asked = [exchange(text_item(at, "yes", labels=("yes", "no")), reply) for at, reply in enumerate(replies)]
+    asked = [completion(text_item(at, "yes", labels=("yes", "no")), reply) for at, reply in enumerate(replies)]
     found = summary(asked, metrics=("exact_match",))
     assert (found["score"]["value"], found["out_of_choice"], found["chance"]) == (0.5, 0.25, 0.5)
 
@@ -227,7 +232,7 @@ def test_a_label_set_has_an_out_of_choice_rate():
 @pytest.mark.parametrize("metric", ["macro accuracy", "macro-F1", "char_f1", "pearson"])
 def test_nothing_answered_gives_nulls(metric):
     question = item() if "macro" in metric else text_item(0, "1")
-    found = summary([exchange(question, "!pending")], metrics=(metric,), rotate=True, samples=2, cot=True)
+    found = summary([completion(question, "!pending")], metrics=(metric,), rotate=True, samples=2, cot=True)
     assert [found["score"][key] for key in ("value", "low", "high")] == [None] * 3
     assert not found["complete"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from apieval.running import exchanges
+from apieval.store import completions
 from tests.fake import error
 
 THOUGHT = "정답은 A입니다. 하지만 보기를 하나씩 따져 볼 필요가 있는데"
@@ -392,5 +392,5 @@ def test_replies_that_are_left_in_the_store_give_the_same_result(run, server, cl
     server.lie = says(f"{'곰곰이 따져 본다. ' * 30}\n정답: {{}}")
     assert outcome(run()) == TRUE
     held = cli("export").out
-    monkeypatch.setattr(exchanges, "MOST_HELD", 0)
+    monkeypatch.setattr(completions, "MOST_HELD", 0)
     assert (outcome(run()), cli("export").out, len(server.calls)) == (TRUE, held, 200)

@@ -1,7 +1,7 @@
 import pytest
 
-from apieval.providers.wires.anthropic import AnthropicBatches
-from apieval.providers.wires.openai import OpenAIBatches
+from apieval.providers.formats.anthropic import AnthropicBatches
+from apieval.providers.formats.openai import OpenAIBatches
 from tests.conftest import oracle
 from tests.fake import DROP, HANG, error
 from tests.sending.test_faults import wait_until

@@ -213,7 +213,7 @@ def test_a_reply_is_stored_before_anything_reads_it(run, fake, monkeypatch, batc
         raise RuntimeError("the parser broke")
 
     with monkeypatch.context() as patch:
-        patch.setattr("apieval.grading.choice.kind.read_reply", broken)
+        patch.setattr("apieval.grading.choice.task.read_reply", broken)
         with pytest.raises(RuntimeError, match="the parser broke"):
             run(*batch)
     assert (run(*batch).json["counts"]["correct"], len(fake.billed)) == (60, 60)

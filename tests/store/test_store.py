@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from apieval.planning.keys import request, requester
 from apieval.store import runs
 from apieval.store.database import open_store
-from apieval.types import Item, Message, Route, Run, Slot, Trial
+from apieval.types import Item, Message, ModelConfig, Prompt, RequestGroup, Run
 
 TEXT = st.text() | st.sampled_from(["\ud83d", '"\\', "\0the prompt\0"])
-ROUTE = Route("openai", "m", "openai", "http://127.0.0.1:9", "/chat/completions", {"a": 1, "b": 2})
+CONFIG = ModelConfig("openai", "m", "openai", "http://127.0.0.1:9", "/chat/completions", {"a": 1, "b": 2})
 
 
 def sql(path, statement):
@@ -27,8 +27,8 @@ def sql(path, statement):
 @given(st.text(), st.text(), st.integers(0, 3))
 def test_a_trial_comes_back_as_it_was_stored(tmp_path_factory, text, lead, sample):
     item = Item("1", text, f"{text}\ud800", ("007", text), 0, passage=lead, labels=("가", "나"))
-    trial = Trial(item, (Message("system", text),), lead, text, item.labels, (1, 0), sample)
-    run, groups = Run("id", "b", ("m",), {text: 1}, (ROUTE,), "p"), [Slot((request(ROUTE, trial),))]
+    prompt = Prompt(item, (Message("system", text),), lead, text, item.labels, (1, 0), sample)
+    run, groups = Run("id", "b", ("m",), {text: 1}, (CONFIG,), "p"), [RequestGroup((request(CONFIG, prompt),))]
     with open_store(tmp_path_factory.getbasetemp() / "none", "pretend") as db:
         runs.save(db, run, groups)
         assert (runs.find(db, None), runs.load(db, run)) == (run, groups)
@@ -36,20 +36,20 @@ def test_a_trial_comes_back_as_it_was_stored(tmp_path_factory, text, lead, sampl
 
 @given(st.text(), st.text())
 def test_the_key_follows_content_and_not_the_order_of_fields(first, second):
-    def key(text, route=ROUTE):
-        return request(route, Trial(Item("1", "s", "q"), (), "", text)).key
+    def key(text, config=CONFIG):
+        return request(config, Prompt(Item("1", "s", "q"), (), "", text)).key
 
     assert (key(first) == key(second)) == (first == second)
-    assert key(first) == key(first, replace(ROUTE, params={"b": 2, "a": 1}, provider="compatible"))
+    assert key(first) == key(first, replace(CONFIG, params={"b": 2, "a": 1}, provider="compatible"))
     for change in ({"endpoint": "x"}, {"path": "x"}, {"model": "x"}, {"revision": "x"}, {"headers": {"x": "1"}}):
-        assert key(first) != key(first, replace(ROUTE, **change))
+        assert key(first) != key(first, replace(CONFIG, **change))
 
 
 @given(st.sampled_from(["openai", "anthropic", "clova", "completions"]), st.lists(TEXT, min_size=3), TEXT)
-def test_the_quick_way_to_a_key_gives_the_same_key(wire, prompts, shared):
-    route = replace(ROUTE, wire=wire)
-    trials = [Trial(Item("1", "s", "q"), (Message("system", shared),), shared, prompt) for prompt in prompts]
-    assert list(map(requester(route), trials)) == [request(route, trial) for trial in trials]
+def test_the_quick_way_to_a_key_gives_the_same_key(api_format, texts, shared):
+    config = replace(CONFIG, api_format=api_format)
+    prompts = [Prompt(Item("1", "s", "q"), (Message("system", shared),), shared, text) for text in texts]
+    assert list(map(requester(config), prompts)) == [request(config, prompt) for prompt in prompts]
 
 
 @pytest.mark.parametrize("kind", ["text", "other database", "newer"])

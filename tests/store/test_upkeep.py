@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import apieval
-from apieval.grading.maths.kind import KIND as MATHS
+from apieval.grading.maths.task import TASK as MATHS
 from tests.store.test_store import sql
 
 STORE = "cache/apieval.sqlite"

@@ -25,8 +25,8 @@ from unittest import mock
 
 import apieval
 from apieval.providers.discretion import Discretion
-from apieval.providers.wires import wire
-from apieval.running import rescoring
+from apieval.providers.formats import api_format
+from apieval.rescoring import results
 from apieval.sending import connection
 from apieval.sending.retrying import MOST_PAID_ATTEMPTS
 from apieval.store import runs
@@ -95,7 +95,7 @@ class Command:
             if mishap.request == self.requests:
                 asyncio.get_running_loop().call_later(mishap.delay, self.befall, mishap)
 
-    async def ask(self, route, content, *, stream, heard):
+    async def ask(self, config, content, *, stream, heard):
         self.count()
         return await self.world.provider.ask(self, json.loads(content), heard)
 
@@ -112,9 +112,9 @@ class Command:
     def upload(self, content, **_):
         return self.call("UPLOAD", "/files", content)
 
-    def connect(self, target, route, url, key):
-        self.wire = wire(route.wire)
-        self.discretion = Discretion(self.wire, [key], {})
+    def connect(self, target, config, url, key):
+        self.api_format = api_format(config.api_format)
+        self.discretion = Discretion(self.api_format, [key], {})
         return self
 
     def reaches(self, url):
@@ -250,12 +250,12 @@ class World:
             return
         self.complete = True
         with open_store(self.store) as db:
-            scored = [rescoring.score(db, runs.find(db, run)) for run in result["ids"]]
-        for outcome in (outcome for each in scored for outcome in each.outcomes):
+            scored = [results.score(db, runs.find(db, run)) for run in result["ids"]]
+        for outcome in (outcome for each in scored for outcome in each.item_results):
             question = self.conditions.questions[int(outcome.item.question.split("번")[0])]
             found, clean = outcome.status, question.verdict
             if self.conditions.judged:
-                found, clean = [mark.scores.get("grade") for mark in outcome.answer.marks], clean_grades(question)
+                found, clean = [mark.scores.get("grade") for mark in outcome.score.parts], clean_grades(question)
             is_excused = found != clean and any(map(self.is_too_small_to_tell, self.conditions.lies))
             self.misjudged += is_excused
             self.require(found == clean or is_excused, f"{outcome.item.question[:20]} is {found}, and not {clean}")

@@ -19,7 +19,7 @@ _OWN_SPLIT = (
     "To use the split of your own llm-jp-eval, give --data its preprocessed files."
 )
 
-Target = Literal["ja", "en"]
+Endpoint = Literal["ja", "en"]
 
 
 class Pair(NamedTuple):
@@ -27,7 +27,7 @@ class Pair(NamedTuple):
     japanese: str
 
 
-def _samples(pairs: Iterable[Pair], into: Target) -> list[Item]:
+def _samples(pairs: Iterable[Pair], into: Endpoint) -> list[Item]:
     return [
         sample(english, japanese) if into == "ja" else sample(japanese, english)
         for english, japanese in pairs
@@ -35,7 +35,7 @@ def _samples(pairs: Iterable[Pair], into: Target) -> list[Item]:
     ]
 
 
-def alt(into: Target, files: Files) -> Splits:
+def alt(into: Endpoint, files: Files) -> Splits:
     """A sentence's id is SNT.article.number, and each split is a list of articles."""
     english, japanese = (_sentences(files, f"data_{language}.txt") for language in ("en", "ja"))
 
@@ -61,7 +61,7 @@ def _sentences(files: Files, name: str) -> dict[str, str]:
     return found
 
 
-def wikicorpus(into: Target, files: Files) -> Splits:
+def wikicorpus(into: Endpoint, files: Files) -> Splits:
     """Upstream shuffles the articles in the order that its disk lists them. Here they are sorted first."""
     train: list[str] = []
     test: list[str] = []

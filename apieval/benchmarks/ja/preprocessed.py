@@ -169,7 +169,7 @@ def jaster(path: Path) -> Benchmark | None:
         source=str(path),
         notes=tuple(notes),
         generated_note="The prompt's frame is apieval's own, so this score is not leaderboard-comparable.",
-        kind=tasks.kind(have),
+        task=tasks.kind(have),
     )
     return _as_short_answers(benchmark) if have[0] in _SHORT and _korean_free_text(document) else benchmark
 
@@ -184,5 +184,5 @@ def _korean_free_text(document: Json) -> bool:
 
 def _as_short_answers(japanese: Benchmark) -> Benchmark:
     return Benchmark(
-        japanese.name, japanese.load, own.METRICS, title=japanese.title, source=japanese.source, kind="short"
+        japanese.name, japanese.load, own.METRICS, title=japanese.title, source=japanese.source, task="short"
     )

@@ -61,9 +61,9 @@ NLI = ("entailment", "contradiction", "neutral")
 
 
 def _translation(
-    corpus: str, origin: Origin, read: Callable[[parallel.Target, Files], splits.Splits], size: int | None
+    corpus: str, origin: Origin, read: Callable[[parallel.Endpoint, Files], splits.Splits], size: int | None
 ) -> dict[str, Task]:
-    def task(into: parallel.Target, language: str) -> Task:
+    def task(into: parallel.Endpoint, language: str) -> Task:
         metrics = (COMET, f"bleu_{into}", "chrf", f"bert_score_{into}_f1")
         return Task(
             f"{corpus}: translation into {language}", origin, partial(read, into), metrics, size, False, (), 1024
@@ -187,7 +187,7 @@ BENCHMARKS = {
         source=task.origin.repo,
         notes=_NOTES.get(name, ()) if task.tried else (_UNTRIED, *_NOTES.get(name, ())),
         generated_note=OWN_WORDS,
-        kind=kind(task.metrics),
+        task=kind(task.metrics),
     )
     for name, task in TASKS.items()
 }

@@ -98,7 +98,7 @@ HRM8K = Benchmark(
         "Answers are compared by value, and the correct option's value is accepted for its number. "
         "Published HRM8K scores use other rules, and can differ by several points in a subject.",
     ),
-    kind="maths",
+    task="maths",
     own_cap=True,
     twin="hrm8k-en",
 )

@@ -84,6 +84,6 @@ IFEVAL = Benchmark(
         "Several data sets are called Korean IFEval, and their scores are not comparable. "
         f"This is {REPO}, checked by its authors' rules.",
     ),
-    kind="instructions",
+    task="instructions",
     own_cap=True,
 )

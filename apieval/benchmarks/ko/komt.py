@@ -94,7 +94,7 @@ KOMT = Benchmark(
         "A turn that is not answered in Korean gets the square root of its grade. apieval checks for Hangul, "
         "and the authors used a neural detector. Their judge was gpt-4-0613.",
     ),
-    kind="open",
+    task="open",
     own_cap=True,
     temperatures={"writing": 0.7, "roleplay": 0.7, "stem": 0.1, "humanities": 0.1},
 )

@@ -50,7 +50,7 @@ LOGICKOR = Benchmark(
     licence="CC BY-SA 4.0",
     source=REPO,
     notes=("LogicKor's leaderboard was judged by gpt-4-1106-preview, with its authors' own judge prompt.",),
-    kind="open",
+    task="open",
     own_cap=True,
     rubric=NAME,
 )

@@ -75,7 +75,7 @@ def _load(name: str, paths: Sequence[Path], source: Source) -> Dataset:
     items = tuple(item for item in main.items if item.subject in subjects)
     metrics = ("mean grade",) if main.task == "open" else ()
     return Dataset(
-        items, examples, warnings=tuple(main.warnings), skipped=tuple(main.bad), kind=main.task, metrics=metrics
+        items, examples, warnings=tuple(main.warnings), skipped=tuple(main.bad), task=main.task, metrics=metrics
     )
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from apieval.grading.labels import shown
 from apieval.grading.thinking import answer_span
-from apieval.types import Answer
+from apieval.types import Score
 
 LEAST_REPLIES, LEAST_SHARE = 5, 0.3  # of the unread replies
 REACH = 24  # the most characters on each side of the label
@@ -23,15 +23,15 @@ class _Shape(NamedTuple):
     is_last: bool  # on a reply's last line, or else on its first
 
 
-def pattern_advice(answers: Sequence[Answer], run_id: str) -> str | None:
+def pattern_advice(scores: Sequence[Score], run_id: str) -> str | None:
     """A warning that names the commonest shape of the unread replies, if it is common, and how to read them."""
-    unread = [answer for answer in answers if answer.status == "unparsed" and answer.rule == "no-answer"]
+    unread = [score for score in scores if score.status == "unparsed" and score.rule == "no-answer"]
     counts: Counter[_Shape] = Counter()
     names: dict[_Shape, set[str]] = {}
-    for answer in unread:
-        trial, reply = answer.exchange.trial, answer.exchange.reply
-        if reply and trial.item.choices and trial.item.gold is not None:
-            known = _names(tuple(shown(trial).labels))
+    for score in unread:
+        prompt, reply = score.completion.prompt, score.completion.reply
+        if reply and prompt.item.choices and prompt.item.gold is not None:
+            known = _names(tuple(shown(prompt).labels))
             for shape in _shapes(reply.text, known):
                 counts[shape] += 1
                 names.setdefault(shape, set()).update(known)
@@ -40,7 +40,7 @@ def pattern_advice(answers: Sequence[Answer], run_id: str) -> str | None:
     shape, count = counts.most_common(1)[0]
     if count < max(LEAST_REPLIES, LEAST_SHARE * len(unread)):
         return None
-    read = sum(answer.status in ("correct", "wrong") for answer in answers)
+    read = sum(score.status in ("correct", "wrong") for score in scores)
     cost = f"A pattern replaces the rules, so its score may leave out the {read:,} that they read. " if read else ""
     return (
         f'{count:,} unread replies {"end" if shape.is_last else "begin"} with "{shape.before}X{shape.after}". '

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from apieval.grading.kind import Span
 from apieval.grading.multi.groups import NO_SUCH_OPTION, Group, Options
 from apieval.grading.statements import Statement
+from apieval.grading.task import Span
 
 _NEGATIVE = (
     r"않|아[니닌닙님]|없|틀[리린렸립림]|잘못|부적절|거짓|거리가 먼|✗|❌"

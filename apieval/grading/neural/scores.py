@@ -9,9 +9,9 @@ from functools import cache
 from typing import NamedTuple
 
 from apieval.benchmarks.suites import COMET, NEURAL
-from apieval.grading.kind import Measure, Row
+from apieval.grading.task import Metric, Row
 from apieval.grading.text.metrics import as_compared
-from apieval.types import UNANSWERED, Answer, Decision, Mark, Outcome, Run
+from apieval.types import UNANSWERED, Decision, ItemResult, PartScore, Run, Score
 
 SCORE = "score"  # its name within a mark
 _EMPTY = "As on the leaderboard, COMET scores an unread reply as an empty translation, which can get more than 0."
@@ -56,69 +56,69 @@ def title(metric: str) -> str:
     return "COMET" if metric == COMET else "BERTScore"
 
 
-def segment(answer: Answer) -> str:
+def segment(score: Score) -> str:
     """A scorer's input, as one line of ASCII: the source, the answer and the reference. No answer is an empty one."""
-    item = answer.exchange.trial.item
+    item = score.completion.prompt.item
     source = item.question.encode(errors="replace").decode()
-    return json.dumps([source, *as_compared(answer.prediction, item.reference)])
+    return json.dumps([source, *as_compared(score.prediction, item.reference)])
 
 
-def answered(answers: Iterable[Answer]) -> list[Answer]:
-    return [answer for answer in answers if answer.status not in UNANSWERED]
+def answered(scores: Iterable[Score]) -> list[Score]:
+    return [score for score in scores if score.status not in UNANSWERED]
 
 
-def marked(run: Run, answers: Iterable[Answer], decisions: Mapping[str, Decision]) -> Iterable[Answer]:
+def marked(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision]) -> Iterable[Score]:
     """The answers, each with a mark for every score that the store has for it."""
     chosen = (decisions.get(scorer_key(run, metric)) for metric in wanted(run))
     scorers = [Scorer(*json.loads(each.detail)) for each in chosen if each]
 
-    def mark(answer: Answer) -> Answer:
-        scored = segment(answer)
+    def mark(score: Score) -> Score:
+        scored = segment(score)
         found = {scorer: decisions.get(scorer.key(scored)) for scorer in scorers}
-        marks = [Mark(by.metric, {SCORE: float(kept.detail)}, by.origin) for by, kept in found.items() if kept]
-        return replace(answer, marks=(*answer.marks, *marks))
+        parts = [PartScore(by.metric, {SCORE: float(kept.detail)}, by.origin) for by, kept in found.items() if kept]
+        return replace(score, parts=(*score.parts, *parts))
 
     if not scorers:
-        return answers
-    return [answer if answer.status in UNANSWERED else mark(answer) for answer in answers]
+        return scores
+    return [score if score.status in UNANSWERED else mark(score) for score in scores]
 
 
 @cache
-def measure(name: str) -> Measure:
-    def row(answer: Answer) -> Row:
+def metric(name: str) -> Metric:
+    def row(score: Score) -> Row:
         # Not 0, so that a score that was never computed cannot pass for a low one.
-        return (next((mark.scores[SCORE] for mark in answer.marks if mark.tag == name), math.nan),)
+        return (next((part.scores[SCORE] for part in score.parts if part.tag == name), math.nan),)
 
     other_comet = name.startswith(family(COMET)) and name != COMET  # many are not on a scale of 0 to 1
-    return Measure(row, percent=not other_comet)
+    return Metric(row, percent=not other_comet)
 
 
-def as_scored(run: Run, outcomes: Sequence[Outcome]) -> Run:
+def as_scored(run: Run, item_results: Sequence[ItemResult]) -> Run:
     """The run with those of its metrics that every answer has a score for, and a note on each neural one."""
     if not wanted(run):
         return run
-    answers = answered(answer for outcome in outcomes for answer in outcome.answers)
-    if not answers:
+    scores = answered(score for item_result in item_results for score in item_result.scores)
+    if not scores:
         return run
     metrics, notes = [], []
     for metric in run.metrics:
         if metric not in NEURAL:
             metrics.append(metric)
             continue
-        marks = [mark for answer in answers for mark in answer.marks if mark.tag.startswith(family(metric))]
-        if len(marks) == len(answers):
-            metrics.append(marks[0].tag)
-            notes.append(_origin_note(metric, marks[0]))
-            if metric == COMET and not all(answer.prediction for answer in answers):
+        parts = [part for score in scores for part in score.parts if part.tag.startswith(family(metric))]
+        if len(parts) == len(scores):
+            metrics.append(parts[0].tag)
+            notes.append(_origin_note(metric, parts[0]))
+            if metric == COMET and not all(score.prediction for score in scores):
                 notes.append(_EMPTY)
         else:
-            notes.append(_missing_note(metric, len(marks), len(answers), is_main=metric == run.metrics[0]))
+            notes.append(_missing_note(metric, len(parts), len(scores), is_main=metric == run.metrics[0]))
     return replace(run, metrics=tuple(metrics), notes=tuple(dict.fromkeys([*run.notes, *notes])))
 
 
-def _origin_note(metric: str, mark: Mark) -> str:
-    note = f"{title(metric)} is from {mark.detail}."
-    if mark.tag == metric:
+def _origin_note(metric: str, part: PartScore) -> str:
+    note = f"{title(metric)} is from {part.detail}."
+    if part.tag == metric:
         return note
     return f"{note} The leaderboard computes {metric} another way, so the two are not comparable."
 

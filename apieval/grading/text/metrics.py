@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from apieval.extras import extra
-from apieval.types import Metric
+from apieval.types import TextMetric
 
 if TYPE_CHECKING:
     import numpy as np
@@ -89,9 +89,9 @@ def _sacrebleu(name: str) -> Any:
     return library.BLEU() if name == "bleu_en" else library.CHRF()
 
 
-def _corpus_metric(name: str) -> Metric:
+def _corpus_metric(name: str) -> TextMetric:
     """Rows are n-gram counts, summed over the corpus, as in sacreBLEU's own significance tests."""
-    return Metric(
+    return TextMetric(
         _normalised(lambda text, gold: tuple(_sacrebleu(name)._extract_corpus_statistics([text], [[gold]])[0])),
         lambda rows: float(_sacrebleu(name)._compute_score_from_stats(rows.sum(axis=0).tolist()).score) / 100,
     )
@@ -108,13 +108,13 @@ def _rouge(name: str, prediction: str, reference: str) -> tuple[float]:
     return (float(_rouge_scorer(name).score(reference, prediction)[name].fmeasure),)
 
 
-METRICS: dict[str, Metric] = {
-    "exact_match": Metric(_normalised(_exact_match), binary=True),
-    "char_f1": Metric(_normalised(_char_f1)),
-    "set_f1": Metric(_normalised(_set_f1)),
-    "pearson": Metric(_normalised(_numbers), _pearson, percent=False),
-    "spearman": Metric(_normalised(_numbers), _spearman, percent=False),
-    **{name: Metric(_normalised(partial(_rouge, name))) for name in ("rouge1", "rouge2", "rougeLsum")},
+METRICS: dict[str, TextMetric] = {
+    "exact_match": TextMetric(_normalised(_exact_match), binary=True),
+    "char_f1": TextMetric(_normalised(_char_f1)),
+    "set_f1": TextMetric(_normalised(_set_f1)),
+    "pearson": TextMetric(_normalised(_numbers), _pearson, percent=False),
+    "spearman": TextMetric(_normalised(_numbers), _spearman, percent=False),
+    **{name: TextMetric(_normalised(partial(_rouge, name))) for name in ("rouge1", "rouge2", "rougeLsum")},
     **{name: _corpus_metric(name) for name in ("bleu_ja", "bleu_en", "chrf")},
 }
 

@@ -37,9 +37,9 @@ def render(results: Iterable[Result], *, text: bool = True) -> bytes:
         del result  # or it would stay in memory while the next one is read
 
     summaries = [each.summary for each in entrants]
-    sheets = {each.sheet.run.id: each.sheet for each in entrants}
+    scored_runs = {each.item_scores.run.id: each.item_scores for each in entrants}
     ranked = standings(summaries)
-    benchmarks = [boards.board(rows, sheets) for rows in ranked.values()]
+    benchmarks = [boards.board(rows, scored_runs) for rows in ranked.values()]
     names = [benchmark["name"] for benchmark in benchmarks]
     report = {
         "text": text,

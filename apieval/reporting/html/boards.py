@@ -18,7 +18,7 @@ _AS_THEY_ARE = (
 )
 
 
-def board(rows: Sequence[Standing], sheets: Mapping[str, paired.Sheet]) -> Json:
+def board(rows: Sequence[Standing], scored_runs: Mapping[str, paired.ItemScores]) -> Json:
     """One benchmark's leaderboard."""
     first = rows[0].summary
     return {
@@ -26,11 +26,12 @@ def board(rows: Sequence[Standing], sheets: Mapping[str, paired.Sheet]) -> Json:
         "name": title_of(rows),
         "metric": first["score"]["metric"],
         "percent": first["score"]["percent"],
-        "language": sheets[first["run"]].run.language,
+        "language": scored_runs[first["run"]].run.language,
         "runs": [
-            _run(row, sheets[row.summary["run"]].run.notes) | {"rival": _rival(rows, at)} for at, row in enumerate(rows)
+            _run(row, scored_runs[row.summary["run"]].run.notes) | {"rival": _rival(rows, at)}
+            for at, row in enumerate(rows)
         ],
-        "gaps": list(_gaps(rows, sheets)),
+        "gaps": list(_gaps(rows, scored_runs)),
     }
 
 
@@ -80,9 +81,9 @@ def _rival(rows: Sequence[Standing], at: int) -> int | None:
     return at + 1 if has_next else None
 
 
-def _gaps(rows: Sequence[Standing], sheets: Mapping[str, paired.Sheet]) -> Iterator[Json]:
+def _gaps(rows: Sequence[Standing], scored_runs: Mapping[str, paired.ItemScores]) -> Iterator[Json]:
     """The paired tests, each with the places of its two runs."""
-    own = [sheets[row.summary["run"]] for row in rows]
+    own = [scored_runs[row.summary["run"]] for row in rows]
     ranked = [row.summary["score"]["value"] or 0.0 for row in rows if not row.flags]
     for upper in range(len(rows)):
         below = range(upper + 1, len(rows))

@@ -10,7 +10,7 @@ from apieval.grading.outcomes import TIE, ballot, by_rotation
 from apieval.reporting import exports
 from apieval.reporting.html.packs import Packs
 from apieval.scoring import metrics
-from apieval.types import ANSWER, UNANSWERED, Answer, Item, Json, Outcome, Result
+from apieval.types import ANSWER, UNANSWERED, Item, ItemResult, Json, Result, Score
 
 BRIEF = 24  # characters of a free-text answer that the list of questions shows
 LONGEST_ANSWER = 80  # characters; a longer one is better read where the reply highlights it
@@ -44,14 +44,14 @@ class _Marking:
         self._measure = metrics.headline(result.run)
         self.in_parts = bool(result.figures.tags or result.run.rubric)  # by instruction, or by turn
 
-    def score(self, answer: Answer) -> float | None:
+    def score(self, score: Score) -> float | None:
         """None where an answer is only correct or wrong, or where the metric is one of the whole set, as BLEU is."""
-        if self._measure.verdicts or answer.status in UNANSWERED:
+        if self._measure.verdicts or score.status in UNANSWERED:
             return None
         if self.in_parts:
-            scores = [score for score in _part_scores(answer) if score is not None]
+            scores = [value for value in _part_scores(score) if value is not None]
         else:
-            scores = [] if self._measure.statistic else [self._measure.row(answer)[0]]
+            scores = [] if self._measure.statistic else [self._measure.row(score)[0]]
         return round(fmean(scores), 3) if scores and all(map(math.isfinite, scores)) else None
 
 
@@ -79,12 +79,12 @@ class Questions:
         if result.run.id in self._runs:
             return
         marking = _Marking(result)
-        outcomes = sorted(result.outcomes, key=lambda outcome: _listed(outcome.item))
+        item_results = sorted(result.item_results, key=lambda item_result: _listed(item_result.item))
         verdicts = {
-            _number(self._items, outcome.item): _number(self._verdicts, self._verdict(outcome, marking))
-            for outcome in outcomes
+            _number(self._items, item_result.item): _number(self._verdicts, self._verdict(item_result, marking))
+            for item_result in item_results
         }
-        self._runs[result.run.id] = _Replies(verdicts, self._packs.shelve(map(self._readings, outcomes)))
+        self._runs[result.run.id] = _Replies(verdicts, self._packs.shelve(map(self._readings, item_results)))
 
     def index(self) -> Json:
         """Every shelf is in the order of `questions`. A run's leaves out those that it did not ask."""
@@ -107,50 +107,50 @@ class Questions:
             },
         }
 
-    def _verdict(self, outcome: Outcome, marking: _Marking) -> _Verdict:
-        answer, cast = outcome.answer, ballot(outcome.answer)
+    def _verdict(self, item_result: ItemResult, marking: _Marking) -> _Verdict:
+        score, cast = item_result.score, ballot(item_result.score)
         # A reply that is marked part by part has no one answer to set against another run's.
         same = None if cast is None or marking.in_parts else _number(self._answers, cast)
-        ballots = {ballot(each) for each in outcome.answers if each.status not in UNANSWERED}
+        ballots = {ballot(each) for each in item_result.scores if each.status not in UNANSWERED}
         return _Verdict(
-            status=outcome.status,
-            brief=_parts_in_brief(answer) if marking.in_parts else self._given(answer)[:BRIEF],
+            status=item_result.status,
+            brief=_parts_in_brief(score) if marking.in_parts else self._given(score)[:BRIEF],
             answer=same,
-            score=marking.score(answer),
+            score=marking.score(score),
             varies=len(ballots) > 1,
-            tied=answer.rule == TIE,
+            tied=score.rule == TIE,
         )
 
-    def _given(self, answer: Answer) -> str:
+    def _given(self, score: Score) -> str:
         """The answer, with options under their original labels."""
-        item = answer.exchange.trial.item
-        if answer.choice is not None:
-            return own_labels(item)[answer.choice]
-        return answer.prediction if self._text or item.choices else ""
+        item = score.completion.prompt.item
+        if score.choice is not None:
+            return own_labels(item)[score.choice]
+        return score.prediction if self._text or item.choices else ""
 
-    def _readings(self, outcome: Outcome) -> list[Json]:
+    def _readings(self, item_result: ItemResult) -> list[Json]:
         """Every rotation and sample. The one that stands for the question is first."""
-        first = outcome.answer.exchange
-        readings = [self._reading(answer) for answer in outcome.answers]
-        if outcome.answer.rule == TIE:
-            voters = {id(answer) for answer in by_rotation(outcome.answers)[0]}
-            for answer, reading in zip(outcome.answers, readings, strict=True):
-                reading["voted"] = id(answer) in voters and ballot(answer) is not None
-        leading = next(at for at, answer in enumerate(outcome.answers) if answer.exchange is first)
+        first = item_result.score.completion
+        readings = [self._reading(score) for score in item_result.scores]
+        if item_result.score.rule == TIE:
+            voters = {id(score) for score in by_rotation(item_result.scores)[0]}
+            for score, reading in zip(item_result.scores, readings, strict=True):
+                reading["voted"] = id(score) in voters and ballot(score) is not None
+        leading = next(at for at, score in enumerate(item_result.scores) if score.completion is first)
         return [readings.pop(leading), *readings]
 
-    def _reading(self, answer: Answer) -> Json:
-        whole = exports.reading(answer)
+    def _reading(self, score: Score) -> Json:
+        whole = exports.reading(score)
         kept = {key: whole[key] for key in _WORDLESS}
-        kept["fallback"] = answer.exchange.route.fallback or None
-        kept["marks"] = [(mark if self._text else mark._replace(detail=""))._asdict() for mark in answer.marks] or None
-        if not answer.marks and 0 < len(given := self._given(answer)) <= LONGEST_ANSWER:
+        kept["fallback"] = score.completion.config.fallback or None
+        kept["marks"] = [(part if self._text else part._replace(detail=""))._asdict() for part in score.parts] or None
+        if not score.parts and 0 < len(given := self._given(score)) <= LONGEST_ANSWER:
             kept["answer"] = given
-        if whole["order"] != list(own_labels(answer.exchange.trial.item)):
+        if whole["order"] != list(own_labels(score.completion.prompt.item)):
             kept["order"] = whole["order"]
         if self._text:
             kept |= {key: whole[key] for key in _WORDS}
-            kept["span"] = _span(answer.span, whole["reply"])
+            kept["span"] = _span(score.span, whole["reply"])
             # The judge's prompt only repeats the conversation, and its reasons are in the marks.
             turns = [each for each in whole["follow_ups"] or () if each["role"] == ANSWER]
             kept["turns"] = [{key: turn[key] for key in ("reply", "reasoning", "message")} for turn in turns] or None
@@ -176,13 +176,13 @@ def _span(span: tuple[int, int] | None, reply: str | None) -> list[int] | None:
     return [len(reply[:end].encode("utf-16-le", "surrogatepass")) // 2 for end in span]
 
 
-def _part_scores(answer: Answer) -> list[float | None]:
+def _part_scores(score: Score) -> list[float | None]:
     """Each part's score under its first way of marking, which is the main one."""
-    return [next(iter(mark.scores.values()), None) for mark in answer.marks]
+    return [next(iter(part.scores.values()), None) for part in score.parts]
 
 
-def _parts_in_brief(answer: Answer) -> str:
-    scores = _part_scores(answer)
-    if scores and all(isinstance(score, bool) for score in scores):
+def _parts_in_brief(score: Score) -> str:
+    scores = _part_scores(score)
+    if scores and all(isinstance(value, bool) for value in scores):
         return f"{scores.count(True)}/{len(scores)}"
-    return " · ".join("–" if score is None else f"{score:.3g}" for score in scores)
+    return " · ".join("–" if value is None else f"{value:.3g}" for value in scores)

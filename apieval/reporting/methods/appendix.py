@@ -16,7 +16,7 @@ from apieval.reporting.naming import parameter, without_folder
 from apieval.reporting.notes import Note
 from apieval.scoring import metrics
 from apieval.scoring.remarks import UNREAD
-from apieval.types import ANSWER, JUDGE, Benchmark, Route
+from apieval.types import ANSWER, JUDGE, Benchmark, ModelConfig
 from apieval.version import __version__
 from apieval.words import plural, some
 
@@ -107,30 +107,30 @@ def _models(runs: Sequence[Measured]) -> Iterator[Block]:
     items = []
     for name, own in grouped(runs, attrgetter("model")).items():
         served = sum((Counter(each.summary["served_models"]) for each in own), Counter[str]())
-        sentences = [f"{_reached(own[0].run.routes[0])}.", _served(served)]
+        sentences = [f"{_reached(own[0].run.configs[0])}.", _served(served)]
         if days(own) not in ("", days(runs)):
             sentences.append(f"Replies were received {days(own)}.")
-        sentences += [_parameters(own), variants(own, _by_subject), variants(own, _other_routes)]
+        sentences += [_parameters(own), variants(own, _by_subject), variants(own, _other_configs)]
         items.append(Paragraph(" ".join(filter(None, sentences)), f"{name}."))
     yield Bullets(items)
     yield Paragraph("A parameter that is not listed was left to the server's default.")
 
 
-def _reached(route: Route) -> str:
+def _reached(config: ModelConfig) -> str:
     """A private address is not the reader's business, so only a provider's own is given."""
-    model, preset = without_folder(route.model), catalog.presets().get(route.provider)
-    revision = f", revision {route.revision}" if route.revision else ""
+    model, preset = without_folder(config.model), catalog.presets().get(config.provider)
+    revision = f", revision {config.revision}" if config.revision else ""
     if preset is None:
-        return f"Replies of {model}, made elsewhere and imported from: {route.endpoint}"
-    if route.endpoint == preset.base_url:
-        return f"{model}{revision}, through {route.endpoint}"
-    if not route.endpoint.startswith("http"):
-        engine, _, command = route.endpoint.partition(":")
+        return f"Replies of {model}, made elsewhere and imported from: {config.endpoint}"
+    if config.endpoint == preset.base_url:
+        return f"{model}{revision}, through {config.endpoint}"
+    if not config.endpoint.startswith("http"):
+        engine, _, command = config.endpoint.partition(":")
         _, dash, options = command.partition(" --")
         return (
             f"{model}{revision}, served locally by {engine}{without_folders(f' with{dash}{options}' if dash else '')}"
         )
-    return f"{model}{revision}, at a custom address (provider {route.provider})"
+    return f"{model}{revision}, at a custom address (provider {config.provider})"
 
 
 def _served(served: Counter[str]) -> str:
@@ -140,20 +140,20 @@ def _served(served: Counter[str]) -> str:
     return f"The replies name the model {without_folder(*served)}." if served else ""
 
 
-def _listed(route: Route) -> list[str]:
-    words = [parameter(name, value) for name, value in route.params.items() if value is not None]
-    if route.params.get("system", "") is None:
+def _listed(config: ModelConfig) -> list[str]:
+    words = [parameter(name, value) for name, value in config.params.items() if value is not None]
+    if config.params.get("system", "") is None:
         words.append("the system message within the first user message")
     return words
 
 
 def _parameters(runs: Sequence[Measured]) -> str:
-    first = _listed(runs[0].run.routes[0])
-    shared = [word for word in first if all(word in _listed(each.run.routes[0]) for each in runs)]
+    first = _listed(runs[0].run.configs[0])
+    shared = [word for word in first if all(word in _listed(each.run.configs[0]) for each in runs)]
     verb = "Recorded" if runs[0].imported else "Sent"
 
     def rest(each: Measured) -> str:
-        return ", ".join(word for word in _listed(each.run.routes[0]) if word not in shared)
+        return ", ".join(word for word in _listed(each.run.configs[0]) if word not in shared)
 
     own = [f"{words} for {scope(group, runs)}" for words, group in grouped(runs, rest).items() if words]
     if not (shared or own):
@@ -163,25 +163,25 @@ def _parameters(runs: Sequence[Measured]) -> str:
 
 def _by_subject(each: Measured) -> str:
     subjects: dict[str, list[str]] = {}
-    for subject, changes in each.run.routes[0].by_subject.items():
+    for subject, changes in each.run.configs[0].by_subject.items():
         words = [f"no {name}" if value is None else parameter(name, value) for name, value in changes.items()]
         subjects.setdefault(", ".join(words), []).append(subject)
     changed = "; ".join(f"{words} in {', '.join(names)}" for words, names in subjects.items())
     return f"By subject: {changed}" if changed else ""
 
 
-def _other_routes(each: Measured) -> str:
+def _other_configs(each: Measured) -> str:
     sentences = []
-    for route in each.run.routes[1:]:
-        if route.longer and not route.fallback and route.role == ANSWER:
+    for config in each.run.configs[1:]:
+        if config.longer and not config.fallback and config.role == ANSWER:
             what = (
                 "Any reply that was cut off after thinking"
-                if route.cap_origin == "benchmark"
+                if config.cap_origin == "benchmark"
                 else "Any reply that was cut off"
             )
-            sentences.append(f"{what} was asked again with an output cap of {route.cap:,}")
-        elif route.fallback and not route.longer:
-            sentences.append(f"The fallback was {_reached(route)}, with {', '.join(_listed(route))}")
+            sentences.append(f"{what} was asked again with an output cap of {config.cap:,}")
+        elif config.fallback and not config.longer:
+            sentences.append(f"The fallback was {_reached(config)}, with {', '.join(_listed(config))}")
     return ". ".join(sentences)
 
 
@@ -205,8 +205,8 @@ def _judges(runs: Sequence[Measured]) -> Iterator[Block]:
 
 
 def _judge(each: Measured) -> str:
-    route = each.run.roles[JUDGE]
-    return f"The judge was {_reached(route)}. Sent with {', '.join(_listed(route))}."
+    config = each.run.roles[JUDGE]
+    return f"The judge was {_reached(config)}. Sent with {', '.join(_listed(config))}."
 
 
 def _lead(own: Sequence[Measured], runs: Sequence[Measured]) -> str:
@@ -236,7 +236,7 @@ def _reading(runs: Sequence[Measured]) -> Iterator[Block]:
 
 
 def _how_read(each: Measured) -> str:
-    words = wording.METHODS.get(each.run.routes[0].method) or wording.KINDS.get(each.run.kind, "")
+    words = wording.METHODS.get(each.run.configs[0].method) or wording.TASKS.get(each.run.task, "")
     return f"{words} {wording.PENALTY}" if "mean grade without the penalty" in each.run.metrics else words
 
 
@@ -257,10 +257,10 @@ def _intervals(runs: Sequence[Measured]) -> Iterator[Block]:
 def _interval(each: Measured) -> str:
     if each.summary["score"]["low"] is None:
         return wording.NO_INTERVAL
-    measure = metrics.headline(each.run)
+    metric = metrics.headline(each.run)
     if each.summary["interval"] == "margin":
-        return wording.WILSON if metrics.is_plain_mean(measure) else wording.JACKKNIFE
-    return wording.WILSON if metrics.is_stratified(measure, finite=False) else wording.BOOTSTRAP
+        return wording.WILSON if metrics.is_plain_mean(metric) else wording.JACKKNIFE
+    return wording.WILSON if metrics.is_stratified(metric, finite=False) else wording.BOOTSTRAP
 
 
 def _caveats(runs: Sequence[Measured], *, text: bool) -> Iterator[Block]:

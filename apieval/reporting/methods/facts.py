@@ -10,7 +10,7 @@ from apieval.groups import grouped
 from apieval.reporting import naming
 from apieval.reporting.naming import without_folder
 from apieval.scoring.provenance import is_imported
-from apieval.types import Json, Result, Run, Trial
+from apieval.types import Json, Prompt, Result, Run
 
 CANDIDATES = 50  # the first questions of a run, of which the shortest is shown
 _MODEL_IDENTITY = attrgetter("endpoint", "provider", "model", "revision")
@@ -22,7 +22,7 @@ class Measured:
     run: Run
     summary: Json
     period: tuple[int, int] | None  # when its first and last replies were stored
-    shown: Trial  # the question that stands for its prompt
+    shown: Prompt  # the question that stands for its prompt
     instructions: Sequence[str]  # every wording of the task, where subjects have their own
     scorers: Sequence[str]  # the neural models that scored its replies
     model: str = ""  # what the appendix calls its model
@@ -35,18 +35,23 @@ class Measured:
 
 
 def measured(result: Result, period: tuple[int, int] | None) -> Measured:
-    trials = [outcome.answers[0].exchange.trial for outcome in result.outcomes[:CANDIDATES]]
-    shown = min(trials, key=lambda trial: len(trial.prompt))
-    instructions = dict.fromkeys(outcome.item.instruction for outcome in result.outcomes)
-    marks = (mark for outcome in result.outcomes for mark in outcome.answer.marks if mark.tag in result.run.metrics)
-    scorers = dict.fromkeys(f"{mark.tag}: {mark.detail}" for mark in marks if mark.detail)
+    prompts = [item_result.scores[0].completion.prompt for item_result in result.item_results[:CANDIDATES]]
+    shown = min(prompts, key=lambda prompt: len(prompt.text))
+    instructions = dict.fromkeys(item_result.item.instruction for item_result in result.item_results)
+    parts = (
+        part
+        for item_result in result.item_results
+        for part in item_result.score.parts
+        if part.tag in result.run.metrics
+    )
+    scorers = dict.fromkeys(f"{part.tag}: {part.detail}" for part in parts if part.detail)
     return Measured(result.run, result.summary, period, shown, list(filter(None, instructions)), list(scorers))
 
 
 def named(runs: Sequence[Measured]) -> list[Measured]:
     """With names that tell every two runs apart."""
     runs = list({each.run.id: each for each in runs}.values())
-    models = _names(runs, _model, lambda each: _MODEL_IDENTITY(each.run.routes[0]))
+    models = _names(runs, _model, lambda each: _MODEL_IDENTITY(each.run.configs[0]))
     benchmarks = _names(runs, _benchmark, lambda each: each.run.data_hash)
     columns = naming.qualified(benchmarks, [[naming.protocol(each.summary)] for each in runs])
     cells = list(zip(models, columns, strict=True))
@@ -60,7 +65,7 @@ def named(runs: Sequence[Measured]) -> list[Measured]:
 
 
 def _model(each: Measured) -> str:
-    return each.run.label or without_folder(each.run.routes[0].model)
+    return each.run.label or without_folder(each.run.configs[0].model)
 
 
 def _benchmark(each: Measured) -> str:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from apieval.grading.judged import rubrics
 from apieval.groups import grouped
+from apieval.importing.storing import NO_PROMPT
 from apieval.planning.templates import NAMES
 from apieval.reporting.methods.document import Block, Heading, Paragraph, Verbatim
 from apieval.reporting.methods.facts import Measured, scope
-from apieval.running.importing.storing import NO_PROMPT
 from apieval.types import Item, Rubric
 from apieval.words import plural
 
@@ -49,13 +49,13 @@ def prompts(runs: Sequence[Measured], *, text: bool) -> Iterator[Block]:
 
 
 def _way(each: Measured) -> tuple[object, ...]:
-    run, route = each.run, each.run.routes[0]
+    run, config = each.run, each.run.configs[0]
     asked = (run.prompt, run.prompt_hash, run.shots, run.system, run.rotate, run.samples)
-    return each.benchmark, *asked, route.method, route.wire == "completions"
+    return each.benchmark, *asked, config.method, config.api_format == "completions"
 
 
 def _outline(each: Measured, *, withheld: bool) -> str:
-    run, route, trial = each.run, each.run.routes[0], each.shown
+    run, config, prompt = each.run, each.run.configs[0], each.shown
     sentences = [
         "As recorded in the imported files." if each.imported else f"Prompt {run.prompt} (hash {run.prompt_hash})."
     ]
@@ -67,9 +67,9 @@ def _outline(each: Measured, *, withheld: bool) -> str:
         )
     else:
         sentences.append(f"{plural(run.shots, 'example')} came first, within the text.")
-    if route.wire == "completions":
+    if config.api_format == "completions":
         sentences.append("The messages were joined into one text, with no chat template.")
-    if trial.item.turns:
+    if prompt.item.turns:
         sentences.append("Each later turn was sent with the conversation so far.")
     if run.rotate:
         sentences.append("Every rotation of the options was asked. The score is that of the original order.")
@@ -86,9 +86,9 @@ def _has_example_turns(each: Measured) -> bool:
 
 
 def _messages(each: Measured, *, withheld: bool) -> Iterator[tuple[str, str]]:
-    run, trial = each.run, each.shown
-    system = [message.text for message in trial.prefix if message.role == "system"]
-    turns = [message.text for message in trial.prefix if message.role != "system"]
+    run, prompt = each.run, each.shown
+    system = [message.text for message in prompt.prefix if message.role == "system"]
+    turns = [message.text for message in prompt.prefix if message.role != "system"]
     # A user's template, or another tool, may have put the examples anywhere.
     is_ours = run.prompt in NAMES or run.prompt == f"{run.shots}-shot"
     if withheld and not turns and not is_ours and (run.shots or each.imported):
@@ -100,13 +100,13 @@ def _messages(each: Measured, *, withheld: bool) -> Iterator[tuple[str, str]]:
         yield "First example", _clipped(turns[0])
         yield "Its reply", _clipped(turns[1])
     if withheld:
-        lead = "{examples}\n" if run.shots and not turns else trial.lead
-        yield "A question", lead + _blanked(trial.prompt, trial.item)
+        lead = "{examples}\n" if run.shots and not turns else prompt.lead
+        yield "A question", lead + _blanked(prompt.text, prompt.item)
     else:
-        lead = _clipped(trial.lead) if run.shots else trial.lead
-        yield f"Question {trial.item.id}", lead + _clipped(trial.prompt)
-    others = [each for each in each.instructions if each != trial.item.instruction]
-    if others and not withheld and any(trial.item.instruction in message.text for message in trial.messages):
+        lead = _clipped(prompt.lead) if run.shots else prompt.lead
+        yield f"Question {prompt.item.id}", lead + _clipped(prompt.text)
+    others = [each for each in each.instructions if each != prompt.item.instruction]
+    if others and not withheld and any(prompt.item.instruction in message.text for message in prompt.messages):
         yield "Other questions have one of these instructions in place of this one's", _clipped("\n".join(others))
 
 

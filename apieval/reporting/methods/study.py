@@ -15,8 +15,8 @@ from apieval.errors import UsageError
 from apieval.jsontext import utf8
 from apieval.redaction import MASK
 from apieval.reporting.console import safe
-from apieval.running.repeating import Repeat
 from apieval.settings import pairs
+from apieval.study.reproduce import Repeat
 from apieval.types import Json
 from apieval.version import __version__
 from apieval.words import plural, some

@@ -2,7 +2,7 @@
 
 from apieval.scoring.statistics import RESAMPLES
 
-KINDS = {
+TASKS = {
     "choice": (
         "Fixed rules read the option that a reply commits to, by its label or its text. Thinking is set aside first. "
         "No model helps to read a reply, and no option is guessed."

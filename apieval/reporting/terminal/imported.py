@@ -6,7 +6,7 @@ from apieval.reporting.console import out, safe
 from apieval.reporting.figures import NONE, figure
 from apieval.reporting.terminal.layout import Fact, as_json, counted, grid
 from apieval.scoring.provenance import Origins
-from apieval.types import Json, Outcome
+from apieval.types import ItemResult, Json
 
 _MOST_KINDS = 5
 
@@ -44,12 +44,12 @@ def show_verdicts(summary: Json) -> None:
     grid(("Source", "What it read", "Ours", "Our rule", "Replies"), rows, left=4)
 
 
-def show_origins(outcome: Outcome, origins: Origins) -> None:
+def show_origins(item_result: ItemResult, origins: Origins) -> None:
     """The source's verdict on each of a question's replies."""
-    for answer in outcome.answers:
-        trial = answer.exchange.trial
-        origin = origins.get(trial)
+    for score in item_result.scores:
+        prompt = score.completion.prompt
+        origin = origins.get(prompt)
         if origin and origin.correct is not None:
-            sample = f", sample {trial.sample + 1}" if len(outcome.answers) > 1 else ""
+            sample = f", sample {prompt.sample + 1}" if len(item_result.scores) > 1 else ""
             read = "" if origin.answer is None else f": read as {origin.answer or 'no answer'}"
             out.print(safe(f"→ the source{sample}: {'correct' if origin.correct else 'wrong'}{read}"), soft_wrap=True)

@@ -10,7 +10,7 @@ from apieval.grading.labels import expected, given, shown
 from apieval.grading.outcomes import by_rotation
 from apieval.reporting.console import out, safe
 from apieval.reporting.terminal.layout import grid, heading
-from apieval.types import ANSWER, GRADED, Answer, Json, Mark, Message, Outcome, Reply, Trial
+from apieval.types import ANSWER, GRADED, ItemResult, Json, Message, PartScore, Prompt, Reply, Score
 from apieval.words import plural
 
 _MOST_CHANGES = 10
@@ -40,50 +40,50 @@ def show_changes(changes: Json) -> None:
         out.print(f"and {len(items) - len(rows):,} more, which --json lists")
 
 
-def show_outcome(outcome: Outcome, *, details: bool = False) -> None:
+def show_item_result(item_result: ItemResult, *, details: bool = False) -> None:
     """A question as it was sent, and its reply with the span that was read between ⟦ and ⟧.
 
     Without `details`, examples and the middle of a long reply are folded, and other replies are only counted.
     """
-    heading(f"━━ {outcome.item.id}: {outcome.status} ━━")
-    first, *others = outcome.answers
-    _show_prompt(first.exchange.trial, details=details)
-    numbered = outcome.answers[-1].exchange.trial.sample > 0
+    heading(f"━━ {item_result.item.id}: {item_result.status} ━━")
+    first, *others = item_result.scores
+    _show_prompt(first.completion.prompt, details=details)
+    numbered = item_result.scores[-1].completion.prompt.sample > 0
     # A tied vote has no reply of its own.
-    standing = next((each for each in outcome.answers if each.exchange is outcome.answer.exchange), first)
-    for answer in outcome.answers if details else [standing]:
-        _show_answer(answer, numbered=numbered, details=details)
+    standing = next((each for each in item_result.scores if each.completion is item_result.score.completion), first)
+    for score in item_result.scores if details else [standing]:
+        _show_answer(score, numbered=numbered, details=details)
     if others and not details:
-        _show_all_briefly(outcome.answers)
+        _show_all_briefly(item_result.scores)
     if others:
-        heading(f"In all, {_reading(outcome.answer)}")
+        heading(f"In all, {_reading(item_result.score)}")
 
 
-def _show_all_briefly(answers: Sequence[Answer]) -> None:
-    out.print(f"[all {len(answers)} replies]", style="dim")
-    for samples in by_rotation(answers):
+def _show_all_briefly(scores: Sequence[Score]) -> None:
+    out.print(f"[all {len(scores)} replies]", style="dim")
+    for samples in by_rotation(scores):
         readings = Counter(each.status + f" ({_shortened(given(each))})" * bool(given(each)) for each in samples)
         words = ", ".join(f"{count} {reading}" for reading, count in readings.most_common())
-        order = _order(samples[0].exchange.trial)
+        order = _order(samples[0].completion.prompt)
         out.print(safe(f"order {order}: {words}" if order else words), soft_wrap=True)
 
 
-def _show_prompt(trial: Trial, *, details: bool) -> None:
-    messages = list(trial.messages)
+def _show_prompt(prompt: Prompt, *, details: bool) -> None:
+    messages = list(prompt.messages)
     if not details:
-        system = [message for message in trial.prefix if message.role == "system"]
-        question = _from_question(trial)
-        if len(system) < len(trial.prefix) or question != messages[-1].text:
+        system = [message for message in prompt.prefix if message.role == "system"]
+        question = _from_question(prompt)
+        if len(system) < len(prompt.prefix) or question != messages[-1].text:
             out.print("(The prompt's start, such as examples, is folded: --details shows it.)", style="dim")
         messages = [*system, Message("user", question)]
     for message in messages:
         _block(message.role, Text(safe(message.text)))
 
 
-def _from_question(trial: Trial) -> str:
+def _from_question(prompt: Prompt) -> str:
     """The last message, less any examples that are laid out in it. An imported prompt does not mark their end."""
-    text = trial.lead + trial.prompt
-    start = len(trial.lead) or text.rfind((trial.item.passage or trial.item.question).strip())
+    text = prompt.lead + prompt.text
+    start = len(prompt.lead) or text.rfind((prompt.item.passage or prompt.item.question).strip())
     opening = text[: max(start, 0)]
     return text[opening.rfind("\n") + 1 :] if opening.count("\n") > _MOST_LINES else text
 
@@ -109,30 +109,30 @@ def _block(title: str, text: Text) -> None:
     out.print(text, soft_wrap=True)
 
 
-def _order(trial: Trial) -> str:
-    labels, order = shown(trial)
+def _order(prompt: Prompt) -> str:
+    labels, order = shown(prompt)
     return " ".join(labels[at] for at in order)
 
 
-def _show_answer(answer: Answer, *, numbered: bool, details: bool) -> None:
-    exchange = answer.exchange
-    reply = exchange.reply
+def _show_answer(score: Score, *, numbered: bool, details: bool) -> None:
+    completion = score.completion
+    reply = completion.reply
     title = ["reply" if reply else "no reply"]
     if numbered:
-        title.append(f"sample {exchange.trial.sample + 1}")
-    if list(exchange.trial.order) != sorted(exchange.trial.order):
-        title.append(f"options in the order {_order(exchange.trial)} of those above")
+        title.append(f"sample {completion.prompt.sample + 1}")
+    if list(completion.prompt.order) != sorted(completion.prompt.order):
+        title.append(f"options in the order {_order(completion.prompt)} of those above")
     if reply and reply.stop != "end":
         title.append("cut off" if reply.stop == "length" else "declined")
-    text = _marked(answer, reply) if reply else Text(safe(exchange.message))
+    text = _marked(score, reply) if reply else Text(safe(completion.message))
     _show_reply(", ".join(title), reply, text, details=details)
-    for turn in exchange.later:
-        if turn.trial.role == ANSWER:  # the judge's reasons are in the marks
-            _block(f"user, {turn.trial.step}", Text(safe(turn.trial.prompt)))
+    for turn in completion.later:
+        if turn.prompt.role == ANSWER:  # the judge's reasons are in the marks
+            _block(f"user, {turn.prompt.step}", Text(safe(turn.prompt.text)))
             text = Text(safe(turn.reply.text if turn.reply else turn.message))
             _show_reply("reply" if turn.reply else "no reply", turn.reply, text, details=details)
-    out.print(safe(f"→ {_reading(answer)}"), soft_wrap=True)
-    for line in filter(None, [answer.detail, *map(_mark, answer.marks)]):
+    out.print(safe(f"→ {_reading(score)}"), soft_wrap=True)
+    for line in filter(None, [score.detail, *map(_mark, score.parts)]):
         out.print(safe(f"  {line}"), soft_wrap=True)
 
 
@@ -143,39 +143,41 @@ def _show_reply(title: str, reply: Reply | None, text: Text, *, details: bool) -
         _block(name, block if details else _folded(block))
 
 
-def _mark(mark: Mark) -> str:
+def _mark(part: PartScore) -> str:
     def said(score: float) -> str:
         if isinstance(score, bool):
             return "met" if score else "NOT MET"
         return f"{score:g}"
 
-    scores = ", ".join(f"{name} {said(score)}" for name, score in mark.scores.items())
-    return f"{mark.tag}: " + ". ".join(filter(None, (scores, mark.detail)))
+    scores = ", ".join(f"{name} {said(score)}" for name, score in part.scores.items())
+    return f"{part.tag}: " + ". ".join(filter(None, (scores, part.detail)))
 
 
-def _marked(answer: Answer, reply: Reply) -> Text:
+def _marked(score: Score, reply: Reply) -> Text:
     if reply.loglikelihoods:
-        trial = answer.exchange.trial
-        options = zip(*shown(trial), reply.loglikelihoods, strict=False)
-        return Text(safe("\n".join(f"{score:9.3f}  {label}. {trial.item.choices[at]}" for label, at, score in options)))
-    if not answer.span:
+        prompt = score.completion.prompt
+        options = zip(*shown(prompt), reply.loglikelihoods, strict=False)
+        return Text(
+            safe("\n".join(f"{value:9.3f}  {label}. {prompt.item.choices[at]}" for label, at, value in options))
+        )
+    if not score.span:
         return Text(safe(reply.text))
-    start, end = answer.span
+    start, end = score.span
     marked = (f"⟦{safe(reply.text[start:end])}⟧", "bold reverse")
     return Text.assemble(safe(reply.text[:start]), marked, safe(reply.text[end:]))
 
 
-def _reading(answer: Answer) -> str:
-    item = answer.exchange.trial.item
-    if answer.exchange.later or item.turns:
+def _reading(score: Score) -> str:
+    item = score.completion.prompt.item
+    if score.completion.later or item.turns:
         references = enumerate((item.reference, *item.turn_references), 1)
-        return "\n  ".join([answer.status, *(f"reference {turn}: {text}" for turn, text in references if text)])
-    words = answer.status + (f": read as {given(answer)}" if given(answer) else "")
-    graded = answer.status in GRADED
-    if not (graded or given(answer)):
+        return "\n  ".join([score.status, *(f"reference {turn}: {text}" for turn, text in references if text)])
+    words = score.status + (f": read as {given(score)}" if given(score) else "")
+    graded = score.status in GRADED
+    if not (graded or given(score)):
         words += ": no answer"
-    if answer.rule:
-        words += f" ({'rule' if graded or given(answer) else 'reason'}: {answer.rule})"
-    if key := expected(answer):
+    if score.rule:
+        words += f" ({'rule' if graded or given(score) else 'reason'}: {score.rule})"
+    if key := expected(score):
         words += f"; the correct answer is {' or '.join((key, *item.alternatives))}"
     return words

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from apieval.reporting import naming
 from apieval.reporting.console import out, say, table, warn
 from apieval.reporting.figures import figure
-from apieval.running.listing import Entry, entries
-from apieval.running.remembering import Brief
+from apieval.rescoring.listing import Entry, entries
+from apieval.rescoring.score_cache import Brief
 from apieval.store import studies
 from apieval.store.database import Store
 from apieval.types import JUDGE, Json, Run
@@ -55,7 +55,7 @@ def _mark(brief: Brief) -> str:
 def _protocol(run: Run) -> list[str]:
     """In a result's words. Only grading shows whether samples were voted on, so here they are just counted."""
     record = {"shots": run.shots, "rotate": run.rotate, "samples": run.samples, "system": run.system}
-    asked: Json = {"prompt": run.prompt, "method": run.routes[0].method, "record": record, "samples": None}
+    asked: Json = {"prompt": run.prompt, "method": run.configs[0].method, "record": record, "samples": None}
     if judge := run.roles.get(JUDGE):
         asked["judge"] = {"model": judge.model}
     words = naming.protocol(asked) | {"samples": f"{run.samples} samples" if run.samples > 1 else ""}
@@ -63,11 +63,11 @@ def _protocol(run: Run) -> list[str]:
 
 
 def _cells(row: Entry, names: Sequence[str]) -> list[str]:
-    run, brief, route = row.run, row.brief, row.run.routes[0]
+    run, brief, config = row.run, row.brief, row.run.configs[0]
     how = ", ".join([naming.marked(run.benchmark_label or run.benchmark, run.edited), *_protocol(run)])
     score, questions = ("unreadable", "") if row.is_unreadable else (NOT_GRADED, NOT_GRADED)
     if brief:
         score = f"{_mark(brief)} {figure(brief.score.value, brief.score.percent)}\n{brief.score.metric}".lstrip()
         questions = f"{brief.answered:,}" + (f" of {brief.population:,}" if brief.answered < brief.population else "")
     when = row.updated.strftime("%Y-%m-%d %H:%M")
-    return [f"{run.id}\n{', '.join(names)}", f"{run.label or route.model}\n{how}", score, f"{questions}\n{when}"]
+    return [f"{run.id}\n{', '.join(names)}", f"{run.label or config.model}\n{how}", score, f"{questions}\n{when}"]

@@ -30,7 +30,7 @@ class Entrant:
     """All that the table needs of a run: about a megabyte for the largest."""
 
     summary: Json
-    sheet: paired.Sheet
+    item_scores: paired.ItemScores
 
 
 @dataclass(eq=False)
@@ -99,17 +99,17 @@ def _runs(cells: Iterable[_Cell | None]) -> list[Json]:
     return [cell.entrant.summary for cell in cells if cell and cell.entrant]
 
 
-def _sheet(cell: _Cell) -> paired.Sheet:
+def _sheet(cell: _Cell) -> paired.ItemScores:
     assert cell.entrant
-    return cell.entrant.sheet
+    return cell.entrant.item_scores
 
 
 def _is_japanese(each: Entrant) -> bool:
-    return bool(category(each.summary["benchmark"])) or each.sheet.run.language == "ja"
+    return bool(category(each.summary["benchmark"])) or each.item_scores.run.language == "ja"
 
 
 def _cells(standings: dict[tuple[int, int], Standing], by_id: dict[str, Entrant]) -> dict[tuple[int, int], _Cell]:
-    asked = {run: each.sheet.ids for run, each in by_id.items()}
+    asked = {run: each.item_scores.ids for run, each in by_id.items()}
     excuses: dict[str, dict[str, Note]] = {}
     for places in grouped(standings, lambda place: place[1]).values():
         excuses |= ranking.excused([standings[place] for place in places], asked)
@@ -117,7 +117,7 @@ def _cells(standings: dict[tuple[int, int], Standing], by_id: dict[str, Entrant]
     for (row, column), standing in standings.items():
         excused = excuses[standing.summary["run"]]
         own = by_id[standing.summary["run"]]
-        notes = [excused.get(note.code, note) for note in standing.notes] + remarked(own.sheet.run.notes)
+        notes = [excused.get(note.code, note) for note in standing.notes] + remarked(own.item_scores.run.notes)
         score = Estimate(*(standing.summary["score"][key] for key in Estimate._fields))
         ranked = score.value is not None and len(excused) == len(standing.flags)
         cells[row, column] = _Cell(notes, score, own, ranked)

@@ -10,8 +10,8 @@ from apieval.errors import Fault, UsageError
 from apieval.jsontext import dump
 from apieval.providers import clients
 from apieval.providers.faults import classify
-from apieval.providers.wires import completions, wire
-from apieval.types import Json, Route
+from apieval.providers.formats import api_format, completions
+from apieval.types import Json, ModelConfig
 
 _TEMPLATE_ROOM = 1024  # tokens that a chat template may add
 
@@ -89,24 +89,24 @@ class Client:
                     "Use fewer --shots, or raise the server's --max-model-len.",
                 )
 
-    async def probe(self, route: Route) -> None:
+    async def probe(self, config: ModelConfig) -> None:
         """Servers answer 200 to fields that they ignore, so only a reply can show that a method works."""
-        if route.method == "generate":
+        if config.method == "generate":
             return
-        reason = await (self._echo(route) if route.method == "loglikelihood" else self._constrain(route))
+        reason = await (self._echo(config) if config.method == "loglikelihood" else self._constrain(config))
         if reason:
             raise UsageError(
-                f"--method {route.method} does not work at {self.base_url}: {reason}. "
+                f"--method {config.method} does not work at {self.base_url}: {reason}. "
                 "Use --method generate, or serve the model with vLLM."
             )
 
-    async def _echo(self, route: Route) -> str | None:
-        body = {"model": route.model, "prompt": ["정답: 가", "정답: 나"], **completions.ECHO}
+    async def _echo(self, config: ModelConfig) -> str | None:
+        body = {"model": config.model, "prompt": ["정답: 가", "정답: 나"], **completions.ECHO}
         status, payload, words = await self.ask(f"{self.base_url}/completions", body, 300)
         if status != 200:
             return f"it refused a request for the prompt's log-probabilities ({words})"
         try:
-            if len(completions.WIRE.decode(payload).loglikelihoods) == 2:
+            if len(completions.FORMAT.decode(payload).loglikelihoods) == 2:
                 return None
         except ValueError as error:
             return f"it returns the prompt's log-probabilities, but {error}"
@@ -114,10 +114,10 @@ class Client:
             pass
         return "it ignores `echo`, and so returns no log-probabilities for the prompt's own tokens"
 
-    async def _constrain(self, route: Route) -> str | None:
+    async def _constrain(self, config: ModelConfig) -> str | None:
         choices = ["zq7", "xk4"]  # no model says these unless it is forced to
-        body: Json = {"model": route.model, "max_tokens": 16, "structured_outputs": {"choice": choices}}
-        chat = wire(route.wire).chats
+        body: Json = {"model": config.model, "max_tokens": 16, "structured_outputs": {"choice": choices}}
+        chat = api_format(config.api_format).chats
         body |= {"messages": [{"role": "user", "content": "안녕"}]} if chat else {"prompt": "안녕"}
         status, payload, words = await self.ask(f"{self.base_url}{'/chat' * chat}/completions", body, 300)
         if status != 200:
@@ -132,11 +132,11 @@ class Client:
 
 def connect(base_url: str, key: str | None, headers: Mapping[str, str] | None = None) -> Client:
     base_url = base_url.rstrip("/")
-    return Client(base_url, clients.Client(completions.WIRE, base_url, key, given=headers))
+    return Client(base_url, clients.Client(completions.FORMAT, base_url, key, given=headers))
 
 
-async def probe(base_url: str, route: Route, key: str | None, headers: Mapping[str, str] | None = None) -> None:
-    """Raise UsageError, with the reason, unless the server supports the route's method."""
+async def probe(base_url: str, config: ModelConfig, key: str | None, headers: Mapping[str, str] | None = None) -> None:
+    """Raise UsageError, with the reason, unless the server supports the model config's method."""
     client = connect(base_url, key, headers)
     async with aclosing(client.http):
-        await client.probe(route)
+        await client.probe(config)

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from subprocess import TimeoutExpired
 
 from apieval.errors import Fault, UsageError
+from apieval.providers.formats import api_format
 from apieval.providers.local import weights
 from apieval.providers.local.backend import Backend, normalise
-from apieval.providers.wires import wire
 from apieval.sending.local.client import Client, connect
 from apieval.sending.local.process import Process, start
-from apieval.types import Json, Route
+from apieval.types import Json, ModelConfig
 
 Say = Callable[[str], None]
 PROGRESS_SECONDS = 15.0
@@ -41,11 +41,11 @@ class Server:
 
 @asynccontextmanager
 async def serve(
-    backend: Backend, route: Route, *, key: str | None, say: Say, headers: Mapping[str, str] | None = None
+    backend: Backend, config: ModelConfig, *, key: str | None, say: Say, headers: Mapping[str, str] | None = None
 ) -> AsyncIterator[Server]:
-    if backend.engine == "transformers" and route.method != "generate":
+    if backend.engine == "transformers" and config.method != "generate":
         raise UsageError(
-            f"--method {route.method} needs vLLM: `transformers serve` has neither prompt log-probabilities "
+            f"--method {config.method} needs vLLM: `transformers serve` has neither prompt log-probabilities "
             "nor constraints. Install vLLM (`pip install vllm`), or use --method generate."
         )
     async with AsyncExitStack() as stack:
@@ -57,22 +57,22 @@ async def serve(
 
         process = None
         client = client_of(backend.url or normalise(os.getenv("VLLM_BASE_URL") or "http://127.0.0.1:8000/v1"))
-        card = await (_named(client, backend, route, say) if backend.url else _running(client, backend, say))
+        card = await (_named(client, backend, config, say) if backend.url else _running(client, backend, say))
         if card is None:
             process = await stack.enter_async_context(start(backend))
             say(f"Starting {backend.engine} with {backend.model}. Its log is {process.log}")
             client = client_of(process.base_url)
             card = await _ready(client, backend, process, say)
         server = Server(client.base_url, client, _context(card), process)
-        if server.context and route.cap and route.cap > server.context and not route.gives_room:
+        if server.context and config.cap and config.cap > server.context and not config.gives_room:
             raise UsageError(
-                f"The output cap of {route.cap:,} tokens exceeds the server's context of {server.context:,}. "
+                f"The output cap of {config.cap:,} tokens exceeds the server's context of {server.context:,}. "
                 f"Set --max-tokens {server.context // 2}, or raise the server's --max-model-len."
             )
-        if wire(route.wire).chats and "max_model_len" in card:  # only vLLM can be asked for free
+        if api_format(config.api_format).chats and "max_model_len" in card:  # only vLLM can be asked for free
             await client.require_template(backend.model)
         try:
-            await client.probe(route)
+            await client.probe(config)
         except (Fault, UsageError):
             if process:  # requests fail a few seconds before a dying server is gone
                 with suppress(TimeoutExpired):
@@ -90,7 +90,7 @@ def _context(card: Json) -> int | None:
     return None
 
 
-async def _named(client: Client, backend: Backend, route: Route, say: Say) -> Json:
+async def _named(client: Client, backend: Backend, config: ModelConfig, say: Say) -> Json:
     """The model's entry at the URL given. Some servers answer for any name, so only their list is proof."""
     cards, model = await client.models(), backend.model
     if cards is None:
@@ -102,7 +102,7 @@ async def _named(client: Client, backend: Backend, route: Route, say: Say) -> Js
     if len(dated) == 1:
         say(f"{client.base_url} lists {dated[0]}, which is taken to be {model}.")
         return cards[dated[0]]
-    option = "--fallback-model" if route.fallback else "--model"
+    option = "--fallback-model" if config.fallback else "--model"
     raise UsageError(
         f"{client.base_url} does not serve {model}. It lists: {', '.join(list(cards)[:10]) or 'nothing'}. "
         f"If one of those has the same weights, name it with {option}."

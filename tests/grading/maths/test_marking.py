@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apieval.grading.kind import Rules, Verdict
 from apieval.grading.maths import marking, numerals
 from apieval.grading.maths.algebra import Algebra
-from apieval.grading.maths.kind import KIND
-from apieval.types import Exchange, Item, Reply, Route, Trial
+from apieval.grading.maths.task import TASK
+from apieval.grading.task import Rules, Verdict
+from apieval.types import Completion, Item, ModelConfig, Prompt, Reply
 
-ROUTE = Route("openai", "test-model", "openai", "", "", {})
+CONFIG = ModelConfig("openai", "test-model", "openai", "", "", {})
 SIZES = "직사각형의 넓이는?\n\n1. 36\n2. 54\n3. 72\n4. 90"
 SMALL = "근은 몇 개인가?\n\n1. 0\n2. 1\n3. 2\n4. 3"
 ROOTS = "대각선의 길이는?\n\n1. 2*sqrt(3)\n2. 3*sqrt(2)\n3. 1/3\n4. 0.333"
@@ -23,8 +23,8 @@ STATEMENTS = "옳은 것을 모두 고르면?\n① ㄱ ② ㄴ ③ ㄱ, ㄷ ④ 
 
 
 def graded(key, reply, question="", stop="end", prompt=""):
-    trial = Trial(Item("0", "maths", question, reference=key), (), "", prompt)
-    return KIND.grade(Exchange(trial, ROUTE), Reply(reply, stop), Rules("micro accuracy"))
+    trial = Prompt(Item("0", "maths", question, reference=key), (), "", prompt)
+    return TASK.grade(Completion(trial, CONFIG), Reply(reply, stop), Rules("micro accuracy"))
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def settled():
             if not answer.awaits:
                 return answer
             marked = marking.decide(answer.awaits, algebra)
-            return KIND.settle(answer, Verdict(answer.awaits, marked.right, marked.ballot))
+            return TASK.settle(answer, Verdict(answer.awaits, marked.right, marked.ballot))
 
         yield settle
 

@@ -254,8 +254,8 @@ def _fits(written: str | None, unit: str) -> bool:
     return not word or not unit or (len(word) > 3 and word.isalpha() and word[0] == unit[0])
 
 
-def _if_closed(text: str, end: int, kind: Kind) -> Kind:
-    return kind if _CLOSED.match(text, end) else "loose"
+def _if_closed(text: str, end: int, task: Kind) -> Kind:
+    return task if _CLOSED.match(text, end) else "loose"
 
 
 def _word_ends(text: str, end: int) -> bool:

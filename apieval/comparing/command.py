@@ -1,0 +1,110 @@
+"""Find the runs of each side, pair them, and test each pair."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from apieval.benchmarks import tables
+from apieval.benchmarks.own import grids
+from apieval.comparing import exported, files
+from apieval.errors import UsageError, reading
+from apieval.rescoring import results
+from apieval.scoring import gate, matching, studies
+from apieval.scoring.compare import compare, require_one_judge
+from apieval.settings import load_env
+from apieval.store import runs
+from apieval.store.database import Store, open_store
+from apieval.types import Graded, Json, Run
+
+Given = str | Path | Graded  # an id, a name or a file; a file; a run in memory
+
+
+@dataclass(frozen=True)
+class _Side:
+    name: str
+    runs: list[Run]
+    graded: Callable[[Run], Graded]  # a stored run is read only when its turn comes, since each can be large
+
+
+def compare_sides(first: Given, second: Given, store: Path | None, tolerance: float | None = None) -> Json:
+    """What `apieval compare --json` prints. With a tolerance in points, 0 too, it has the `gate`."""
+    with ExitStack() as stack:
+
+        @cache
+        def opened() -> Store:
+            load_env()
+            return stack.enter_context(open_store(store))
+
+        ours, theirs = _side(first, opened), _side(second, opened)
+        if len(ours.runs) == len(theirs.runs) == 1:
+            return _two_runs(ours.graded(ours.runs[0]), theirs.graded(theirs.runs[0]), tolerance)
+        return _two_studies(ours, theirs, tolerance)
+
+
+def _two_runs(first: Graded, second: Graded, tolerance: float | None) -> Json:
+    first, second = _comparable(first, second, gated=tolerance is not None)
+    comparison = compare(first, second)
+    if tolerance is None:
+        return comparison
+    return comparison | {"gate": gate.decide([gate.evidence(first, second, comparison)], tolerance)}
+
+
+def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Json:
+    matched = matching.match(ours.runs, theirs.runs)
+    comparisons, evidence, failures = [], [], []
+    for one, other in matched.pairs:
+        try:
+            pair = _comparable(ours.graded(one), theirs.graded(other), gated=tolerance is not None)
+            comparison = compare(*pair)
+        except UsageError as error:  # the other pairs can still be compared
+            failures.append(f"{matching.title(one)}: {error}")
+        else:
+            comparisons.append(comparison)
+            evidence.append(gate.evidence(*pair, comparison))
+            del pair  # before the next is read
+    if not comparisons:
+        raise UsageError(f"No pair of runs is comparable. {failures[0]}")
+    found = studies.summarise((ours.name, theirs.name), comparisons, matched, failures)
+    if tolerance is None:
+        return found
+    return found | {"gate": gate.decide(evidence, tolerance, [*failures, *gate.unchecked(matched)])}
+
+
+def _comparable(first: Graded, second: Graded, *, gated: bool) -> tuple[Graded, Graded]:
+    """Only a plain comparison of stored runs can be of two judges, since it checks that the answers are the same."""
+    has_file = any(isinstance(side.run, exported.ExportedRun) for side in (first, second))
+    if gated or has_file:
+        require_one_judge(first.run, second.run)
+    return exported.levelled(first, second) if has_file else (first, second)
+
+
+def _side(given: Given, opened: Callable[[], Store]) -> _Side:
+    if isinstance(given, Graded):
+        return _held(given.run.name or given.run.id, [given])
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib's raises on a name such as ~$old.csv)
+    is_file = os.path.exists(path) and not path.is_dir()  # noqa: PTH110 (pathlib's raises on a name that is too long)
+    named_as_file = tables.suffix(path) in grids.SUFFIXES
+    if isinstance(given, Path) or (is_file and named_as_file):
+        return _held(str(given), files.read(path))
+    try:
+        stored = runs.find_all(opened(), [given])
+    except UsageError:
+        if is_file:
+            return _held(given, files.read(path))
+        if named_as_file:
+            raise UsageError(f"There is no file {given}. Check the path, or write it with `apieval export`.") from None
+        raise
+    return _Side(given, stored, partial(_scored, opened()))
+
+
+def _scored(db: Store, run: Run) -> Graded:
+    with reading(run.id):
+        return results.score(db, run)
+
+
+def _held(name: str, found: list[Graded]) -> _Side:
+    by_id = {each.run.id: each for each in found}
+    return _Side(name, [each.run for each in found], lambda run: by_id[run.id])

@@ -1,0 +1,229 @@
+"""A run as an export holds it: enough to score and pair its questions with no store."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+from apieval import benchmarks
+from apieval.benchmarks.tables.cells import clean
+from apieval.errors import UsageError
+from apieval.grading.labels import own_labels, right_options
+from apieval.jsontext import utf8
+from apieval.scoring import metrics
+from apieval.types import (
+    JUDGE,
+    Completion,
+    Graded,
+    Item,
+    ItemResult,
+    Json,
+    ModelConfig,
+    PartScore,
+    Prompt,
+    Rubric,
+    Run,
+    Score,
+    Status,
+)
+
+COMPARED_CHARACTERS = 16_000  # a spreadsheet's cell holds this much of any text
+
+
+@dataclass(frozen=True)
+class ExportedRun(Run):
+    """What an export says of its run. Release 0.1.0 gave no prompt, kind or metric, and those are then empty."""
+
+    judge_prompt: str = ""
+
+    @property
+    def rubric_hash(self) -> str:
+        return self.judge_prompt
+
+
+def setup(graded: Graded) -> Json:
+    """Every record repeats this, so that files can be joined."""
+    return _setup(graded.run) | {"questions": len(graded.item_results)}
+
+
+def _setup(run: Run) -> Json:
+    found: Json = {
+        "model": run.configs[0].model,
+        "kind": run.task,
+        "metrics": list(run.metrics),
+        "data_hash": run.data_hash,
+    }
+    found |= {name: value for name in ("benchmark_label", "twin") if (value := getattr(run, name))}
+    if run.rubric and (judge := run.roles.get(JUDGE)):
+        scale = [run.rubric["lowest"], run.rubric["highest"]]
+        found["judge"] = {"model": judge.model, "prompt": run.rubric["name"], "hash": run.rubric_hash, "scale": scale}
+    return found
+
+
+def _config(model: str) -> ModelConfig:
+    return ModelConfig(provider="", model=model, api_format="", endpoint="", path="", params={})
+
+
+_NO_CONFIG = _config("")
+
+
+def run_of(record: Json, served: str = "") -> ExportedRun:
+    """`served` is the model that the replies name, for want of the one that was asked for."""
+    run = ExportedRun(
+        id=_text(record["run"]),
+        benchmark=_text(record["benchmark"]),
+        metrics=(),
+        population={},
+        configs=(_config(served),),
+        prompt=_text(record.get("prompt_name")),
+        label=_text(record.get("model_label")),
+        task="",
+    )
+    stated = record.get("setup")
+    if not stated:
+        return run
+    run = replace(
+        run,
+        configs=(_config(_text(stated["model"])),),
+        task=stated["kind"],
+        metrics=(stated["metrics"][0], *stated["metrics"][1:]),
+        data_hash=_text(stated["data_hash"]),
+        benchmark_label=_text(stated.get("benchmark_label")),
+        twin=_text(stated.get("twin")),
+    )
+    if judge := stated.get("judge"):
+        lowest, highest = map(int, judge["scale"])
+        rubric = Rubric(name=_text(judge["prompt"]), lowest=lowest, highest=highest, layouts=[])
+        config = replace(_config(_text(judge["model"])), role=JUDGE)
+        run = replace(run, configs=(*run.configs, config), rubric=rubric, judge_prompt=_text(judge["hash"]))
+    return run
+
+
+def outcome_of(record: Json) -> ItemResult:
+    """The verdict as it was recorded. The reply is neither kept nor read again."""
+    options = nested(record["options"]) or {}
+    labels, gold, choice = list(options), _text(record["gold"]), _text(record["choice"])
+    named = [gold] if gold in labels else gold.split(", ")
+    right = tuple(labels.index(label) for label in named) if set(named) <= set(labels) else ()
+    item = Item(
+        id=_text(record["item"]),
+        subject=_text(record["subject"]),
+        question=_text(record["question"]),
+        choices=tuple(map(_text, options.values())),
+        gold=right[0] if len(right) == 1 else None,
+        golds=right if len(right) > 1 else (),
+        reference="" if right else gold,
+        category=_text(record.get("category")),
+        passage=_text(record.get("passage")),
+        weight=_number(record.get("weight") or 1),
+        labels=tuple(labels),
+        alternatives=tuple(map(_text, nested(record.get("alternatives")) or ())),
+        turns=tuple(map(_text, nested(record.get("turns")) or ())),
+    )
+    status = record["status"]
+    if status not in get_args(Status):
+        raise ValueError(f"{status!r} is not a status")
+    parts = tuple(map(_mark, nested(record.get("marks")) or ()))
+    key, _, received = _text(record.get("receipt")).partition("@")
+    completion = Completion(Prompt(item, (), "", ""), _NO_CONFIG, key=key, received=int(received or 0))
+    score = Score(completion, status, labels.index(choice) if choice in labels else None, choice, parts=parts)
+    return ItemResult(item, score, (score,), status)
+
+
+def _mark(stated: Json) -> PartScore:
+    return PartScore(stated["tag"], {name: _number(score) for name, score in stated["scores"].items()})
+
+
+def _number(value: Any) -> float:
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{value!r} is not a number")
+    return number
+
+
+def _text(value: object) -> str:
+    return "" if value is None else clean(str(value))
+
+
+def nested(value: Any) -> Any:
+    """CSV holds a list or an object as JSON."""
+    return json.loads(value or "null") if isinstance(value, str) else value
+
+
+def levelled(first: Graded, second: Graded) -> tuple[Graded, Graded]:
+    """Two runs, one or both from a file, cut down to what an export holds, so that nothing else tells them apart."""
+    first, second = _completed(first, second), _completed(second, first)
+    return _plain(first), _plain(second)
+
+
+def _completed(graded: Graded, other: Graded) -> Graded:
+    """An export of release 0.1.0 takes its metric, and its questions' points, from the run that it is set against."""
+    if graded.run.metrics:
+        return graded
+    known = other.run
+    kind, names = (known.task, known.metrics) if known.metrics else _usual_metrics(graded.run.benchmark)
+    # It holds no score from a neural metric.
+    score = graded.item_results[0].score
+    names = tuple(name for name in names if all(map(math.isfinite, metrics.find(kind, name).row(score))))
+    is_free_text = any(each.status == "scored" for each in graded.item_results)
+    if not names or (is_free_text and metrics.find(kind, names[0]).verdicts):
+        raise UsageError(f"The export of run {graded.run.id} does not name its metric. Export the run again.")
+    run = replace(graded.run, task=kind, metrics=names, data_hash=known.data_hash)
+    points = {each.item.id: each.item.weight for each in other.item_results}
+    return Graded(run, [_weighted(each, points.get(each.item.id, 1.0)) for each in graded.item_results])
+
+
+def _usual_metrics(name: str) -> tuple[str, tuple[str, ...]]:
+    """A benchmark's kind and metrics. Weighted accuracy needs points, which such a file lacks."""
+    for benchmark in benchmarks.catalogue():
+        if benchmark.name == name:
+            return benchmark.task, tuple(each for each in benchmark.metrics if each != metrics.WEIGHTED.name)
+    return "choice", (metrics.MICRO.name,)
+
+
+def _weighted(item_result: ItemResult, weight: float) -> ItemResult:
+    if weight == item_result.item.weight:
+        return item_result
+    item = replace(item_result.item, weight=weight)
+    score = replace(item_result.score, completion=Completion(Prompt(item, (), "", ""), _NO_CONFIG))
+    return ItemResult(item, score, (score,), item_result.status)
+
+
+def _plain(graded: Graded) -> Graded:
+    run = graded.run
+    record = {"run": run.id, "benchmark": run.benchmark, "prompt_name": run.prompt, "setup": _setup(run)}
+    plain = replace(run_of(record), name=run.name, label=run.label, population=run.population, language=run.language)
+    item_results = [
+        ItemResult(_plain_item(each.item), each.score, each.scores, each.status) for each in graded.item_results
+    ]
+    return Graded(plain, item_results)
+
+
+def _plain_item(item: Item) -> Item:
+    # By label, since a JSON tool may have put the options in another order.
+    labels = own_labels(item)
+    order = sorted(range(len(labels)), key=labels.__getitem__)
+    right = tuple(place for place, at in enumerate(order) if at in right_options(item))
+    return Item(
+        id=clean(item.id),
+        subject=item.subject,
+        category=item.category,
+        question=_plain_text(item.question),
+        passage=_plain_text(item.passage),
+        choices=_plain_texts([item.choices[at] for at in order]),
+        golds=right,
+        reference="" if right else _plain_text(item.reference),
+        alternatives=_plain_texts(item.alternatives),
+        turns=_plain_texts(item.turns),
+    )
+
+
+def _plain_texts(texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(_plain_text, texts))
+
+
+def _plain_text(text: str) -> str:
+    """What is the same of a text after CSV, a spreadsheet and git's change of line endings."""
+    written = utf8(text).decode().replace("\0", r"\x00")
+    return clean(written).lstrip("'")[:COMPARED_CHARACTERS]

@@ -1,0 +1,136 @@
+"""Read the runs in a file that `apieval export` wrote, or in several such files joined into one."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from apieval.benchmarks import tables
+from apieval.benchmarks.own import grids
+from apieval.comparing import exported
+from apieval.errors import UsageError
+from apieval.importing.exports import plain_cell
+from apieval.importing.sources import MAX_BYTES
+from apieval.scoring import metrics
+from apieval.types import Graded, ItemResult, Json
+
+FIELDS = ("run", "benchmark", "item", "subject", "gold", "choice", "status", "question", "options")
+HEADER_LINES = 20  # a title may stand above the header
+_AGAIN = "Write it again with: apieval export RUN > FILE"
+
+
+@dataclass
+class _Gathered:
+    """One run's records so far."""
+
+    first: Json
+    item_results: dict[str, ItemResult] = field(default_factory=dict)
+    served: Counter[str] = field(default_factory=Counter)
+    population: dict[str, int] = field(default_factory=dict)
+
+    def add(self, record: Json) -> None:
+        item_result = exported.outcome_of(record)
+        known = self.item_results.setdefault(item_result.item.id, item_result)
+        if known is not item_result and (known != item_result or known.score.parts != item_result.score.parts):
+            raise ValueError(f"question {item_result.item.id} of run {record['run']} is there twice, and differs")
+        if size := record.get("subject_size"):
+            self.population[item_result.item.subject] = int(float(size))
+        if record.get("model"):
+            self.served[str(record["model"])] += 1
+
+    def graded(self) -> Graded:
+        setup = exported.nested(self.first.get("setup"))
+        run = exported.run_of(self.first | {"setup": setup}, max(self.served, key=self.served.__getitem__, default=""))
+        graded = Graded(replace(run, population=self.population), list(self.item_results.values()))
+        if setup:
+            if (questions := int(setup["questions"])) != len(self.item_results):
+                raise ValueError(f"it has {len(self.item_results):,} of the run's {questions:,} questions")
+            for name in run.metrics:
+                metrics.find(run.task, name)  # fails for a kind or metric that this release lacks
+        return graded
+
+
+def read(path: Path) -> list[Graded]:
+    gathered: dict[str, _Gathered] = {}
+    place = ""
+    try:
+        for place, record in _records(path):
+            if not isinstance(record, dict) or not record.keys() >= set(FIELDS):
+                raise UsageError(f"{path}, {place}: this is not a question as `apieval export` writes it. {_AGAIN}")
+            gathered.setdefault(str(record["run"]).strip(), _Gathered(record)).add(record)
+        found = []
+        for name, run in gathered.items():
+            place = f"run {name}"
+            found.append(run.graded())
+    except KeyError as error:
+        raise UsageError(f"{path}, {place}: {error} is missing or unknown. {_AGAIN}") from error
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise UsageError(f"{path}, {place}: {error}. {_AGAIN}") from error
+    if not found:
+        raise UsageError(f"{path} has no questions. {_AGAIN}")
+    return found
+
+
+def _records(path: Path) -> Iterator[tuple[str, Any]]:
+    try:
+        text = _text(path)
+        start = tables.CONTENT.search(text)
+        if start and start[0] in "{[":
+            for place, value in tables.values(text):
+                yield from _unpacked(place, value)
+        elif start:
+            yield from _rows(text)
+    except tables.ERRORS as error:
+        raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. {_AGAIN}") from error
+
+
+def _text(path: Path) -> str:
+    data = tables.content(path, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Export and compare one run at a time.")
+    return grids.decode(path, data, None, advice=_AGAIN)
+
+
+def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """`export --json` has a run's questions in one object, and several runs in another."""
+    if not isinstance(value, dict) or "item" in value:
+        yield place, value
+    elif isinstance(value.get("runs"), list):
+        for run in value["runs"]:
+            yield from _unpacked(place, run)
+    elif "run" in value and isinstance(value.get("questions"), list):
+        yield from ((f"{place}, question {at}", each) for at, each in enumerate(value["questions"], 1))
+    else:
+        yield place, value
+
+
+def _rows(text: str) -> Iterator[tuple[str, Json]]:
+    """Joined files repeat the header, and it differs from one release to another."""
+    lines = io.StringIO(text.replace("\ufeff", ""), newline="")
+    reader = csv.reader(lines, delimiter=_delimiter(text), skipinitialspace=True)
+    names: list[str] = []
+    for cells in reader:
+        if header := _header(cells):
+            names = header
+        elif names and "".join(cells).strip():
+            if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
+                raise ValueError(f"line {reader.line_num} has {len(cells)} cells, not {len(names)}")
+            yield f"line {reader.line_num}", dict(zip(names, map(plain_cell, cells), strict=False))
+
+
+def _header(cells: list[str]) -> list[str]:
+    """The columns' names, or nothing if these cells are not a header."""
+    names = [cell.strip().lower().replace(" ", "_") for cell in cells]
+    return names if set(names) >= set(FIELDS) else []
+
+
+def _delimiter(text: str) -> str:
+    lines = list(islice(io.StringIO(text[: csv.field_size_limit()], newline=""), HEADER_LINES))
+    for delimiter in ",;\t|":
+        if any(map(_header, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))):
+            return delimiter
+    raise ValueError(f"it is not JSON, nor CSV with the columns {', '.join(FIELDS)}")

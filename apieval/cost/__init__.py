@@ -1,0 +1,1 @@
+"""What requests will cost, and what they have cost."""

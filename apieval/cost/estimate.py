@@ -1,0 +1,159 @@
+"""Estimate the tokens, cost and time of requests to one model that have not been sent."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from apieval.cost.lengths import Alike, Guess, Range, Seen, prompt_sizes
+from apieval.providers import tokens
+from apieval.providers.limits import toward_limit
+from apieval.providers.prices import TIER_STEP, Price, Rates
+from apieval.providers.targets import Endpoint
+from apieval.types import Json, Message, Request
+
+AUTOMATIC_CACHE_MIN = 1024  # tokens that a prefix needs before a provider caches it unasked
+REPEATS_TO_CACHE = 3  # a prefix sent this often would have been read from the cache, if it ever is
+
+
+def estimate(
+    endpoint: Endpoint,
+    requests: Sequence[Request],
+    reply: Guess,
+    *,
+    seen: Seen,
+    limits: Mapping[str, float],
+    batch: bool,
+    counter: tokens.ExactCounter | None,
+) -> Json:
+    """`reply` is the mean length of a reply. `seen`, the model's earlier replies, corrects the count of input."""
+    groups, scale = prompt_sizes(endpoint, requests, seen, counter)
+    counted = sum(sum(group.sizes) for group in groups)
+    inputs = Range(*(counted * factor for factor in scale.range))
+    outputs = Range(*(sum(len(group.sizes) * group.reply(length) for group in groups) for length in reply.range))
+    bill = _Bill(endpoint, groups, scale.range, reply.range, seen)
+    cost = bill.as_json(batch=batch)
+    batch_cost = None
+    if endpoint.preset.batch:
+        batch_cost = cost if batch else bill.as_json(batch=True)
+    return {
+        "tokens": {
+            "input": round(inputs.expected),
+            "output": round(outputs.expected),
+            "input_range": [round(inputs.low), round(inputs.high)],
+            "output_range": [round(outputs.low), round(outputs.high)],
+        },
+        "cost": cost,
+        "batch_cost": batch_cost,
+        "seconds": _seconds(endpoint, groups, scale.range.expected, reply.range.expected, limits),
+        "limits": dict(limits),
+        "basis": {"input": scale.basis, "output": reply.basis, "price": endpoint.price and endpoint.price.source},
+    }
+
+
+def raise_high_end(figures: Json, extra: Json, times: float) -> None:
+    """Add to an estimate's high end, so many times, that of some more requests."""
+    for side in ("input_range", "output_range"):
+        figures["tokens"][side][1] += round(times * extra["tokens"][side][1])
+    for name in ("cost", "batch_cost"):
+        if figures[name] and figures[name]["high"] is not None:
+            figures[name] = figures[name] | {"high": figures[name]["high"] + times * extra[name]["high"]}
+
+
+def _seconds(
+    endpoint: Endpoint, groups: Sequence[Alike], factor: float, length: float, limits: Mapping[str, float]
+) -> float | None:
+    """The tightest per-minute limit sets the time."""
+    minutes = []
+    for name, limit in limits.items():
+        load = 0.0
+        for group in groups:
+            cap = group.first.config.cap or 0
+            for size, count in Counter(group.sizes).items():
+                load += count * toward_limit(name, endpoint.preset.counts, size * factor, min(length, cap), cap)
+        minutes.append(load / limit)
+    return 60 * max(minutes) if minutes else None
+
+
+def _cache_works(marked: Collection[tuple[Message, ...]], seen: Seen) -> bool:
+    """Examples that were sent again and again with never a cached token will not be cached now either."""
+    repeats = Counter(prompt.prefix for prompt, _ in seen) if marked else Counter()
+    tried = any(repeats[prefix] >= REPEATS_TO_CACHE for prefix in marked)
+    return not tried or any(usage.cache_read for _, usage in seen)
+
+
+class _Bill:
+    """Marked prefixes are expected to be read from the provider's cache; at worst each is written anew."""
+
+    def __init__(self, endpoint: Endpoint, groups: Sequence[Alike], scale: Range, length: Range, seen: Seen) -> None:
+        self._endpoint, self._groups, self._scale, self._length = endpoint, groups, scale, length
+        uses = Counter[tuple[Message, ...]]()
+        for group in groups:
+            uses[group.prefix] += len(group.sizes)
+        self._marked = tokens.worth_marking(uses, endpoint.rules)
+        self._hits = _cache_works(self._marked, seen)
+
+    def as_json(self, *, batch: bool) -> Json:
+        price, currency = self._endpoint.price, self._endpoint.currency
+        if price is None:
+            known = None if self._groups else 0
+            return {"amount": known, "low": known, "high": known, "currency": currency}
+        cost = self._cost(price, batch)
+        return {"amount": cost.expected, "low": cost.low, "high": cost.high, "currency": currency}
+
+    def _cost(self, price: Price, batch: bool) -> Range:
+        written = set()
+        totals = [0.0, 0.0, 0.0]
+        for group in self._groups:
+            prefix_tokens = tokens.prefix_tokens(group.prefix, self._endpoint.rules)
+            firsts = 0 if group.prefix in written else 1
+            written.add(group.prefix)
+            for sizes, again in ((group.sizes[:firsts], False), (group.sizes[firsts:], True)):
+                for case, use in enumerate(self._uses(group, prefix_tokens, again=again)):
+                    factor = self._scale[case]
+                    for tier in _tiers(sizes, factor):
+                        size = fmean(tier)
+                        rates = price.rates(tier[0] * factor, batch=batch)
+                        shared = min(size, prefix_tokens)
+                        for_input = (shared * use.rate(rates) + (size - shared) * rates.input) * factor
+                        for_reply = group.reply(self._length[case]) * rates.output
+                        totals[case] += len(tier) * (for_input + for_reply)
+        return Range(*totals)
+
+    def _uses(self, group: Alike, prefix_tokens: float, *, again: bool) -> Sequence["_PrefixUse"]:
+        """At best, as expected, and at worst. `again` is whether the prefix has been sent before."""
+        marked = group.prefix in self._marked
+        automatic = self._endpoint.rules.cache_min is None and prefix_tokens >= AUTOMATIC_CACHE_MIN
+        best = _PrefixUse(read=again and (marked or automatic), write=marked)
+        usual = _PrefixUse(read=again and marked and self._hits, write=marked and self._hits)
+        worst = _PrefixUse(read=False, write=marked)
+        return best, usual, worst
+
+
+def _tiers(sizes: Sequence[float], factor: float) -> Iterator[Sequence[float]]:
+    """Ascending sizes in stretches that each have one price per token."""
+
+    def step(size: float) -> int:
+        return math.ceil(size * factor / TIER_STEP)
+
+    start = 0
+    while start < len(sizes):
+        end = bisect_right(sizes, step(sizes[start]), key=step)
+        yield sizes[start:end]
+        start = end
+
+
+class _PrefixUse(NamedTuple):
+    """What one request does with the provider's cache."""
+
+    read: bool
+    write: bool
+
+    def rate(self, rates: Rates) -> float:
+        if self.read:
+            return rates.cache_read
+        if self.write:
+            return rates.cache_write
+        return rates.input

@@ -1,0 +1,60 @@
+"""Instruction following: a reply is right if it strictly follows every instruction of its prompt."""
+
+from collections.abc import Callable
+
+from apieval.grading.instructions.following import examine
+from apieval.grading.task import Metric, Rules, Task, capture, passing, pooled
+from apieval.grading.thinking import answer_span
+from apieval.types import Completion, Item, PartScore, Reply, Score, Status
+
+
+def _met(way: str) -> Callable[[Score], list[float]]:
+    return lambda score: [part.scores[way] for part in score.parts]
+
+
+def _measures(way: str) -> dict[str, Metric]:
+    met = _met(way)
+    return {
+        f"prompt-level {way}": passing(lambda score: bool(score.parts) and all(met(score))),
+        f"instruction-level {way}": pooled(met),
+    }
+
+
+class Instructions(Task):
+    templates = "bare"
+    typical_tokens = 450
+    metrics = _measures("strict") | _measures("loose")
+
+    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
+        text = _checked_text(reply, rules)
+        if not text.strip():
+            return Score(completion, "unparsed", rule="empty")
+        parts = _marks(text, completion.prompt.item)
+        failed = [part.tag for part in parts if not part.scores["strict"]]
+        # A reply that was cut off is checked as it stands, as the makers do. If it fails, the cap may be why.
+        status: Status = "correct" if not failed else "truncated" if reply.stop == "length" else "wrong"
+        return Score(completion, status, prediction=f"{len(parts) - len(failed)} of {len(parts)} met", parts=parts)
+
+    def forfeit(self, item: Item) -> tuple[PartScore, ...]:
+        return _marks("", item)
+
+    def votable(self, metric: str) -> bool:
+        return False
+
+
+def _checked_text(reply: Reply, rules: Rules) -> str:
+    if rules.pattern:
+        span = capture(rules.pattern, reply.text)
+        return reply.text[slice(*span)] if span else ""
+    start, end = answer_span(reply.text) or (0, 0)
+    text = reply.text[start:end]
+    # The blank lines that part thinking from the answer would count as its first line and paragraph.
+    return text.lstrip() if start or reply.reasoning else text
+
+
+def _marks(text: str, item: Item) -> tuple[PartScore, ...]:
+    findings = examine(text, item.checks)
+    return tuple(PartScore(each.type, {"strict": each.strict, "loose": each.loose}, each.fault) for each in findings)
+
+
+TASK = Instructions()

@@ -1,0 +1,27 @@
+"""Every kind of task by name. Each is imported when a run first needs it."""
+
+from functools import cache
+from importlib import import_module
+
+from apieval.errors import UsageError
+from apieval.grading.task import Task
+
+# Each module has a `KIND`. The names are stored with runs, so they never change.
+TASKS = {
+    "choice": "apieval.grading.choice.task",
+    "text": "apieval.grading.text.task",
+    "code": "apieval.grading.code.task",
+    "maths": "apieval.grading.maths.task",
+    "instructions": "apieval.grading.instructions.task",
+    "multi": "apieval.grading.multi.task",
+    "short": "apieval.grading.short.task",
+    "open": "apieval.grading.judged.task",
+}
+
+
+@cache
+def task_of(name: str) -> Task:
+    if name not in TASKS:
+        raise UsageError(f"This run is of a kind of task, {name!r}, that a newer apieval added. Upgrade apieval.")
+    task: Task = import_module(TASKS[name]).TASK
+    return task

@@ -1,0 +1,80 @@
+"""Free text under llm-jp-eval's metrics. Some of its tasks list options, which are read as choices."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from apieval.benchmarks.suites import COMET
+from apieval.grading.choice.task import TASK as CHOICE
+from apieval.grading.labels import shown
+from apieval.grading.neural import scores
+from apieval.grading.task import ROW, Metric, Row, Rules, Task, capture
+from apieval.grading.text import translations
+from apieval.grading.text.answers import Extracted, extract
+from apieval.grading.text.metrics import METRICS
+from apieval.types import Completion, Item, Prompt, Reply, Score, TextMetric
+
+_SHORT = ("exact_match", "char_f1", "pearson")
+
+
+def _measure(metric: TextMetric) -> Metric:
+    def row(score: Score) -> Row:
+        item = score.completion.prompt.item
+        if item.choices:
+            return (float(score.status == "correct"),)
+        return metric.row(score.prediction, item.reference)
+
+    combine = metric.combine
+    statistic = None if combine is None else lambda table: combine(table[:, ROW:])
+    return Metric(row, statistic, binary=metric.binary, verdicts=metric.binary, percent=metric.percent)
+
+
+def find_text(completion: Completion, reply: Reply, rules: Rules) -> Score:
+    """The text that a reply gives as its answer, "scored" if there is any."""
+    item = completion.prompt.item
+    if rules.pattern:
+        span = capture(rules.pattern, reply.text)
+        found = Extracted(reply.text[slice(*span)], "pattern", span) if span else None
+    elif rules.metric == COMET:
+        found = translations.extract(reply, item, cot=rules.cot)
+    else:
+        found = extract(reply, item, cot=rules.cot, metric=rules.metric)
+    if found is None:
+        return Score(completion, "unparsed")
+    return Score(completion, "scored", None, found.text, found.rule, found.span)
+
+
+class _Metrics(dict[str, Metric]):
+    def __missing__(self, name: str) -> Metric:
+        """A neural metric's name can hold that of any model."""
+        if scores.is_neural(name):
+            return scores.metric(name)
+        raise KeyError(name)
+
+
+class Text(Task):
+    def __init__(self) -> None:
+        self.metrics = _Metrics({name: _measure(metric) for name, metric in METRICS.items()})
+
+    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
+        if completion.prompt.item.choices:
+            return CHOICE.grade(completion, reply, rules)
+        score = find_text(completion, reply, rules)
+        metric = self.metrics[rules.metric]
+        if score.status == "unparsed" or not metric.binary:
+            return score
+        return replace(score, status="correct" if metric.row(score)[0] == 1 else "wrong")
+
+    def allowed(self, prompt: Prompt) -> Sequence[str]:
+        return shown(prompt).labels
+
+    def picks_one(self, item: Item) -> bool:
+        return bool(item.choices)
+
+    def votable(self, metric: str) -> bool:
+        return metric in _SHORT
+
+    def advice(self, scores: Sequence[Score], run_id: str) -> str | None:
+        return CHOICE.advice(scores, run_id)
+
+
+TASK = Text()

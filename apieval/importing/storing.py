@@ -1,0 +1,195 @@
+"""Save matched records as an ordinary run."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from apieval.errors import UsageError
+from apieval.grading.outcomes import judge
+from apieval.importing.checking import Match
+from apieval.importing.records import Mismatch, Record
+from apieval.jsontext import canonical, dump
+from apieval.planning.identity import run_id
+from apieval.planning.loading import Loaded
+from apieval.scoring.provenance import IMPORTED, Origin
+from apieval.scoring.summary import summarise
+from apieval.store import replies, runs
+from apieval.store.database import Store
+from apieval.store.replies import Charge
+from apieval.types import Completion, Json, ModelConfig, Prompt, Reply, Request, RequestGroup, Run
+from apieval.version import __version__
+
+NO_PROMPT = "(The source kept no prompt. This is the benchmark's question.)\n"
+_FINISH = {"end": "stop", "length": "length", "refusal": "content_filter"}
+_LONGEST_ANSWER = 200  # characters kept of what the source read, which may be the whole reply again
+
+
+class Row(NamedTuple):
+    """A request that was never made here, and what came of it elsewhere."""
+
+    request: Request
+    record: Record
+    body: str | None
+
+
+class Draft(NamedTuple):
+    run: Run
+    rows: list[Row]
+
+
+def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[str]) -> Draft:
+    benchmark, dataset, data_hash, _ = loaded
+    logs = list(dict.fromkeys(match.record.log for match in matches))
+    params = {
+        name: value for name, value in logs[0].params.items() if all(log.params.get(name) == value for log in logs)
+    }
+    config = ModelConfig(
+        provider=IMPORTED,
+        model=model,
+        api_format="openai",
+        endpoint=" and ".join(sorted({log.format for log in logs})),
+        path="",
+        params=params,
+        greedy=not params.get("temperature") or params.get("do_sample") is False,
+    )
+    questions = _by_question(matches)
+    samples = max(len(rotation) for rotations in questions.values() for rotation in rotations)
+    rows = [
+        _row(config, benchmark.name, match, sample)
+        for item in dataset.items
+        for rotation in questions.get(item.id, ())
+        for sample, match in enumerate(_filled(rotation, samples))
+    ]
+    examples = sum(message.role == "assistant" for message in matches[0].record.messages)
+    run = Run(
+        id="",
+        benchmark=benchmark.name,
+        metrics=benchmark.metrics,
+        population=dict(Counter(item.subject for item in dataset.items)),
+        configs=(config,),
+        prompt=IMPORTED,
+        version=__version__,
+        language=benchmark.language,
+        group=benchmark.group,
+        data_revision=dataset.revision,
+        data_hash=data_hash,
+        prompt_hash=_prompt_hash(matches),
+        shots=logs[0].shots or examples,
+        rotate=any(len(rotations) > 1 for rotations in questions.values()),
+        samples=samples,
+        cited=() if dataset.edited else benchmark.cited,
+        edited=dataset.edited,
+        notes=tuple(dict.fromkeys([*notes, *(note for log in logs for note in log.notes)])),
+        task=benchmark.task,
+        twin=benchmark.twin,
+        skipped=dataset.skipped,
+    )
+    return Draft(replace(run, id=run_id(run, (row.request.key for row in rows))), rows)
+
+
+def _prompt_hash(matches: Iterable[Match]) -> str:
+    """Of the prompts themselves, as their template is unknown. It lets `compare` say that two imports differ."""
+    prompts = sorted(match.record.messages for match in matches if match.record.messages)
+    return hashlib.sha256(dump(prompts)).hexdigest() if prompts else ""
+
+
+def _by_question(matches: Iterable[Match]) -> dict[str, list[list[Match]]]:
+    """For each question, the samples of each rotation."""
+    found: dict[str, dict[int, dict[str, Match]]] = {}
+    for match in matches:
+        record = match.record
+        samples = found.setdefault(match.item.id, {}).setdefault(record.rotation, {})
+        earlier = samples.get(record.sample)
+        if earlier and earlier.record.reply and record.reply:
+            advice = "Import each evaluation on its own. In a table, a column `sample` tells several replies apart."
+            raise Mismatch(record, f"{match.item.id} already has a reply, at {earlier.record.where}", advice)
+        if earlier is None or record.reply:  # a retry takes the place of a failure
+            samples[record.sample] = match
+    return {id: [_in_order(samples) for samples in rotations.values()] for id, rotations in found.items()}
+
+
+def _in_order(samples: dict[str, Match]) -> list[Match]:
+    return [samples[name] for name in sorted(samples, key=lambda name: (len(name), name))]
+
+
+def _filled(samples: Sequence[Match], count: int) -> Iterator[Match]:
+    """A question with fewer samples than the others has failed, as in a live run."""
+    yield from samples
+    for _ in range(count - len(samples)):
+        message = "The source has fewer replies to this question than to others."
+        yield samples[0]._replace(record=replace(samples[0].record, reply=None, problem="failed", message=message))
+
+
+def _row(config: ModelConfig, benchmark: str, match: Match, sample: int) -> Row:
+    record, item, (labels, order) = match.record, match.item, match.shown
+    if record.messages:
+        prefix, lead, text = record.messages[:-1], "", record.prompt
+    else:
+        options = (
+            [] if item.inline else [f"{label}. {item.choices[at]}" for label, at in zip(labels, order, strict=True)]
+        )
+        prefix, lead, text = (), NO_PROMPT, "\n".join(filter(None, [item.passage, item.question, *options]))
+    prompt = Prompt(item, prefix, lead, text, labels, order, sample)
+    body = None
+    if record.reply:
+        answer = record.answer and record.answer[:_LONGEST_ANSWER]
+        origin = Origin(match.way, match.checked, record.correct, answer)
+        body = dump(_body(record.reply) | {IMPORTED: origin._asdict()}).decode()
+    decided_by = [config.model, benchmark, item.id, record.messages, labels, order, sample, body or record.message]
+    # A live request's key is hexadecimal, so none can be answered by this.
+    key = f"{IMPORTED}-{hashlib.sha256(canonical(decided_by)).hexdigest()}"
+    return Row(Request(config, prompt, key), record, body)
+
+
+def _body(reply: Reply) -> Json:
+    """A chat completion that decodes to the reply, so that nothing which reads the store needs another format."""
+    message = {"content": reply.text} | ({"reasoning": reply.reasoning} if reply.reasoning else {})
+    body: Json = {"model": reply.model, "choices": [{"message": message, "finish_reason": _FINISH[reply.stop]}]}
+    if usage := reply.usage:
+        body["usage"] = {
+            "prompt_tokens": usage.input,
+            "completion_tokens": usage.output,
+            "cached_tokens": usage.cache_read,
+            "reasoning_tokens": usage.reasoning,
+        }
+    return body
+
+
+def check_scorable(run: Run, rows: Sequence[Row]) -> None:
+    """Score it in memory, so that the store never gets a run that cannot be scored."""
+    completions = (
+        Completion(request.prompt, request.config, record.reply, record.problem) for request, record, _ in rows
+    )
+    try:
+        summarise(run, judge(run, completions))
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(
+            f"These replies cannot be scored as {run.benchmark} ({type(error).__name__}), so nothing was stored. "
+            "Check --benchmark and --task."
+        ) from error
+
+
+def save(db: Store, run: Run, rows: Sequence[Row]) -> None:
+    """All or nothing. A run that is there already only becomes the latest, or takes a new name."""
+    with db.atomic():
+        stored = [each for each, _ in runs.listing(db)]
+        known = next((each for each in stored if each.id == run.id), None)
+        if known and known is stored[0] and run.name in ("", known.name):
+            return
+        present = replies.present(db, (row.request.key for row in rows))
+        for request, record, body in rows:
+            if body is None:
+                replies.add_problem(db, request.key, request.config, record.problem, record.message)
+            elif request.key not in present:
+                replies.add(db, request.key, request.config, _charge(record), body)
+        runs.save(db, run, [RequestGroup((row.request,)) for row in rows])
+
+
+def _charge(record: Record) -> Charge:
+    """This store paid nothing."""
+    usage = record.reply and record.reply.usage
+    return Charge(False, usage.input if usage else None, usage.output if usage else None, 0.0)

@@ -1,0 +1,121 @@
+"""OpenAI's Responses API. Some of its models have no chat endpoint."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from apieval.providers.batch_apis import Batches
+from apieval.providers.formats.base import fields, turns
+from apieval.providers.formats.openai import OpenAIBatches, OpenAIChat, stated_cost, with_breakpoint
+from apieval.providers.streams import Assembly
+from apieval.providers.usage import at, believed
+from apieval.types import Json, ModelConfig, Prompt, Reply
+
+if TYPE_CHECKING:
+    from apieval.providers.clients import Client
+
+# These end a response as "incomplete" too, but a larger output cap would change nothing. Even with no
+# output, such a response is the model's result.
+_OTHER_LIMITS = ("reasoning_deadline_exceeded", "max_messages", "steered")
+
+
+class Responses(OpenAIChat):
+    caps = ("max_output_tokens",)
+    built = (*OpenAIChat.built, "input", "background")
+    url_hint = "it usually ends in /v1; for a gateway with chat alone, use --provider compatible and --api-key-env"
+
+    def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
+        return {"model": config.model, "input": turns(config, prompt), **fields(config)}
+
+    def hint(self, body: Json, *, mark: bool) -> Json:
+        return with_breakpoint(body, "input", "input_text", mark=mark)
+
+    def ask_for_stream(self, body: Json, *, usage: bool) -> Json:
+        return {**body, "stream": True}
+
+    def assembly(self) -> Assembly:
+        return ResponseStream()
+
+    def admit(self, payload: Json) -> Json:
+        return payload
+
+    def decode(self, payload: Json) -> Reply:
+        status = payload.get("status") or "completed"
+        if payload.get("error") or status not in ("completed", "incomplete"):
+            raise ValueError("generation failed, or has not ended")
+        items = payload["output"]
+        # A model may remark on its work in messages of their own, before it answers.
+        answers = [item for item in items if item["type"] == "message" and item.get("phase") != "commentary"]
+        thoughts = [item for item in items if item["type"] == "reasoning"]
+        refusal = _joined(answers, "content", "refusal")
+        text = _joined(answers, "content", "text") or refusal
+        reasoning = _joined(thoughts, "content", "text") or _joined(thoughts, "summary", "text")
+        reason = at(payload, "incomplete_details", "reason")
+        filtered = refusal or reason == "content_filter"
+        parts = [part for item in answers for part in item.get("content") or ()]
+        has_others = len(items) > len(answers) or any(map(_is_other, parts))
+        cut_off = status == "incomplete" and reason not in _OTHER_LIMITS
+        usage = payload.get("usage")
+        return Reply(
+            text=text,
+            stop="refusal" if filtered else "length" if cut_off else "end",
+            reasoning=reasoning,
+            model=sys.intern(str(payload.get("model") or "")),
+            usage=believed(
+                at(usage, "input_tokens"),
+                at(usage, "output_tokens"),
+                length=len(text) + len(reasoning),
+                cache_read=at(usage, "input_tokens_details", "cached_tokens"),
+                cache_write=at(usage, "input_tokens_details", "cache_write_tokens"),
+                reasoning=at(usage, "output_tokens_details", "reasoning_tokens"),
+                cost=stated_cost(usage),
+                tier=payload.get("service_tier"),
+            ),
+            has_other_parts=has_others or reason in _OTHER_LIMITS,
+        )
+
+    def cut_off(self) -> Json:
+        return {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": []}
+
+    def batches(self, client: "Client") -> Batches:
+        return ResponseBatches(client)
+
+
+def _is_other(part: Json) -> bool:
+    return "type" in part and "text" not in part and "refusal" not in part
+
+
+def _joined(items: list[Json], parts: str, field: str) -> str:
+    return "".join(part.get(field) or "" for item in items for part in item.get(parts) or ())
+
+
+class ResponseStream(Assembly):
+    """The last event holds the whole response. Some gateways leave its output out, having sent each item before."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._items: list[Json] = []
+        self._response: Json = {}
+
+    def add(self, name: str, event: Json) -> None:
+        match event.get("type", name):
+            case "response.output_item.done":
+                self._items.append(event["item"])
+                self.size += len(str(event["item"]))
+            case "response.completed" | "response.incomplete":
+                self._response = event["response"]
+                self.whole = self.ended = True
+            case "error" | "response.error" | "response.failed":
+                self.error = event
+            case _ if event.get("error"):
+                self.error = event
+        self.begun = self.begun or "output_index" in event
+
+    def body(self) -> Json:
+        return {**self._response, "output": self._response.get("output") or self._items}
+
+
+class ResponseBatches(OpenAIBatches):
+    endpoint = "/v1/responses"
+
+
+FORMAT = Responses()

@@ -1,0 +1,82 @@
+"""Stored runs, by id or name. One that cannot be read is reported, and does not keep the others from being read."""
+
+from collections import UserDict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from apieval.errors import UnreadableRun, UsageError, reading
+from apieval.grading.outcomes import conclude, needs_verdicts, read
+from apieval.rescoring import following
+from apieval.rescoring.results import score
+from apieval.settings import load_env
+from apieval.store import runs, studies, verdicts
+from apieval.store.database import Store, open_store
+from apieval.types import Decision, Result, Run
+
+T = TypeVar("T")
+Work = Callable[[Store, Run], T]
+Warn = Callable[[str], None]
+
+
+def one(db: Store, name: str | None, work: Work[T], warn: Warn) -> T:
+    """What `work` makes of one run. With no name, that is the latest run that can be read."""
+    names = studies.Names(db)
+    oldest, *later = names.meant(None) if name is None else [names.only(name)]
+    for member in reversed(later):
+        try:
+            return _attempt(db, member, work)
+        except UnreadableRun as error:
+            warn(f"An earlier run is shown. {error}")
+    return _attempt(db, oldest, work)
+
+
+def each(db: Store, names: Sequence[str] | None, work: Work[T], warn: Warn) -> Iterator[T]:
+    """What `work` makes of each run, one at a time, since each can be large. With no names, the oldest is first."""
+    members = studies.Names(db).meant(names)
+    failures = 0
+    for member in members:
+        try:
+            yield _attempt(db, member, work)
+        except UsageError as error:
+            failures += 1
+            if failures == len(members):
+                raise
+            warn(f"{member.run} is left out. {error}")
+
+
+def _attempt(db: Store, member: studies.Member, work: Work[T]) -> T:
+    with reading(member.run):
+        return work(db, runs.read(db, member))
+
+
+def result(cache: Path | None, name: str | None, warn: Warn) -> Result:
+    load_env()
+    with open_store(cache) as db:
+        return one(db, name, score, warn)
+
+
+def results(cache: Path | None, names: Sequence[str] | None, warn: Warn) -> Iterator[Result]:
+    load_env()
+    with open_store(cache) as db:
+        yield from each(db, names, score, warn)
+
+
+class _Watched(UserDict[str, Decision]):
+    """Verdicts, with a note of those that were looked up."""
+
+    used: set[str]
+
+    def __getitem__(self, digest: str) -> Decision:
+        self.used.add(digest)
+        return super().__getitem__(digest)
+
+
+def verdicts_of(db: Store, run: Run) -> set[str]:
+    """The digests of the slow verdicts that a run's score rests on. No table lists them: only grading can tell."""
+    if not needs_verdicts(run):
+        return set()
+    watched = _Watched(verdicts.load(db))
+    watched.used = set()
+    conclude(run, read(run, following.catch_up(db, run, runs.load(db, run))), watched)
+    return watched.used

@@ -1,0 +1,61 @@
+"""Which models take which benchmarks, and the tables that would run something other than what they say."""
+
+from collections.abc import Sequence
+
+from apieval.errors import UsageError
+from apieval.settings import flag
+from apieval.study.file import Table
+
+
+def chooses(table: Table, other: Table, name: str, others: Sequence[Table]) -> bool:
+    """A benchmark's table may name the models that take it, and a model's the benchmarks that it takes."""
+    if name not in table.options or not other.place:
+        return True
+    return any(other in _named(others, name, wanted) for wanted in table.options[name])
+
+
+def _named(tables: Sequence[Table], name: str, wanted: str) -> list[Table]:
+    labelled = [table for table in tables if table.label == wanted]
+    return labelled or [table for table in tables if table.options.get(name) == [wanted]]
+
+
+def check_choices(tables: Sequence[Table], others: Sequence[Table], name: str) -> None:
+    for table in tables if others[0].place else ():
+        for wanted in table.options.get(name, ()):
+            if not _named(others, name, wanted):
+                raise UsageError(
+                    f"{table.place}: no [[{name}s]] table has {wanted!r} as its label or its only {name}. "
+                    f"Here `{name}` chooses among those tables."
+                )
+
+
+def check_paired(tables: Sequence[Table], paired: set[int]) -> None:
+    for at, table in enumerate(tables):
+        if at not in paired:
+            raise UsageError(
+                f"{table.place} would be in no run. Check `model` in the [[benchmarks]] tables, "
+                "and `benchmark` in the [[models]] tables."
+            )
+
+
+def check_overruled(top: Table, tables: Sequence[Table], name: str) -> None:
+    """Whoever names one model must not pay for all of the others instead."""
+    if name in top.options and tables and all(name in table.options for table in tables):
+        raise UsageError(
+            f"The study lists its {name}s in [[{name}s]] tables, so {flag(name)} or a top-level `{name}` would have "
+            "no effect. Leave it out, and change the tables."
+        )
+
+
+def check_named(top: Table, sets: Sequence[Table]) -> None:
+    """Otherwise the default benchmark would be paid for, and shown under this table's label."""
+    for table in sets:
+        if "benchmark" not in table.options | top.options:
+            raise UsageError(f'{table.place} names no benchmark. Add benchmark = "NAME"; a label is only for display.')
+
+
+def check_fallback(top: Table, models: Sequence[Table]) -> None:
+    """One model's replies must not be scored as several models'."""
+    names = {str(table.options.get("model")) for table in models if "fallback_model" not in table.options}
+    if top.options.get("fallback_model") and len(names) > 1:
+        raise UsageError(f"{top.place}: a fallback serves one model. Put `fallback_model` in that model's table.")
