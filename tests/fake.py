@@ -6,6 +6,7 @@ one; `streams` overrules that, and `edit_stream` spoils it.
 
 import asyncio
 import json
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -93,7 +94,8 @@ def count(text):
 
 
 class Fake:
-    def __init__(self):
+    def __init__(self, listener=None):
+        self._listener = listener  # a bound socket, for a test that needs the same address every time
         self.answer = lambda prompt: "A"  # gives a string or a Said
         self.script = lambda seen: None  # gives a response, DROP or HANG, or None to answer as usual
         self.headers = lambda seen: {}
@@ -119,7 +121,8 @@ class Fake:
         self._loop = asyncio.new_event_loop()
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         self._loop.run_until_complete(self._runner.setup())
-        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0, backlog=2048).start())
+        listener = self._listener or socket.create_server(("127.0.0.1", 0))
+        self._loop.run_until_complete(web.SockSite(self._runner, listener, backlog=2048).start())
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
