@@ -16,10 +16,10 @@ from apieval.types import Json
 async def evaluate_async(**options: Any) -> Json:
     """`evaluate`, for a running event loop."""
     asked, progress = study.read(options), Progress()
-    hints.use_store(asked.settings.cache)
+    hints.use_store(asked.command.cache)
     with ExitStack() as stack:
         command = await asyncio.to_thread(stack.enter_context, prepare(asked, progress.hear))
-        if asked.settings.dry_run:
+        if asked.command.dry_run:
             return hidden_in(await asyncio.to_thread(command.dry_run))
         await progress.during(command.fill())
         return hidden_in(command.output(await asyncio.to_thread(command.results)))

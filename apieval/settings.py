@@ -1,226 +1,77 @@
-"""The options of a run, declared once for both `apieval run` and `apieval.evaluate`."""
+"""Check the options that `specs.py` declares, from any entrance, and sort them into specs."""
 
 import json
-import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from apieval.errors import UnknownOption, UsageError
 from apieval.redaction import masked_url
-from apieval.types import ANSWER, OF_THE_SERVER, Json, Method
+from apieval.specs import JUDGING, CommandSpec, ModelSpec, Option, Options, Place, RunSpec, SendingSpec
+from apieval.types import ANSWER, JUDGE, Json
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-_POSITIVE = ("limit", "margin", "samples", "max_tokens", "concurrency", "rpm", "tpm", "timeout",
-             "retry_truncated", "krw_per_usd", "judge_max_tokens")  # fmt: skip
-_NOT_NEGATIVE = ("shots", "max_cost", "price_in", "price_out", "patience", "judge_price_in", "judge_price_out")
-PAIRED = ("header", "param", "column", "judge_header", "judge_param")  # these take NAME=VALUE
-# The judge has its own of each, as --judge-NAME, and never takes the model's.
-JUDGES_OWN = ("provider", "base_url", "api_key_env", "header", "param", "max_tokens", "reasoning_effort",
-              "price_in", "price_out")  # fmt: skip
+Spec = TypeVar("Spec")
 _TOO_LARGE = 2**63  # for the store and for TOML
 _IN_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Path: "a path"}
 
 
-@dataclass(kw_only=True)
-class Settings:
-    """Each field carries its placeholder and help. A sequence is an option that repeats."""
+class Declared(NamedTuple):
+    """An option as users give it."""
 
-    provider: Annotated[Sequence[str], "NAME", "See `apieval providers`. Default: from the model's name."] = ()
-    model: Annotated[
-        Sequence[str], "NAME", "Such as gpt-6-luna or HCX-007; or a Hugging Face id, or a folder. Can be repeated."
-    ] = ()
-    base_url: Annotated[
-        Sequence[str], "URL", "The server's address. It ends in /v1, except for Anthropic and CLOVA."
-    ] = ()
-    api_key_env: Annotated[Sequence[str], "NAME", "The environment variable that holds the API key."] = ()
-    header: Annotated[Sequence[str], "NAME=VALUE", "An HTTP header; ${VARIABLE} is from the environment."] = ()
-    revision: Annotated[str | None, "LABEL", "Ask again under a new label, as when the model has changed."] = None
-    same_model: Annotated[bool, "", "Use the stored replies, though a header or the weights' path changed."] = False
-
-    benchmark: Annotated[
-        Sequence[str], "NAME|FILE", "See `apieval benchmarks`, or hf:ORG/NAME. Can be repeated. Default: kmmlu."
-    ] = ()
-    data: Annotated[Path | None, "PATH", "A local copy of the benchmark, instead of downloading it."] = None
-    subject: Annotated[Sequence[str], "NAME", "Only this subject or category. Can be repeated."] = ()
-    limit: Annotated[int | None, "N", "This many questions in all, spread evenly over subjects."] = None
-    margin: Annotated[float | None, "POINTS", "Just enough questions for a 95% interval of ±POINTS."] = None
-    seed: Annotated[int, "N", "Picks the sample. It is not sent to the model."] = 0
-    examples: Annotated[Path | None, "FILE", "A file of examples."] = None
-    encoding: Annotated[str | None, "NAME", "The file's encoding, such as cp949."] = None
-    column: Annotated[Sequence[str], "FIELD=HEADER", "Which column is which. Can be repeated."] = ()
-    answer_format: Annotated[str | None, "KIND", "How the file writes its correct answers."] = None
-    task: Annotated[str | None, "KIND", "choice, multi, short, maths or open."] = None
-    skip_bad_rows: Annotated[bool, "", "Go on without the rows that cannot be read."] = False
-
-    prompt: Annotated[Sequence[str], "NAME|FILE", "zero-shot, 5-shot, cot, paper or a template. Can be repeated."] = ()
-    system: Annotated[str | None, "TEXT", "A system message, which goes before the prompt's own."] = None
-    shots: Annotated[int | None, "N", "The number of examples."] = None
-    method: Annotated[str, "NAME", "generate, or on open models loglikelihood or constrained."] = "generate"
-    rotate: Annotated[bool, "", "Ask each question with its options in every position."] = False
-    samples: Annotated[int, "N", "Ask this many times, and take the most common answer."] = 1
-    max_tokens: Annotated[int | None, "N", "The output cap: the most tokens in a reply, with thinking."] = None
-    reasoning_effort: Annotated[str | None, "E", "none (thinking off), low, medium, high, ..."] = None
-    param: Annotated[Sequence[str], "KEY=JSON", "Set a request field; null leaves it out. Can be repeated."] = ()
-    run_code: Annotated[bool, "", "Run model-written code in a sandbox, for code tasks."] = False
-    name: Annotated[str | None, "NAME", "A name for the runs, to use in place of their ids."] = None
-
-    judge: Annotated[str | None, "MODEL", "The model that grades open answers."] = None
-    judge_prompt: Annotated[Path | None, "FILE", "Your own rubric for the judge."] = None
-    judge_provider: Annotated[str | None, "NAME", "Default: from the judge's name."] = None
-    judge_base_url: Annotated[str | None, "URL", "As --base-url, for the judge."] = None
-    judge_api_key_env: Annotated[str | None, "NAME", "As --api-key-env, for the judge."] = None
-    judge_header: Annotated[Sequence[str], "NAME=VALUE", "As --header, for the judge."] = ()
-    judge_param: Annotated[Sequence[str], "KEY=JSON", "As --param, for the judge."] = ()
-    judge_max_tokens: Annotated[int | None, "N", "As --max-tokens, for the judge."] = None
-    judge_reasoning_effort: Annotated[str | None, "E", "As --reasoning-effort, for the judge."] = None
-    judge_price_in: Annotated[float | None, "X", "As --price-in, for the judge."] = None
-    judge_price_out: Annotated[float | None, "X", "As --price-out, for the judge."] = None
-
-    dry_run: Annotated[bool, "", "Estimate the cost and show the first request. Sends nothing."] = False
-    max_cost: Annotated[float | None, "X", "The cost cap: the most that this command may pay."] = None
-    price_in: Annotated[Sequence[float], "X", "Price per million input tokens."] = ()
-    price_out: Annotated[Sequence[float], "X", "Price per million output tokens."] = ()
-    currency: Annotated[str | None, "CODE", "Of the cost cap and given prices. Default: the provider's."] = None
-    krw_per_usd: Annotated[float | None, "X", "The exchange rate, where won and dollars are added up."] = None
-    total_in: Annotated[str | None, "CODE", "Show totals in this currency, at --krw-per-usd."] = None
-    batch: Annotated[bool, "", "Use the provider's Batch API, at half price."] = False
-    no_wait: Annotated[bool, "", "With --batch: submit, and collect on a later run."] = False
-
-    concurrency: Annotated[int | None, "N", "The most requests at one time."] = None
-    rpm: Annotated[float | None, "N", "The most requests per minute."] = None
-    tpm: Annotated[float | None, "N", "The most tokens per minute."] = None
-    timeout: Annotated[float | None, "SECONDS", "How long to wait for a reply, or a stream's next piece."] = None
-    patience: Annotated[float, "SECONDS", "How long to wait for a server that went down. Default: 1800."] = 1800
-    stream: Annotated[bool | None, "", "Receive replies in pieces. Default: when they may be long."] = None
-    retry_truncated: Annotated[int | None, "N", "Ask again, with this output cap, what was cut off."] = None
-    retry_rejected: Annotated[bool, "", "Ask again what was refused, too long or answered with nothing."] = False
-    accept: Annotated[
-        Sequence[str], "CAUSE", "Score replies that are spoilt in this way: notice, model, context or thinking."
-    ] = ()
-
-    fallback_url: Annotated[str | None, "URL", "Finish on this server, which has the same open model."] = None
-    fallback: Annotated[str | None, "local", "Finish on a local server that apieval starts."] = None
-    fallback_model: Annotated[str | None, "NAME", "The model's local name, where it differs."] = None
-    server_args: Annotated[str, "TEXT", "Options for a server that apieval starts."] = ""
-    cache: Annotated[Path | None, "FILE", "The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."] = None
-
-    def __post_init__(self) -> None:
-        for name in TYPES:
-            setattr(self, name, checked(name, getattr(self, name)))
-        for name in (*_POSITIVE, *_NOT_NEGATIVE):
-            given = getattr(self, name)
-            for value in given if isinstance(given, list) else [given]:
-                if value is not None and not (0 <= value < math.inf and (value or name in _NOT_NEGATIVE)):
-                    raise UsageError(f"{flag(name)} must be {'above 0' if name in _POSITIVE else '0 or more'}.")
-        falls_back = bool(self.fallback or self.fallback_url)
-        for wrong, message in (
-            (self.method not in get_args(Method), f"--method is one of {', '.join(get_args(Method))}."),
-            (set(self.accept) - set(OF_THE_SERVER), f"--accept is one of {', '.join(OF_THE_SERVER)}."),
-            (self.limit and self.margin, "Give --limit or --margin, not both."),
-            (self.samples > 100, "--samples is at most 100."),
-            (
-                self.samples > 1 and self.method == "loglikelihood",
-                "--method loglikelihood has no random replies. Leave out --samples.",
-            ),
-            (len(self.price_in) != len(self.price_out), "Give --price-in and --price-out together."),
-            (self.no_wait and not self.batch, "--no-wait goes with --batch."),
-            (self.fallback not in (None, "local"), "--fallback takes `local`; a URL goes in --fallback-url."),
-            (self.fallback and self.fallback_url, "Give --fallback or --fallback-url, not both."),
-            (self.fallback_model and not falls_back, "--fallback-model needs --fallback or --fallback-url."),
-            (falls_back and len(self.model) > 1, "A fallback serves one model: give one --model."),
-        ):
-            if wrong:
-                raise UsageError(message)
-        for name in ("prompt", *JUDGES_OWN) if not self.judge else ():
-            if getattr(self, f"judge_{name}") not in (None, []):
-                raise UsageError(f"{flag(f'judge_{name}')} goes with --judge MODEL.")
-        self.currency = self.currency and self.currency.upper()
-        self.total_in = self.total_in and self.total_in.upper()
-
-    def per_model(self, name: str, at: int, models: int) -> Any:
-        """An option given once applies to every model; given for each, it pairs with them in order."""
-        values = getattr(self, name)
-        if len(values) not in (0, 1, models):
-            raise UsageError(f"Give {flag(name)} once, or once for each of the {models} models.")
-        return values[at % len(values)] if values else None
-
-    def fingerprint(self, names: Iterable[str]) -> str:
-        """Equal for settings that agree in these options. It may hold secrets."""
-        return repr([getattr(self, name) for name in names])
+    option: Option
+    kind: Any  # of one value, such as int, or a Literal of the words that it takes
+    is_list: bool
+    default: object
+    spec: type  # that holds it
 
     @property
-    def params(self) -> Json:
-        return {key: _value(key, text) for key, text in pairs("param", self.param).items()}
+    def plain(self) -> type:
+        return str if get_origin(self.kind) is Literal else self.kind
 
 
-TYPES: dict[str, Any] = {spec.name: get_args(spec.type)[0] for spec in fields(Settings)}
+def _declared(spec: type) -> Iterator[tuple[str, Declared]]:
+    for each in fields(spec):
+        if get_origin(each.type) is Annotated:
+            kind, option = get_args(each.type)
+            is_list = get_origin(kind) is tuple or bool(option.repeats)
+            one = kind if get_origin(kind) in (None, Literal) else get_args(kind)[0]
+            yield each.name, Declared(option, one, is_list, each.default, spec)
+        elif isinstance(each.type, type) and is_dataclass(each.type):
+            yield from _declared(each.type)
 
 
-def checked(name: str, value: Any, kind: Any = None) -> Any:
-    """An option's value as its declared type, or as `kind`. Nothing is guessed: "false" and "5" are text.
-
-    One value stands for a list, a dict for pairs, and text for a path. No message repeats a value: it may be a secret.
-    """
-    kind = kind or TYPES[name]
-    if name in PAIRED and isinstance(value, Mapping):
-        return [f"{key}={_paired(name, key, each)}" for key, each in value.items()]
-    if get_origin(kind) is Sequence:
-        return [checked(name, each, plain(kind)) for each in listed(value)]
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    if isinstance(value, str) and plain(kind) is Path:
-        if "\0" in value:
-            raise UsageError(f"`{name}` holds a character that no path has.")
-        value = Path(os.path.expanduser(value))  # noqa: PTH111 - Path's raises on an unknown user
-    if isinstance(value, int) and abs(value) >= _TOO_LARGE:
-        raise UsageError(f"`{name}` is too large a number.")
-    try:
-        return _validator(kind).validate_python(value, strict=True)
-    except ValueError:
-        quoting = (
-            ", without quotation marks" if isinstance(value, str) else " in quotation marks" * (plain(kind) is str)
-        )
-        raise UsageError(f"`{name}` takes {_IN_WORDS[plain(kind)]}{quoting}.") from None
+def _for_the_judge(name: str, declared: Declared) -> Declared:
+    text = f"As --{name.replace('_', '-')}, for the judge."
+    option = declared.option._replace(section=JUDGING, help=text, repeats="", per_role=False, needs=(JUDGE,))
+    return declared._replace(option=option, is_list=option.is_pairs)
 
 
-def plain(kind: Any) -> Any:
-    """The type of one value, such as int for `int | None` or for `Sequence[int]`."""
-    return (*get_args(kind), kind)[0]
+OPTIONS = {name: each for spec in (ModelSpec, RunSpec, CommandSpec) for name, each in _declared(spec)}
+OPTIONS |= {f"{JUDGE}_{name}": _for_the_judge(name, each) for name, each in OPTIONS.items() if each.option.per_role}
 
 
-@cache
-def _validator(kind: Any) -> "TypeAdapter[Any]":
-    from pydantic import TypeAdapter  # it takes as long to import as all of `--help`
-
-    return TypeAdapter(kind)
-
-
-def _paired(name: str, key: str, value: Any) -> str:
-    if not name.endswith("param"):
-        return str(value if type(value) is int else checked(f"{name}.{key}", value, str))
-    try:
-        return json.dumps(value, default=str)
-    except (TypeError, ValueError, RecursionError):
-        raise UsageError(f"`{name}.{key}` takes a value that JSON can hold.") from None
+def name_for(name: str, role: str) -> str:
+    """The option that is a role's own form of one of the model's, such as judge_base_url. Most have none."""
+    if role != ANSWER and name == "model":
+        return role
+    return f"{role}_{name}" if f"{role}_{name}" in OPTIONS and OPTIONS[name].option.per_role else name
 
 
-def listed(value: Any) -> list[Any]:
-    """The values of an option that repeats."""
-    if isinstance(value, list | tuple):
-        return list(value)
-    return [] if value is None else [value]
+def flag(name: str, role: str = ANSWER) -> str:
+    """An option as it is typed."""
+    return "--" + name_for(name, role).replace("_", "-")
 
 
 def check_names(given: Iterable[str], also: Sequence[str] = ()) -> None:
-    known = [*TYPES, *also]
+    known = [*OPTIONS, *also]
     for name in given:
         if name not in known:
             near = get_close_matches(name.lower().strip("-").replace("-", "_"), known, n=1)
@@ -228,11 +79,111 @@ def check_names(given: Iterable[str], also: Sequence[str] = ()) -> None:
             raise UnknownOption(f"There is no option {name!r}. {hint}")
 
 
-def flag(name: str, role: str = ANSWER) -> str:
-    """An option as it is typed. The judge has its own of those that say how a model is reached and asked."""
-    if role != ANSWER and name in ("model", *JUDGES_OWN):
-        name = role if name == "model" else f"{role}_{name}"
-    return "--" + name.replace("_", "-")
+def checked(name: str, value: Any, like: str = "") -> Any:
+    """An option's value as its declared type, or as that of the option `like`. Nothing is guessed: "5" is text.
+
+    One value stands for a list, a dict for pairs, and text for a path. No message repeats a value: it may be a secret.
+    """
+    declared = OPTIONS[like or name]
+    if declared.option.is_pairs and isinstance(value, Mapping):
+        return [f"{key}={_paired(name, key, each)}" for key, each in value.items()]
+    if declared.is_list:
+        values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+        return [_one(name, each, declared) for each in values]
+    return None if value is None else _one(name, value, declared)
+
+
+def _one(name: str, value: Any, declared: Declared) -> Any:
+    from pydantic import ValidationError  # it takes as long to import as all of `--help`
+
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if isinstance(value, str) and declared.kind is Path:
+        if "\0" in value:
+            raise UsageError(f"`{name}` holds a character that no path has.")
+        value = Path(os.path.expanduser(value))  # noqa: PTH111 - Path's raises on an unknown user
+    if isinstance(value, int) and abs(value) >= _TOO_LARGE:
+        raise UsageError(f"`{name}` is too large a number.")
+    try:
+        valid = _validator(declared).validate_python(value, strict=True)
+    except ValidationError as error:
+        raise UsageError(_complaint(name, value, declared, error.errors()[0]["type"])) from None
+    return valid.upper() if declared.option.metavar == "CODE" else valid
+
+
+@cache
+def _validator(declared: Declared) -> "TypeAdapter[Any]":
+    from pydantic import Field, TypeAdapter
+
+    option, finite = declared.option, False if declared.kind is float else None
+    kind: Any = Annotated[declared.kind, Field(gt=option.gt, ge=option.ge, le=option.le, allow_inf_nan=finite)]
+    return TypeAdapter(kind)
+
+
+def _complaint(name: str, value: object, declared: Declared, error: str) -> str:
+    """`error` is pydantic's code."""
+    if error == "less_than_equal":
+        return f"{flag(name)} is at most {declared.option.le}."
+    if error in ("greater_than", "greater_than_equal", "finite_number"):
+        return f"{flag(name)} must be {'0 or more' if declared.option.gt is None else 'above 0'}."
+    if error == "literal_error" and isinstance(value, str):
+        return f"{flag(name)} is one of {', '.join(get_args(declared.kind))}."
+    if isinstance(value, str):
+        return f"`{name}` takes {_IN_WORDS[declared.plain]}, without quotation marks."
+    return f"`{name}` takes {_IN_WORDS[declared.plain]}{' in quotation marks' if declared.plain is str else ''}."
+
+
+def _paired(name: str, key: str, value: Any) -> str:
+    if OPTIONS[name].option.form != "param":
+        return str(value if type(value) is int else _one(f"{name}.{key}", value, OPTIONS[name]))
+    try:
+        return json.dumps(value, default=str)
+    except (TypeError, ValueError, RecursionError):
+        raise UsageError(f"`{name}.{key}` takes a value that JSON can hold.") from None
+
+
+def check_together(options: Options) -> None:
+    """Refuses checked options that are wrong only beside each other."""
+    given = [name for name in OPTIONS if options.get(name) not in (None, [], "") and options[name] is not False]
+    for name in given:
+        option = OPTIONS[name].option
+        if option.rival in given:
+            raise UsageError(f"Give {flag(name)} or {flag(option.rival)}, not both.")
+        if option.needs and not set(option.needs) & set(given):
+            raise UsageError(f"{flag(name)} goes with {' or '.join(map(flag, option.needs))}.")
+    if options.get("samples", 1) > 1 and options.get("method") == "loglikelihood":
+        raise UsageError("--method loglikelihood has no random replies. Leave out --samples.")
+    if len(options.get("price_in", ())) != len(options.get("price_out", ())):
+        raise UsageError("Give --price-in and --price-out together.")
+    if ("judge_price_in" in given) != ("judge_price_out" in given):
+        raise UsageError("Give --judge-price-in and --judge-price-out together.")
+    if options.get("fallback") not in (None, "local"):
+        raise UsageError("--fallback takes `local`; a URL goes in --fallback-url.")
+    if {"fallback", "fallback_url"} & set(given) and len(options.get("model", ())) > 1:
+        raise UsageError("A fallback serves one model: give one --model.")
+
+
+def build(spec: type[Spec], options: Options, /, **known: object) -> Spec:
+    """Makes a spec, and those within it, from checked options that have one value for one run."""
+    values = {}
+    for each in fields(spec):  # type: ignore[arg-type]
+        if each.name in known:
+            values[each.name] = known[each.name]
+        elif isinstance(each.type, type) and is_dataclass(each.type):
+            values[each.name] = build(each.type, options)
+        elif (value := options.get(each.name)) is not None:
+            values[each.name] = tuple(value) if isinstance(value, list) else value
+    return spec(**values)
+
+
+def run_spec(options: Options, place: Place, *, judge_currency: str | None = None) -> RunSpec:
+    """The judge is a model like any other. It has its own options, and is sent to in the same way."""
+    models = {ANSWER: build(ModelSpec, options)}
+    if options.get(JUDGE):
+        own = {name: options.get(name_for(name, JUDGE)) for name in OPTIONS if name_for(name, JUDGE) != name}
+        shared = {each.name: options.get(each.name) for each in fields(SendingSpec)}
+        models[JUDGE] = build(ModelSpec, own | shared | {"role": JUDGE, "currency": judge_currency})
+    return build(RunSpec, options, models=models, place=place, options=options)
 
 
 def pairs(name: str, given: Sequence[str]) -> dict[str, str]:
@@ -242,6 +193,11 @@ def pairs(name: str, given: Sequence[str]) -> dict[str, str]:
             start = re.split(r"[^\w.-]", key.strip())[0]  # the rest may be a secret
             raise UsageError(f"{flag(name)} takes NAME=VALUE, and got no = after {start!r}.")
     return {key.strip(): value for key, _, value in split}
+
+
+def params(given: Sequence[str]) -> Json:
+    """Reads --param's values as fields of a request."""
+    return {key: _value(key, text) for key, text in pairs("param", given).items()}
 
 
 def _value(key: str, text: str) -> object:

@@ -28,10 +28,10 @@ Status = Literal[
 ]
 GRADED: tuple[Status, ...] = ("correct", "wrong", "scored")
 UNANSWERED: tuple[Status, ...] = ("failed", "pending")
-# Why a reply is not scored. The first four are the server's doing. The last two are our output cap's.
-Cause = Literal["notice", "model", "context", "thinking", "cap", "unfinished"]
+# Why a reply is not scored: through the server's doing, or through that of our output cap.
+ServerCause = Literal["notice", "model", "context", "thinking"]
+Cause = ServerCause | Literal["cap", "unfinished"]
 NEEDS_ROOM: tuple[Cause, ...] = ("cap", "unfinished")
-OF_THE_SERVER: tuple[Cause, ...] = ("notice", "model", "context", "thinking")
 ANSWER = "answer"  # the role of the model under test
 JUDGE = "judge"
 LETTERS = tuple("ABCDEFGHIJ")

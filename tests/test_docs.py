@@ -109,7 +109,7 @@ def test_studies_are_read_without_error_or_warning(home):
     for text in texts:
         (home / "study.toml").write_text(text, encoding="utf-8")
         read = study.read({"study": "study.toml"})
-        assert read.cells and not read.warnings, text
+        assert read.runs and not read.warnings, text
 
 
 def due_to_shut_down(text):

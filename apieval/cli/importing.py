@@ -32,24 +32,19 @@ def import_(
 
     from apieval.cost import billing
     from apieval.importing import command, storing
+    from apieval.importing.sources import Sources
     from apieval.reporting.console import say
     from apieval.reporting.terminal import closing
     from apieval.rescoring import score_cache
     from apieval.rescoring.neural import Scorers
-    from apieval.settings import Settings, load_env, pairs
+    from apieval.settings import checked, load_env, pairs
+    from apieval.specs import DataSpec
     from apieval.store import runs, studies
 
     load_env()
-    settings = Settings(
-        model=[model],
-        benchmark=[benchmark],
-        data=data,
-        subject=subject or [],
-        name=name,
-        task=task,
-        answer_format=answer_format,
-    )
-    drafts = command.drafts(files, settings, encoding, pairs("column", column or []), say)
+    spec = DataSpec(data=checked("data", data), subject=tuple(subject or ()), task=task, answer_format=answer_format)
+    sources = Sources(encoding, pairs("column", column or []))
+    drafts = command.drafts(files, sources, say, model=model, benchmark=benchmark, spec=spec, name=name)
     scorers = Scorers((draft.run for draft in drafts), say)
     with stored(cache, "create") as db:
         with db.atomic():

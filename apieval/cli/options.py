@@ -1,47 +1,32 @@
-"""The options of `apieval run`: the fields of `Settings`, grouped by purpose for its help."""
+"""Turn the options that `specs.py` declares into the flags of `apieval run`."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import Field, fields
+from collections.abc import Callable
 from types import GenericAlias
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 
-from apieval.settings import Settings, flag
-
-GROUPS = {
-    "What to measure": "model benchmark prompt name",
-    "How many questions": "limit margin subject seed",
-    "Cost": "dry_run max_cost batch no_wait price_in price_out currency krw_per_usd total_in",
-    "Where the model is": "provider base_url api_key_env header revision",
-    "Your own questions and data": "data task examples column answer_format encoding skip_bad_rows",
-    "How to ask": "shots system max_tokens reasoning_effort param samples rotate method run_code",
-    "Judge, for open answers": " ".join(spec.name for spec in fields(Settings) if spec.name.startswith("judge")),
-    "Speed and retries": "concurrency rpm tpm timeout patience stream retry_truncated retry_rejected accept",
-    "Open models": "fallback_url fallback fallback_model server_args",
-}
-_GROUP_OF = {name: title for title, names in GROUPS.items() for name in names.split()}
+from apieval.settings import OPTIONS, Declared, flag
+from apieval.specs import Section
 
 
 def signature(command: Callable[..., Any]) -> inspect.Signature:
-    """In place of the command's `**options`. Fields in no group stand with its own options, last."""
-    specs = {spec.name: spec for spec in fields(Settings)}
-    options = [_parameter(specs[name]) for name in dict.fromkeys([*_GROUP_OF, *specs])]
-    context, study, *own, _ = inspect.signature(command).parameters.values()
-    return inspect.Signature([context, study, *options, *own])
+    """The command's parameters, with a flag for each option in place of its `**options`."""
+    study, *own, _ = inspect.signature(command).parameters.values()
+    ordered = sorted(OPTIONS.items(), key=lambda pair: list(Section).index(pair[1].option.section))
+    return inspect.Signature([study, *(_parameter(*each) for each in ordered), *own])
 
 
-def _parameter(spec: Field[Any]) -> inspect.Parameter:
-    kind, metavar, text = get_args(spec.type)
-    repeats = get_origin(kind) is Sequence
-    if repeats:
-        kind = GenericAlias(list, get_args(kind)) | None
-    names = flag(spec.name)
-    if kind == bool | None:
-        names += "/" + flag(f"no_{spec.name}")
-    group = _GROUP_OF.get(spec.name)
-    option = typer.Option(names, metavar=metavar or None, help=text, show_default=False, rich_help_panel=group)
-    annotation = Annotated[kind, option]  # type: ignore[valid-type]
-    default = None if repeats else spec.default
-    return inspect.Parameter(spec.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+def _parameter(name: str, declared: Declared) -> inspect.Parameter:
+    kind = GenericAlias(list, declared.plain) if declared.is_list else declared.plain
+    is_three_way = kind is bool and declared.default is None
+    option = typer.Option(
+        f"{flag(name)}/{flag(f'no_{name}')}" if is_three_way else flag(name),
+        metavar=declared.option.metavar or None,
+        help=declared.option.help,
+        show_default=False,
+        rich_help_panel=declared.option.section,
+    )
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -23,13 +23,7 @@ Study = Annotated[
 
 
 def run(
-    *,
-    context: typer.Context,
-    study: Study = None,
-    details: Details = False,
-    as_json: AsJson = False,
-    yes: Yes = False,
-    **options: Any,
+    *, study: Study = None, details: Details = False, as_json: AsJson = False, yes: Yes = False, **options: Any
 ) -> None:
     """Evaluate a model, or with --dry-run only estimate the cost."""
     with ExitStack() as stack:
@@ -42,9 +36,8 @@ def run(
             from apieval.study import read
 
             progress = Progress()
-            given = {name: value for name, value in options.items() if _was_typed(context, name)}
-            asked = read({"study": study, **given})
-            hints.use_store(asked.settings.cache)
+            asked = read({"study": study, **options})
+            hints.use_store(asked.command.cache)
             command = stack.enter_context(prepare(asked, progress.hear))
         if command.settings.dry_run:
             return print_json(command.dry_run()) if as_json else show_quote(command.quote())
@@ -63,12 +56,6 @@ def run(
     if any(map(misused, made)):
         raise typer.Exit(MISUSED)
     raise typer.Exit(INCOMPLETE if any(result.figures.stopped for result in made) else 0)
-
-
-def _was_typed(context: typer.Context, name: str) -> bool:
-    """`--seed 0` overrules a study's seed, though 0 is the default."""
-    source = context.get_parameter_source(name)
-    return source is not None and source.name == "COMMANDLINE"
 
 
 @contextmanager

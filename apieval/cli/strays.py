@@ -15,9 +15,9 @@ from typer._click import ClickException, Context
 from apieval.cli.helping import Group
 from apieval.errors import UsageError
 from apieval.redaction import MASK, Redactor, is_secret_name, looks_like_key
-from apieval.settings import PAIRED, flag
+from apieval.settings import OPTIONS, flag
 
-_TAKE_SECRETS = (*map(flag, PAIRED), "--server-args")
+_TAKE_SECRETS = [flag(name) for name, each in OPTIONS.items() if each.option.is_pairs or each.option.form == "command"]
 _ADVICE = (
     f"{MASK} is a word of your command that may be a secret. "
     "A value with a space needs quotation marks, as in --header 'Authorization=Bearer ${TOKEN}'."

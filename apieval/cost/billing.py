@@ -12,7 +12,7 @@ from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
 from apieval.sending.bounds import HEADROOM
 from apieval.sending.tally import Tally
-from apieval.settings import Settings
+from apieval.specs import CommandSpec
 from apieval.store import bills, runs
 from apieval.store.bills import Row, Subtotal
 from apieval.store.database import Store
@@ -114,7 +114,7 @@ def _counted_once(db: Store, shares: Sequence[_Share], role: str, counted: Seque
     return cost
 
 
-def output(db: Store, summaries: Sequence[Json], settings: Settings, *, several: bool) -> Json:
+def output(db: Store, summaries: Sequence[Json], settings: CommandSpec, *, several: bool) -> Json:
     """What `--json` prints of a command's runs. The `cost` at the top is in the currency of `--total-in`."""
     conversion = Conversion(settings.total_in, settings.krw_per_usd)
     total = in_all(db, summaries, conversion)

@@ -1,7 +1,7 @@
 """`apieval import`, up to the store: read, match and draft. Nothing is stored unless all of it lines up."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from apieval.importing.records import Record, Stranger
 from apieval.importing.sources import Sources
 from apieval.importing.storing import Draft
 from apieval.planning.loading import Loaded, Loader
-from apieval.settings import Settings
+from apieval.specs import DataSpec
 from apieval.types import Benchmark
 from apieval.words import plural, some
 
@@ -24,29 +24,27 @@ _IGNORABLE = {"answer": "key", "id": "id", "subject": "subject"}  # in any forma
 
 
 def drafts(
-    paths: Sequence[Path], settings: Settings, encoding: str | None, columns: Mapping[str, str], say: Say
+    paths: Sequence[Path], sources: Sources, say: Say, *, model: str, benchmark: str, spec: DataSpec, name: str | None
 ) -> list[Draft]:
     """One run, or one for each evaluation where several of them answer the same questions."""
-    (model,), (name,) = settings.model, settings.benchmark
     if not model.strip():
         raise UsageError("--model is empty. Name the model that wrote the replies.")
-    if benchmarks.expand(name) != (name,):
-        raise UsageError(f"{name} is a suite. Import each of its benchmarks on its own.")
-    _check_kind(benchmarks.find(name))  # before what may be a long download
-    sources = Sources(encoding, columns)
+    if benchmarks.expand(benchmark) != (benchmark,):
+        raise UsageError(f"{benchmark} is a suite. Import each of its benchmarks on its own.")
+    _check_kind(benchmarks.find(benchmark))  # before what may be a long download
     records = sources.read(paths)
     if sources.passed_over:
         say(f"Warning: these files have no column of replies, and were not read: {some(sources.passed_over)}.")
-    for field in (field for option, field in _IGNORABLE.items() if columns.get(option) == ""):
+    for field in (field for option, field in _IGNORABLE.items() if sources.columns.get(option) == ""):
         for record in records:
             setattr(record, field, "")
-    (loaded,) = Loader(say).load(settings)
+    (loaded,) = Loader(say).load(benchmark, spec)
     _check_kind(loaded.benchmark)  # a file's kind is known only once it is read
-    matches = _match(records, loaded, settings)
-    notes = [*loaded.benchmark.notes, *loaded.warnings(settings)]
+    matches = _match(records, loaded)
+    notes = [*loaded.benchmark.notes, *loaded.warnings()]
     if loaded.benchmark.generated_note:
         notes.append(loaded.benchmark.generated_note)
-    if settings.subject and loaded.benchmark.cited and not loaded.dataset.edited:
+    if spec.subject and loaded.benchmark.cited and not loaded.dataset.edited:
         notes.append(
             "Only the subjects asked for were imported. Published overall figures are for the whole benchmark."
         )
@@ -58,7 +56,7 @@ def drafts(
         files = list(dict.fromkeys(Path(match.record.log.name).name for match in own))
         run, rows = storing.draft(loaded, model, own, [*notes, f"Imported from {some(files, 3)}."])
         storing.check_scorable(run, rows)
-        label = f"{settings.name}:{number}" if settings.name and len(sittings) > 1 else settings.name
+        label = f"{name}:{number}" if name and len(sittings) > 1 else name
         made[run.id] = Draft(replace(run, name=label or ""), rows)
     if len(made) > 1:
         say(f"The files are of {len(made)} evaluations that share questions, so each becomes a run of its own.")
@@ -72,21 +70,21 @@ def _check_kind(benchmark: Benchmark) -> None:
         raise UsageError(f"Scoring {benchmark.name} takes {need}, which an import never does. Use `apieval run`.")
 
 
-def _match(records: Sequence[Record], loaded: Loaded, settings: Settings) -> list[Match]:
+def _match(records: Sequence[Record], loaded: Loaded) -> list[Match]:
     """With --subject, a row of another subject is left out, once it is known to be of this benchmark."""
     try:
         return Matcher(loaded.dataset.items).match(records)
     except Stranger as error:
-        if not (settings.subject and all(map(_tells_its_subject, records))):
+        if not (loaded.spec.subject and all(map(_tells_its_subject, records))):
             raise
         try:
-            (whole,) = Loader(lambda _: None).load(replace(settings, subject=()))
+            (whole,) = Loader(lambda _: None).load(loaded.asked, replace(loaded.spec, subject=()))
         except UsageError:
             raise error from None
     wanted = {item.id for item in loaded.dataset.items}
     matches = [match for match in Matcher(whole.dataset.items).match(records) if match.item.id in wanted]
     if not matches:
-        raise UsageError(f"No row is of {some(settings.subject)}. Check --subject, or leave it out.")
+        raise UsageError(f"No row is of {some(loaded.spec.subject)}. Check --subject, or leave it out.")
     return matches
 
 

@@ -21,7 +21,7 @@ _IN_FOLDERS = set(SUFFIXES) - {".txt"}
 
 class Sources:
     def __init__(self, encoding: str | None, columns: Mapping[str, str]) -> None:
-        self._encoding, self._columns = encoding, columns
+        self._encoding, self.columns = encoding, columns
         self._batches = batches.Batches()
         self._seen: set[Path] = set()
         self.passed_over: list[str] = []  # files in a folder that hold no replies
@@ -65,7 +65,7 @@ class Sources:
         elif formats.suffix(path) in grids.JSON:
             yield from self._json(path)
         else:
-            yield from tables.read(path, self._encoding, self._columns)
+            yield from tables.read(path, self._encoding, self.columns)
 
     def _json(self, path: Path) -> Iterator[Record]:
         values = _values(path)
@@ -90,7 +90,7 @@ class Sources:
         elif exports.is_whole(first):
             yield from exports.read(path, ((f"record {at}", row) for at, row in enumerate(first["questions"], 1)))
         else:
-            yield from tables.read(path, self._encoding, self._columns)
+            yield from tables.read(path, self._encoding, self.columns)
 
 
 class _NotUtf8(UsageError):

@@ -40,7 +40,7 @@ class Draft(NamedTuple):
 
 
 def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[str]) -> Draft:
-    benchmark, dataset, data_hash, _ = loaded
+    benchmark, dataset, data_hash, *_ = loaded
     logs = list(dict.fromkeys(match.record.log for match in matches))
     params = {
         name: value for name, value in logs[0].params.items() if all(log.params.get(name) == value for log in logs)

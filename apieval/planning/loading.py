@@ -13,13 +13,13 @@ from apieval.benchmarks.suites import NoFiles
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
 from apieval.grading.text.metrics import require
-from apieval.settings import Settings, pairs
+from apieval.settings import pairs
+from apieval.specs import DataSpec
 from apieval.store.runs import items_json
 from apieval.types import Benchmark, Dataset, Source
 
 HASH_LENGTH = 12
 _CHUNK = 200  # questions encoded at once
-_READING = ("data", "subject", "examples", "encoding", "column", "answer_format", "task", "skip_bad_rows", "run_code")
 
 
 class Loaded(NamedTuple):
@@ -27,10 +27,11 @@ class Loaded(NamedTuple):
     dataset: Dataset
     hash: str
     asked: str  # the name or path that finds it
+    spec: DataSpec
 
-    def warnings(self, settings: Settings) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
         """For a run's notes. Those go into reports, which should not show where the user keeps files."""
-        folders = [str(Path(path).parent) + os.sep for path in (self.asked, settings.examples or "")]
+        folders = [str(Path(path).parent) + os.sep for path in (self.asked, self.spec.examples or "")]
         for warning in self.dataset.warnings:
             yield next((warning.removeprefix(each) for each in folders if warning.startswith(each)), warning)
 
@@ -38,29 +39,28 @@ class Loaded(NamedTuple):
 class Loader:
     """Reads each benchmark once, however many models and prompts take it."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, say: Callable[[str], None], *, will_grade: bool = True) -> None:
         self._say = say
-        self._read: dict[tuple[str, str], Loaded | None] = {}
+        self._will_grade = will_grade
+        self._read: dict[tuple[str, DataSpec], Loaded | None] = {}
         self._warned: set[str] = set()
 
-    def load(self, settings: Settings) -> list[Loaded]:
-        """The one benchmark of `settings`, or a suite's members."""
-        (asked,) = settings.benchmark
-        way = settings.fingerprint(_READING)
+    def load(self, asked: str, spec: DataSpec) -> list[Loaded]:
+        """Reads one benchmark, or a suite's members."""
         skipped: dict[str, UsageError] = {}
         for name in benchmarks.expand(asked):
             # One that its suite skipped is an error if it is asked for by name.
-            if (name, way) in self._read and (self._read[name, way] or name != asked):
+            if (name, spec) in self._read and (self._read[name, spec] or name != asked):
                 continue
             try:
-                self._read[name, way] = self._with_warnings(_load(name, settings))
+                self._read[name, spec] = self._with_warnings(_load(name, spec, will_grade=self._will_grade))
             except UsageError as error:
                 if benchmarks.suite(asked) != "japanese":  # which has many sources, so it goes on without some
                     raise
-                self._read[name, way], skipped[name] = None, error
+                self._read[name, spec], skipped[name] = None, error
         for line in _skipping(skipped):
             self._say(line)
-        return list(filter(None, (self._read[name, way] for name in benchmarks.expand(asked))))
+        return list(filter(None, (self._read[name, spec] for name in benchmarks.expand(asked))))
 
     def require_some(self) -> None:
         if not any(self._read.values()):
@@ -84,36 +84,36 @@ def _skipping(skipped: dict[str, UsageError]) -> Iterator[str]:
         yield f"Skipping {', '.join(names)}: {example}{skipped[names[0]]}"
 
 
-def _source(settings: Settings) -> Source:
+def _source(spec: DataSpec) -> Source:
     return Source(
-        data=settings.data,
-        subjects=tuple(settings.subject),
-        examples=settings.examples,
-        encoding=settings.encoding,
-        columns=pairs("column", settings.column),
-        answer_format=settings.answer_format,
-        task=settings.task,
-        skip_bad_rows=settings.skip_bad_rows,
+        data=spec.data,
+        subjects=spec.subject,
+        examples=spec.examples,
+        encoding=spec.encoding,
+        columns=pairs("column", spec.column),
+        answer_format=spec.answer_format,
+        task=spec.task,
+        skip_bad_rows=spec.skip_bad_rows,
     )
 
 
-def _load(name: str, settings: Settings) -> Loaded:
-    source, benchmark = _source(settings), benchmarks.find(name)
-    _check_gradable(benchmark, settings)  # before what may be a long download
+def _load(name: str, spec: DataSpec, *, will_grade: bool) -> Loaded:
+    source, benchmark = _source(spec), benchmarks.find(name)
+    _check_gradable(benchmark, spec, will_grade=will_grade)  # before what may be a long download
     dataset = benchmarks.read(benchmark, source)
     if dataset.task not in ("", benchmark.task):
         benchmark = replace(benchmark, task=dataset.task, metrics=dataset.metrics or benchmark.metrics)
-        _check_gradable(benchmark, settings)
-    return Loaded(benchmark, dataset, _hash(dataset), name)
+        _check_gradable(benchmark, spec, will_grade=will_grade)
+    return Loaded(benchmark, dataset, _hash(dataset), name, spec)
 
 
-def _check_gradable(benchmark: Benchmark, settings: Settings) -> None:
+def _check_gradable(benchmark: Benchmark, spec: DataSpec, *, will_grade: bool) -> None:
     """Fail now, and not after the replies are paid for."""
     require(benchmark.metrics)
-    if settings.dry_run:
+    if not will_grade:
         return
     task = task_of(benchmark.task)
-    if task.runs_code and not settings.run_code:
+    if task.runs_code and not spec.run_code:
         raise UsageError(f"{benchmark.name} runs code that the model writes, in a sandbox. Add --run-code.")
     task.require()
 

@@ -3,30 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from apieval.errors import UsageError
 from apieval.grading.judged import rubrics
 from apieval.grading.tasks import task_of
+from apieval.planning import judges
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
 from apieval.planning.loading import Loaded
-from apieval.planning.prompt_sets import PAPER_OPTIONS, PromptSet, build_prompt_set
+from apieval.planning.prompt_sets import PromptSet
 from apieval.planning.prompting import NAMES, Template
 from apieval.planning.templates import FOLDER, read_text
 from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS, lengthen
 from apieval.providers.targets import Endpoint
-from apieval.settings import Settings
-from apieval.types import JUDGE, Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
+from apieval.specs import ModelSpec, RunSpec
+from apieval.types import ANSWER, JUDGE, Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
 from apieval.version import __version__
 
-
-class Role(NamedTuple):
-    """A model that takes part beside the one under test, such as a judge. Its model config names the role."""
-
-    endpoint: Endpoint
-    config: ModelConfig
+Endpoints = Mapping[str, tuple[Endpoint, ...]]  # by role: the model, then its fallback if it has one
+_Model = tuple[Endpoint, ModelConfig]
+JUDGE_TOKENS = 2048  # for its reasons and grade
 
 
 @dataclass
@@ -34,7 +31,8 @@ class Plan:
     run: Run
     endpoints: tuple[Endpoint, ...]  # one for each of the run's model configs
     request_groups: list[RequestGroup]
-    settings: Settings  # with one model, one benchmark and at most one prompt
+    spec: RunSpec
+    benchmark: str  # the name or path that finds it; the spec may name its suite
 
     @property
     def endpoint(self) -> Endpoint:
@@ -45,54 +43,19 @@ class Plan:
         return self.endpoints[self.run.configs.index(config)]
 
 
-class Planner:
-    """Models that are asked the same questions in the same words share them."""
-
-    def __init__(self) -> None:
-        self._prompt_sets: dict[object, PromptSet] = {}
-
-    def plan(self, settings: Settings, loaded: Loaded, endpoints: tuple[Endpoint, ...], roles: Sequence[Role]) -> Plan:
-        """`targets` are the model and its fallback, if any."""
-        bare = settings.method == "loglikelihood" or not endpoints[0].chats
-        way = (id(loaded), bare, settings.fingerprint(PAPER_OPTIONS))
-        if way not in self._prompt_sets:
-            self._prompt_sets[way] = build_prompt_set(settings, loaded, bare=bare)
-        return _plan(settings, loaded, self._prompt_sets[way], endpoints, roles)
-
-
-def _plan(
-    settings: Settings, loaded: Loaded, prompt_set: PromptSet, endpoints: tuple[Endpoint, ...], roles: Sequence[Role]
-) -> Plan:
-    benchmark, dataset, endpoint = loaded.benchmark, loaded.dataset, endpoints[0]
-    task, template, shots = task_of(benchmark.task), prompt_set.template, prompt_set.shots
-    room = benchmark.answer_tokens or task.answer_tokens or (None if template.cot else endpoint.rules.answer_tokens)
-    configs = [each.config(settings, cot=template.cot, answer_tokens=room) for each in endpoints]
-    if task.typical_tokens and "stop" not in settings.params:
-        configs = [_without_stop(config) for config in configs]
-    if benchmark.temperatures and "temperature" not in settings.params:
-        configs = [_tempered(*each, benchmark.temperatures) for each in zip(configs, endpoints, strict=True)]
-    origin: CapOrigin = "benchmark" if benchmark.own_cap else "default"
-    configs = [described(config, each, settings, origin) for config, each in zip(configs, endpoints, strict=True)]
-    requesters = [requester(config) for config in configs]
+def build_plan(spec: RunSpec, loaded: Loaded, prompt_set: PromptSet, endpoints: Endpoints) -> Plan:
+    benchmark, dataset, asking = loaded.benchmark, loaded.dataset, spec.asking
+    template, shots = prompt_set.template, prompt_set.shots
+    models = _models(spec, benchmark, endpoints, cot=template.cot)
+    requesters = [requester(config) for _, config in models[: len(endpoints[ANSWER])]]
     request_groups = [RequestGroup(tuple([request(prompt) for request in requesters])) for prompt in prompt_set.prompts]
-    if settings.retry_truncated:
-        configs += [replace(lengthen(config, settings.retry_truncated), cap_origin="chosen") for config in configs]
-        endpoints += endpoints
-    for role in _roles(benchmark, roles):
-        configs.append(role.config)
-        endpoints += (role.endpoint,)
-    retried = {config.role for config in configs if config.longer}
-    for config, each in list(zip(configs, endpoints, strict=True)):
-        if config.cap_origin != "chosen" and config.role not in retried:
-            configs.append(lengthen(config, larger_cap(config, each)))
-            endpoints += (each,)
     direct = NAMES.get(template.name) == "direct"
     run = Run(
         id="",
         benchmark=benchmark.name,
         metrics=benchmark.metrics,
         population=prompt_set.population,
-        configs=tuple(configs),
+        configs=tuple(config for _, config in models),
         prompt=f"{shots or 'zero'}-shot" if direct else Path(template.name).name,
         language=benchmark.language,
         group=benchmark.group,
@@ -101,15 +64,15 @@ def _plan(
         prompt_hash=template.hash,
         shots=shots,
         cot=template.cot,
-        rotate=settings.rotate,
-        samples=settings.samples,
-        seed=settings.seed,
-        margin=settings.margin,
+        rotate=asking.rotate,
+        samples=asking.samples,
+        seed=asking.seed,
+        margin=asking.margin,
         task=benchmark.task,
         twin=benchmark.twin,
-        system=settings.system or "",
-        accepted=tuple(sorted(set(settings.accept))),
-        rubric=_rubric(settings, loaded) if JUDGE in task.roles else None,
+        system=asking.system or "",
+        accepted=tuple(sorted(set(spec.accept))),
+        rubric=_rubric(spec, loaded) if JUDGE in task_of(benchmark.task).roles else None,
     )
     held_out = len(dataset.items) - sum(run.population.values())
     run = replace(
@@ -118,20 +81,49 @@ def _plan(
         version=__version__,
         cited=() if dataset.edited else benchmark.cited,
         edited=dataset.edited,
-        notes=tuple(_notes(settings, loaded, template, held_out, prompt_set.items)),
+        notes=tuple(_notes(spec, loaded, template, held_out, prompt_set.items)),
         skipped=dataset.skipped,
     )
-    return Plan(run, endpoints, request_groups, settings)
+    return Plan(run, tuple(endpoint for endpoint, _ in models), request_groups, spec, loaded.asked)
 
 
-def described(
-    config: ModelConfig, endpoint: Endpoint, settings: Settings, origin: CapOrigin = "default"
-) -> ModelConfig:
-    """The model config, with who set its cap and whether it was asked not to think."""
-    is_chosen = settings.max_tokens is not None or any(name in settings.params for name in CAPS)
+def _models(spec: RunSpec, benchmark: Benchmark, endpoints: Endpoints, *, cot: bool) -> list[_Model]:
+    """Every way in which the run may ask a model. Their order is hashed into the run's id, and numbers stored rows."""
+    models = [(each, _answering(spec, benchmark, each, endpoints[ANSWER][0], cot=cot)) for each in endpoints[ANSWER]]
+    if cap := spec.model.retry_truncated:
+        models += [(each, replace(lengthen(config, cap), cap_origin="chosen")) for each, config in models]
+    for role in task_of(benchmark.task).roles:
+        if role not in endpoints:
+            raise UsageError(f"{benchmark.name} needs a {role}. Name its model with --{role} MODEL.")
+        (endpoint,) = endpoints[role]
+        with judges.wording(role):
+            if not endpoint.chats:
+                raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another --model.")
+            config = endpoint.config(spec.models[role], cot=False, answer_tokens=JUDGE_TOKENS, sampling=False)
+        models.append((endpoint, _described(config, endpoint, spec.models[role], "default")))
+    retried = {config.role for _, config in models if config.longer}
+    ours = [(each, config) for each, config in models if config.cap_origin != "chosen" and config.role not in retried]
+    return models + [(each, lengthen(config, larger_cap(config, each))) for each, config in ours]
+
+
+def _answering(spec: RunSpec, benchmark: Benchmark, endpoint: Endpoint, first: Endpoint, *, cot: bool) -> ModelConfig:
+    """How the model under test, or its fallback, is asked. Both get the room that the `first` of them needs."""
+    task = task_of(benchmark.task)
+    room = benchmark.answer_tokens or task.answer_tokens or (None if cot else first.rules.answer_tokens)
+    config = endpoint.config(spec.model, cot=cot, answer_tokens=room, sampling=spec.asking.samples > 1)
+    if task.typical_tokens and "stop" not in endpoint.given:
+        config = _without_stop(config)
+    if benchmark.temperatures and "temperature" not in endpoint.given:
+        config = _tempered(config, endpoint, benchmark.temperatures)
+    return _described(config, endpoint, spec.model, "benchmark" if benchmark.own_cap else "default")
+
+
+def _described(config: ModelConfig, endpoint: Endpoint, spec: ModelSpec, origin: CapOrigin) -> ModelConfig:
+    """Adds who set the output cap, and whether the model was asked not to think."""
+    is_chosen = spec.max_tokens is not None or any(name in endpoint.given for name in CAPS)
     can_grow = config.cap is not None and config.cap < endpoint.rules.max_cap
     switches = [*(endpoint.rules.off or ()), *(endpoint.rules.on or ())]
-    is_asked = settings.reasoning_effort == "none" or any(settings.params.get(name) for name in switches)
+    is_asked = spec.reasoning_effort == "none" or any(endpoint.given.get(name) for name in switches)
     is_switched = is_asked or any(name in config.params for name in switches)
     is_off = is_switched and not config.thinks and api_format(config.api_format).chats
     return replace(
@@ -161,8 +153,8 @@ def _tempered(config: ModelConfig, endpoint: Endpoint, temperatures: Mapping[str
     return replace(config, by_subject=changes, greedy=False)
 
 
-def _rubric(settings: Settings, loaded: Loaded) -> Rubric:
-    benchmark, own = loaded.benchmark, settings.judge_prompt
+def _rubric(spec: RunSpec, loaded: Loaded) -> Rubric:
+    benchmark, own = loaded.benchmark, spec.judge_prompt
     if loaded.dataset.rubric and not own:
         return loaded.dataset.rubric
     path = own or FOLDER / benchmark.language / "judge" / f"{benchmark.rubric}.txt"
@@ -170,26 +162,16 @@ def _rubric(settings: Settings, loaded: Loaded) -> Rubric:
     return rubrics.parse(own.name if own else benchmark.rubric, text)
 
 
-def _roles(benchmark: Benchmark, offered: Sequence[Role]) -> Iterator[Role]:
-    by_name = {role.config.role: role for role in offered}
-    for name in task_of(benchmark.task).roles:
-        if name not in by_name:
-            raise UsageError(f"{benchmark.name} needs a {name}. Name its model with --{name} MODEL.")
-        yield by_name[name]
-
-
-def _notes(
-    settings: Settings, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]
-) -> Iterator[str]:
+def _notes(spec: RunSpec, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]) -> Iterator[str]:
     benchmark = loaded.benchmark
     yield from benchmark.notes
-    yield from loaded.warnings(settings)
+    yield from loaded.warnings()
     own_words = template.builtin or benchmark.language == "ko"
-    if benchmark.generated_note and settings.method != "loglikelihood" and own_words:
+    if benchmark.generated_note and spec.model.endpoint.method != "loglikelihood" and own_words:
         yield benchmark.generated_note
-    if settings.subject and benchmark.cited and not loaded.dataset.edited:
+    if spec.reading.subject and benchmark.cited and not loaded.dataset.edited:
         yield "Only the subjects asked for were run. Published overall figures are for the whole benchmark."
     if held_out:
-        yield f"{held_out} questions are used as examples (seed {settings.seed}), so they are not scored."
-    if settings.rotate and (fixed := sum(item.inline or item.fixed or not item.choices for item in items)):
+        yield f"{held_out} questions are used as examples (seed {spec.asking.seed}), so they are not scored."
+    if spec.asking.rotate and (fixed := sum(item.inline or item.fixed or not item.choices for item in items)):
         yield f"{fixed:,} questions have no options that can be moved, and were asked in one order only."

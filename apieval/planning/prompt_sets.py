@@ -1,4 +1,4 @@
-"""The paper that a run sets: its questions and their prompts, whichever model sits it."""
+"""Choose a run's questions and write their prompts, which are the same for any model."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -9,21 +9,10 @@ from apieval.planning import sampling
 from apieval.planning.loading import Loaded
 from apieval.planning.prompting import Template, build_prompts
 from apieval.scoring import metrics
-from apieval.settings import Settings
-from apieval.types import Benchmark, Dataset, Item, Prompt
+from apieval.specs import PromptSpec
+from apieval.types import Benchmark, Item, Method, Prompt
 
 SHOTS = {"zero-shot": 0, "5-shot": 5}
-PAPER_OPTIONS = (
-    "prompt",
-    "system",
-    "shots",
-    "method",
-    "rotate",
-    "samples",
-    "seed",
-    "limit",
-    "margin",
-)  # all that it reads
 
 
 class PromptSet(NamedTuple):
@@ -34,33 +23,32 @@ class PromptSet(NamedTuple):
     prompts: Sequence[Prompt]
 
 
-def build_prompt_set(settings: Settings, loaded: Loaded, *, bare: bool) -> PromptSet:
+def build_prompt_set(spec: PromptSpec, loaded: Loaded, method: Method, *, bare: bool) -> PromptSet:
     """`bare`: the model is sent plain text, and no chat."""
     benchmark, dataset = loaded.benchmark, loaded.dataset
     task = task_of(benchmark.task)
-    (prompt,) = settings.prompt or [""]
-    template = Template(prompt or ("paper" if bare else benchmark.prompt), benchmark.language, task.templates)
+    template = Template(spec.prompt or ("paper" if bare else benchmark.prompt), benchmark.language, task.templates)
     headline = metrics.find(benchmark.task, benchmark.metrics[0])
-    if settings.method != "generate":
-        _check_method(settings.method, loaded, template)
-    if settings.samples > 1 and not (task.votable(headline.name) or headline.verdicts):
+    if method != "generate":
+        _check_method(method, loaded, template)
+    if spec.samples > 1 and not (task.votable(headline.name) or headline.verdicts):
         raise UsageError(f"Answers to {benchmark.name} are too long to vote on. Leave out --samples.")
-    shots = _shots(settings, benchmark, dataset, prompt, template)
+    shots = _shots(spec, loaded, template)
     if shots and task.follows:
         raise UsageError(f"{benchmark.name} is asked without examples. Give --shots 0.")
-    ordered = sampling.order(dataset.items, settings.seed)
+    ordered = sampling.order(dataset.items, spec.seed)
     pools = {subject: dataset.examples.get(subject) or _hold_out(ordered, subject, shots) for subject in ordered}
     _check_examples(benchmark, pools, shots, worked=template.cot and benchmark.worked)
-    items = sampling.select(ordered, limit=settings.limit, margin=settings.margin, metric=headline)
+    items = sampling.select(ordered, limit=spec.limit, margin=spec.margin, metric=headline)
     prompts = build_prompts(
         template,
         items,
         pools,
         shots=shots,
-        rotate=settings.rotate,
-        samples=settings.samples,
-        cloze=settings.method == "loglikelihood",
-        system=settings.system or "",
+        rotate=spec.rotate,
+        samples=spec.samples,
+        cloze=method == "loglikelihood",
+        system=spec.system or "",
     )
     population = {subject: len(queue) for subject, queue in ordered.items()}
     return PromptSet(template, shots, population, items, list(prompts))
@@ -73,14 +61,15 @@ def _check_method(method: str, loaded: Loaded, template: Template) -> None:
         raise UsageError(f"{loaded.benchmark.name} has no options to choose one from. Use --method generate.")
 
 
-def _shots(settings: Settings, benchmark: Benchmark, dataset: Dataset, prompt: str, template: Template) -> int:
-    if settings.shots is not None:
-        return settings.shots
-    if prompt in SHOTS:
-        return SHOTS[prompt]
+def _shots(spec: PromptSpec, loaded: Loaded, template: Template) -> int:
+    benchmark, dataset = loaded.benchmark, loaded.dataset
+    if spec.shots is not None:
+        return spec.shots
+    if spec.prompt in SHOTS:
+        return SHOTS[spec.prompt]
     if template.cot and not benchmark.worked:
         return 0
-    if settings.examples and benchmark.size is None and dataset.examples:
+    if loaded.spec.examples and benchmark.size is None and dataset.examples:
         return min([5, *map(len, dataset.examples.values())])
     return SHOTS.get(benchmark.prompt, 0) if benchmark.shots is None else benchmark.shots
 

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from apieval.errors import UsageError
@@ -16,8 +16,9 @@ from apieval.providers.formats import api_format
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
 from apieval.redaction import masked_endpoint
-from apieval.settings import Settings
-from apieval.types import Json, Method, ModelConfig, Usage
+from apieval.settings import params
+from apieval.specs import EndpointSpec, ModelSpec
+from apieval.types import ANSWER, Json, ModelConfig, Usage
 
 if TYPE_CHECKING:
     from apieval.providers.local.backend import Backend
@@ -37,6 +38,12 @@ class Endpoint:
     own_server: bool = False  # we start or find it, or the user has said that it is theirs
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # from --header, variables not filled in
     given: Json = field(default_factory=dict, repr=False)  # from --param
+    spec: EndpointSpec = field(default=EndpointSpec(), repr=False)  # what it was made from
+
+    @property
+    def batches(self) -> bool:
+        """Whether it is sent batches. A fallback, and a judge without a Batch API, are asked live."""
+        return self.spec.sending.batch and self.preset.batch and not self.fallback
 
     @property
     def rules(self) -> Rules:
@@ -82,8 +89,8 @@ class Endpoint:
         task = self.model.rpartition(":")[2]
         return self.rules.path.format(model=quote(self.model, safe=""), task=quote(task, safe=""))
 
-    def config(self, settings: Settings, *, cot: bool, answer_tokens: int | None) -> ModelConfig:
-        completes = settings.method == "loglikelihood" or not self.chats
+    def config(self, spec: ModelSpec, *, cot: bool, answer_tokens: int | None, sampling: bool) -> ModelConfig:
+        completes = self.spec.method == "loglikelihood" or not self.chats
         endpoint = self.backend.endpoint if self.backend else self.base_url
         config = ModelConfig(
             provider=self.preset.name,
@@ -95,20 +102,21 @@ class Endpoint:
             params={},
             headers=self.rules.headers,
             revision=self.backend.revision if self.backend else self.revision,
-            method=cast(Method, settings.method),
+            method=self.spec.method,
+            role=self.spec.role,
             fallback=self.fallback,
         )
-        caps = {"--max-tokens": settings.max_tokens, "--retry-truncated": settings.retry_truncated}
-        chosen = frozenset([*settings.params, *(option for option, cap in caps.items() if cap)])
+        caps = {"--max-tokens": spec.max_tokens, "--retry-truncated": spec.retry_truncated}
+        chosen = frozenset([*self.given, *(option for option, cap in caps.items() if cap)])
         return configure(
             config,
             catalog.rules(self.preset, self.model, chosen),
-            given=settings.params,
-            effort=settings.reasoning_effort,
-            max_tokens=settings.max_tokens,
+            given=self.given,
+            effort=spec.reasoning_effort,
+            max_tokens=spec.max_tokens,
             answer_tokens=answer_tokens,
             cot=cot,
-            sampling=settings.samples > 1,
+            sampling=sampling,
         )
 
 
@@ -126,54 +134,49 @@ def read_key(variable: str) -> str | None:
     return key
 
 
-def targets(settings: Settings) -> list[Endpoint]:
-    count = max(1, len(settings.model) or len(settings.provider))
-    return [_target(settings, functools.partial(settings.per_model, at=at, models=count)) for at in range(count)]
-
-
-def fallback_for(endpoint: Endpoint, settings: Settings) -> Endpoint | None:
+def fallback_for(endpoint: Endpoint) -> Endpoint | None:
     """It has no key and no headers, so the hosted model's can never reach it."""
-    if not (settings.fallback or settings.fallback_url):
+    spec = endpoint.spec
+    if not spec.falls_back:
         return None
-    preset = catalog.presets()["vllm" if settings.fallback_url else "local"]
-    model = settings.fallback_model or endpoint.model
-    return _local(Endpoint(preset, model, settings.fallback_url or "", "", fallback=True, own_server=True), settings)
+    preset = catalog.presets()["vllm" if spec.fallback_url else "local"]
+    model, url = spec.fallback_model or endpoint.model, spec.fallback_url or ""
+    return _local(Endpoint(preset, model, url, "", fallback=True, own_server=True, given=endpoint.given, spec=spec))
 
 
-def _target(settings: Settings, option: "functools.partial[str]") -> Endpoint:
-    preset = catalog.find_preset(option("provider"), option("model"), option("base_url"))
-    model = api_format(preset.api_format).model_name((option("model") or preset.model).strip())
+def endpoint_for(spec: EndpointSpec) -> Endpoint:
+    preset = catalog.find_preset(spec.provider, spec.model, spec.base_url)
+    model = api_format(preset.api_format).model_name((spec.model or preset.model).strip())
     if not (model and model.isprintable()):
         raise UsageError(f"Name the model for --provider {preset.name} with --model.")
-    if settings.batch and not preset.batch:
+    if spec.sending.batch and spec.role == ANSWER and not preset.batch:
         raise UsageError(f"{preset.name} has no Batch API. --batch works with openai and anthropic.")
-    if settings.method != "generate" and not (preset.local or preset.name == "compatible"):
-        raise UsageError(f"{preset.name} cannot do --method {settings.method}. It needs an open model on vLLM.")
-    key_env = option("api_key_env") or preset.key_env
+    if spec.method != "generate" and not (preset.local or preset.name == "compatible"):
+        raise UsageError(f"{preset.name} cannot do --method {spec.method}. It needs an open model on vLLM.")
+    key_env = spec.api_key_env or preset.key_env
     if not re.fullmatch(r"(?a)([A-Za-z]\w{0,80})?", key_env) or re.search(r"[a-z]\d|\d[a-z]", key_env):
         raise UsageError("--api-key-env takes the name of a variable, such as MY_API_KEY, and not the key.")
     price = None
-    if settings.price_in:
-        per_million = float(option("price_in")), float(option("price_out"))
-        price = given_price(preset, per_million, settings.currency or preset.currency, "--price-in and --price-out")
-    params = settings.params
+    if spec.price_in is not None and spec.price_out is not None:
+        per_million = spec.price_in, spec.price_out
+        price = given_price(preset, per_million, spec.currency or preset.currency, "--price-in and --price-out")
+    given = params(spec.param)
     endpoint = Endpoint(
         preset,
         model,
-        option("base_url") or "",
+        spec.base_url or "",
         key_env,
-        settings.revision or "",
+        spec.revision or "",
         given_price=price,
-        tier=str(params.get("service_tier") or params.get("speed") or ""),
-        headers=network.parse_headers(settings.header),
-        given=params,
+        tier=str(given.get("service_tier") or given.get("speed") or ""),
+        headers=network.parse_headers(spec.header),
+        given=given,
+        spec=spec,
     )
     for name in {name.lower() for name in endpoint.headers} & endpoint.rules.headers.keys():
         raise UsageError(f"--header cannot set {name}: it changes replies, so apieval pins it. Leave it out.")
     if preset.local:
-        return _local(
-            replace(endpoint, own_server=_is_own(endpoint, provider_named=bool(option("provider")))), settings
-        )
+        return _local(replace(endpoint, own_server=_is_own(endpoint, provider_named=bool(spec.provider))))
     return replace(endpoint, base_url=_base_url(preset, endpoint.base_url))
 
 
@@ -184,11 +187,11 @@ def _is_own(endpoint: Endpoint, *, provider_named: bool) -> bool:
     return provider_named and not (endpoint.key_env or endpoint.headers)
 
 
-def _local(endpoint: Endpoint, settings: Settings) -> Endpoint:
+def _local(endpoint: Endpoint) -> Endpoint:
     from apieval.providers.local.backend import identify
 
     try:
-        arguments = shlex.split(settings.server_args)
+        arguments = shlex.split(endpoint.spec.server_args)
     except ValueError as error:
         raise UsageError(f"--server-args: {error}. Write it as you would in a shell.") from None
     backend = identify(

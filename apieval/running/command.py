@@ -10,24 +10,26 @@ from apieval import benchmarks
 from apieval.cost import billing
 from apieval.errors import UsageError, within
 from apieval.planning import judges
+from apieval.planning.plan import Plan
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.rescoring.neural import Scorers
 from apieval.running import advice
-from apieval.running.drafting import Draft, Drafter, distinct
 from apieval.running.events import Listener, Notice, Planned, Started
 from apieval.running.filling import Filling
 from apieval.running.job import Job
+from apieval.running.planner import Planner, distinct
 from apieval.running.quote import Quote
 from apieval.running.revisions import Revisions
 from apieval.scoring.suites import summarise_suite
 from apieval.sending.budget import Budget, budget_for
 from apieval.sending.task_group import ending
-from apieval.settings import Settings, load_env
+from apieval.settings import load_env
+from apieval.specs import CommandSpec
 from apieval.store import options, runs, studies
 from apieval.store.database import Store, locate, open_store
 from apieval.store.upkeep import in_progress
-from apieval.study.cells import Study
+from apieval.study.grid import Study
 from apieval.types import Json, Result
 from apieval.words import plural, some
 
@@ -36,13 +38,14 @@ SAVE_WITHIN = 5  # seconds, if no reply has come by then
 
 
 class Command(ExitStack):
-    def __init__(self, settings: Settings, db: Store, tell: Listener, drafter: Drafter, drafts: list[Draft]) -> None:
+    def __init__(self, study: Study, db: Store, tell: Listener, planner: Planner, plans: list[Plan]) -> None:
         super().__init__()
-        self.settings = _with_one_currency(settings, drafts)
+        settings, self._is_trial = study.command, study.is_trial
+        self.settings = _with_one_currency(settings, plans)
         self._named_currency = settings.currency
         self.db, self._tell = db, tell
-        self._drafter, self._drafts = drafter, drafts
-        self.jobs = [Job(db, draft.plan, tell) for draft in distinct(drafts)]
+        self._planner, self._plans = planner, plans
+        self.jobs = [Job(db, plan, tell) for plan in distinct(plans)]
         self.interrupted = False
         if not settings.dry_run:
             self.budget = self._budget()
@@ -50,10 +53,10 @@ class Command(ExitStack):
 
     def _budget(self) -> Budget:
         paying = []
-        for job, (cell, _) in zip(self.jobs, distinct(self._drafts), strict=True):
+        for job in self.jobs:
             for config in job.paying:
                 endpoint = job.plan.endpoint_of(config)
-                with within(cell.place), judges.wording(config.role):
+                with within(job.plan.spec.place.tables), judges.wording(config.role):
                     read_key(endpoint.key_env)
                     fill_headers(endpoint.headers)
                     budget_for(
@@ -61,7 +64,7 @@ class Command(ExitStack):
                     )  # alone first, so that a complaint names its options
                 paying.append((endpoint, config))
         budget = budget_for(self.settings, paying)
-        in_won = self.settings.total_in == "KRW" or "KRW" in _currencies(self._drafts)
+        in_won = self.settings.total_in == "KRW" or "KRW" in _currencies(self._plans)
         if budget.limited and paying and budget.currency == "USD" and in_won and not self._named_currency:
             self._say(f"The cost cap is {budget.cap:,g} dollars. If you meant won, stop and add --currency KRW.")
         return budget
@@ -79,7 +82,7 @@ class Command(ExitStack):
     def _save(self, jobs: Sequence[Job]) -> None:
         name = self.settings.name
         before = [member.run for member in studies.Names(self.db).named(name)] if name else []
-        if before and self._drafts[0].cell.is_trial:
+        if before and self._is_trial:
             asked = max(len({group.prompt.item.id for group in job.plan.request_groups}) for job in self.jobs)
             if any(options.questions(self.db, run) > asked for run in before):
                 self._say(f"The name {name} stays with its larger runs. This trial is called {name}@trial.")
@@ -142,8 +145,8 @@ class Command(ExitStack):
         for job in self.jobs:
             if job.run.id not in kept:
                 runs.forget(self.db, job.run.id)
-        self._drafts = self._drafter.as_base_model(self._drafts, endpoint)
-        self.jobs = [kept.get(plan.run.id) or Job(self.db, plan, self._tell) for _, plan in distinct(self._drafts)]
+        self._plans = self._planner.as_base_model(self._plans, endpoint)
+        self.jobs = [kept.get(plan.run.id) or Job(self.db, plan, self._tell) for plan in distinct(self._plans)]
         instead = [job for job in self.jobs if job.run.id not in kept]
         self._save(instead)
         return instead
@@ -162,9 +165,9 @@ class Command(ExitStack):
         """One summary for each suite, model and prompt that was asked for."""
         by_id = {result.run.id: result for result in made}
         groups: dict[tuple[str, tuple[str, ...]], list[Result]] = {}
-        for cell in dict.fromkeys(draft.cell for draft in self._drafts):
-            if suite := benchmarks.suite(cell.settings.benchmark[0]):
-                ids = tuple(draft.plan.run.id for draft in self._drafts if draft.cell is cell)
+        for spec in dict.fromkeys(plan.spec for plan in self._plans):
+            if suite := benchmarks.suite(spec.benchmark):
+                ids = tuple(plan.run.id for plan in self._plans if plan.spec is spec)
                 groups[suite, ids] = [by_id[each] for each in ids]
         return [summarise_suite(suite, group, benchmarks.expand(suite)) for (suite, _), group in groups.items()]
 
@@ -176,13 +179,13 @@ class Command(ExitStack):
         return shown | ({"suites": suites} if suites else {})
 
 
-def _currencies(drafts: Sequence[Draft]) -> set[str]:
-    return {endpoint.currency for _, plan in drafts for endpoint in plan.endpoints if not endpoint.is_free}
+def _currencies(plans: Sequence[Plan]) -> set[str]:
+    return {endpoint.currency for plan in plans for endpoint in plan.endpoints if not endpoint.is_free}
 
 
-def _with_one_currency(settings: Settings, drafts: Sequence[Draft]) -> Settings:
+def _with_one_currency(settings: CommandSpec, plans: Sequence[Plan]) -> CommandSpec:
     """A cap over won and dollars is in dollars, also when only the models in won have anything left to ask."""
-    is_mixed = settings.krw_per_usd and _currencies(drafts) == {"KRW", "USD"}
+    is_mixed = settings.krw_per_usd and _currencies(plans) == {"KRW", "USD"}
     return replace(settings, currency="USD") if is_mixed and not settings.currency else settings
 
 
@@ -207,15 +210,15 @@ def prepare(study: Study, tell: Listener) -> Iterator[Command]:
         tell(Notice(text))
 
     load_env()
-    settings = study.settings
+    settings = study.command
     with open_store(settings.cache, "pretend") as db:
         answered = runs.with_replies(db)
-    drafter = Drafter(study, Revisions(answered, settings, say), say)
+    planner = Planner(study, Revisions(answered, settings, say), say)
     if not settings.dry_run and not os.path.exists(locate(settings.cache)):  # noqa: PTH110 - never raises
-        drafter.require_keys()  # nothing is cached, so do not make the user wait for a download first
-    drafts = drafter.drafts()
+        planner.require_keys()  # nothing is cached, so do not make the user wait for a download first
+    plans = planner.plans()
     with open_store(settings.cache, "pretend" if settings.dry_run else "create") as db:
         if db.is_new:
             say(f"Created a new store at {db.path}")
-        with Command(settings, db, tell, drafter, drafts) as command:
+        with Command(study, db, tell, planner, plans) as command:
             yield command

@@ -10,7 +10,6 @@ from apieval.cost.estimate import estimate, raise_high_end
 from apieval.cost.history import Histories, History
 from apieval.cost.lengths import RETRY_HIGH, Guess, Range, Seen, cut_off_shares, reply_length
 from apieval.cost.totals import Conversion, Payee
-from apieval.planning import judges
 from apieval.providers import tokens
 from apieval.providers.traffic import body_for
 from apieval.redaction import masked
@@ -150,8 +149,8 @@ class Forecaster:
 
     def _step(self, job: Job, config: ModelConfig, requests: Sequence[Request], history: History) -> Step:
         settings, endpoint = job.settings, job.plan.endpoint_of(config)
-        own = judges.settings_for(config.role, endpoint, settings)
-        effort = str(own.params.get("reasoning_effort") or own.reasoning_effort or endpoint.rules.effort)
+        own = job.plan.spec.models[config.role]
+        effort = str(endpoint.given.get("reasoning_effort") or own.reasoning_effort or endpoint.rules.effort)
         published = dict(zip(("requests", "tokens"), endpoint.rules.limits, strict=False))
         given = {name: limit for name, limit in (("requests", settings.rpm), ("tokens", settings.tpm)) if limit}
         limits = (replies.limits(self._db, config) or published) | given
@@ -159,7 +158,7 @@ class Forecaster:
         vocabulary = endpoint.rules.vocabulary
         counter = self._counter(vocabulary) if self._exact and vocabulary and requests else None
         priced = functools.partial(
-            estimate, endpoint, seen=history.every, limits=limits, batch=own.batch, counter=counter
+            estimate, endpoint, seen=history.every, limits=limits, batch=endpoint.batches, counter=counter
         )
         figures = priced(requests, length)
         if requests and config.cap and config.cap_origin == "default" and not config.longer:
@@ -222,5 +221,5 @@ def _notes(job: Job, requests: Sequence[Request], history: History) -> Iterator[
     if retired:
         tense = "was" if retired <= date.today().isoformat() else "is"
         yield f"{config.model} {tense} due to be shut down on {retired}."
-    if job.settings.retry_truncated and config.cap_origin != "default" and requests and not history.like:
+    if job.plan.spec.model.retry_truncated and config.cap_origin != "default" and requests and not history.like:
         yield "What --retry-truncated asks again is not in this estimate. A small run such as --limit 100 would add it."

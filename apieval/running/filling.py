@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from apieval.errors import UsageError
-from apieval.planning import judges
 from apieval.providers.targets import Endpoint
 from apieval.running import sharing
 from apieval.running.job import Job
@@ -80,15 +79,12 @@ class Filling(AsyncExitStack):
         return True
 
     async def _connect(self, job: Job, connections: dict[Endpoint, Connection], servers: AsyncExitStack) -> None:
-        for config, endpoint in zip(job.run.configs, job.plan.endpoints, strict=True):
+        for endpoint in job.plan.endpoints:
             if known := connections.get(endpoint) or self._connections.get(endpoint):
                 connections[endpoint] = known
                 continue
-            settings = judges.settings_for(config.role, endpoint, job.settings)
             account = self._accounts[endpoint.base_url, endpoint.key_env] if endpoint.base_url else Trail()
-            connection = connections[endpoint] = Connection(
-                job.db, endpoint, settings, self._budget, self._say, account
-            )
+            connection = connections[endpoint] = Connection(job.db, endpoint, self._budget, self._say, account)
             if endpoint.base_url:
                 self._connections[endpoint] = connection
             await (self if endpoint.base_url else servers).enter_async_context(connection)

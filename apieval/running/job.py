@@ -41,7 +41,7 @@ class Job:
         self.scorer_failure = ""  # why COMET or BERTScore left replies unscored
         self.is_over = False  # it sends no more in this command
         self.replied = asyncio.Event()
-        self.settings = plan.settings
+        self.settings = plan.endpoint.spec.sending
         self.converses = task_of(self.run.task).follows
         self._ended_on_a_miss = False
         self._watches: dict[str, Watch] = {}  # by role

@@ -8,7 +8,7 @@ from apieval.errors import UsageError
 from apieval.running.dry_run import Forecaster, Step
 from apieval.running.job import Job
 from apieval.sending.budget import budget_for
-from apieval.settings import Settings
+from apieval.specs import CommandSpec
 from apieval.types import Json
 
 ASK_ABOVE = {"KRW": 1400}  # about a dollar
@@ -33,7 +33,7 @@ class Cap(NamedTuple):
 
 
 class Quote:
-    def __init__(self, jobs: Sequence[Job], settings: Settings, *, exact: bool = True) -> None:
+    def __init__(self, jobs: Sequence[Job], settings: CommandSpec, *, exact: bool = True) -> None:
         """`settings` are the whole command's. Without `exact`, input is estimated from its length, which is quick."""
         forecaster = Forecaster(jobs[0].db, exact=exact)
         self.forecasts = [forecaster.forecast(job) for job in jobs]
@@ -82,7 +82,7 @@ def _in_thresholds(amount: float, currency: str | None) -> float:
     return amount / ASK_ABOVE.get(currency or "", 1)
 
 
-def _cap(jobs: Sequence[Job], settings: Settings, costs: Iterable[Json]) -> Cap | None:
+def _cap(jobs: Sequence[Job], settings: CommandSpec, costs: Iterable[Json]) -> Cap | None:
     if settings.max_cost is None:
         return None
     costs = list(costs)

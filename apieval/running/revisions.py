@@ -15,7 +15,7 @@ from apieval.errors import Fault, UsageError
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.redaction import is_secret_name, masked_endpoint, secrets_in
-from apieval.settings import Settings
+from apieval.specs import CommandSpec
 from apieval.types import Json, ModelConfig, Run
 from apieval.words import some
 
@@ -27,7 +27,7 @@ _CHOOSING_KEY = re.compile(r"(route|routing|model|adapter|lora|variant)[-_]key$"
 
 
 class Revisions:
-    def __init__(self, stored: Sequence[Run], settings: Settings, say: Callable[[str], None]) -> None:
+    def __init__(self, stored: Sequence[Run], settings: CommandSpec, say: Callable[[str], None]) -> None:
         """`stored` are the runs that have any reply, the latest first. `settings` are the whole command's."""
         self._settings, self._say = settings, say
         self._seen = [(config, run.servers.get(role, {})) for run in stored for role, config in run.roles.items()]

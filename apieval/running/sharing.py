@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from statistics import fmean
 
-from apieval.planning import judges
 from apieval.rescoring import following
 from apieval.running.job import Job
 from apieval.sending.bounds import Bounds
@@ -55,7 +54,7 @@ def _most(job: Job, budget: Budget) -> float:
     for role, requests in coming.items():
         endpoint = job.plan.endpoint_of(job.run.roles[role])
         bounds = Bounds(endpoint)
-        most = bounds.most_in_batch if judges.settings_for(role, endpoint, job.settings).batch else bounds.most
+        most = bounds.most_in_batch if endpoint.batches else bounds.most
         charges = map(most, requests[:: len(requests) // SAMPLE + 1])
         total += len(requests) * fmean(budget.convert(each.cost or 0, each.currency) for each in charges)
     return total

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from apieval.errors import UsageError
 from apieval.providers.targets import Endpoint
-from apieval.settings import Settings
+from apieval.specs import CommandSpec
 from apieval.types import ModelConfig
 
 ROUNDING = 1e-12  # sums of floats are not exact
@@ -89,7 +89,7 @@ def needs_price(endpoint: Endpoint) -> str:
     return f"--max-cost needs the price of {endpoint.model}. Give --price-in and --price-out{own}."
 
 
-def budget_for(settings: Settings, asked: Sequence[tuple[Endpoint, ModelConfig]]) -> Budget:
+def budget_for(settings: CommandSpec, asked: Sequence[tuple[Endpoint, ModelConfig]]) -> Budget:
     """Refuses a cap that could not be kept."""
     if settings.max_cost is None:
         return Budget()

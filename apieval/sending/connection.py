@@ -19,7 +19,6 @@ from apieval.sending.pacing import Pacer
 from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.sending.trails import Trail
 from apieval.sending.transport import Transport
-from apieval.settings import Settings
 from apieval.store import batches, replies
 from apieval.store.database import Store
 from apieval.types import ModelConfig, Request
@@ -33,18 +32,12 @@ RUNS_OWN = ("batch", "cap", "setup", PAUSE)  # stops that say nothing of the end
 
 class Connection(AsyncExitStack):
     def __init__(
-        self,
-        db: Store,
-        endpoint: Endpoint,
-        settings: Settings,
-        budget: Budget,
-        say: Callable[[str], None],
-        account: Trail,
+        self, db: Store, endpoint: Endpoint, budget: Budget, say: Callable[[str], None], account: Trail
     ) -> None:
         super().__init__()
         self._db = db
         self._endpoint = endpoint
-        self._settings = settings
+        self._settings = endpoint.spec.sending
         self._budget = budget
         self._say = say
         self._bounds = Bounds(endpoint)
@@ -79,7 +72,7 @@ class Connection(AsyncExitStack):
         # A question that is asked again after its refusal was settled, as for a judge, may well be refused again.
         problems = replies.problems(self._db).items()
         trusted = {key for key, (status, _) in problems if settings.retry_rejected or status != "failed"}
-        batching = settings.batch and not self._endpoint.fallback
+        batching = self._endpoint.batches
         stop = None
         if batching or not batches.held_keys(self._db).isdisjoint(ledger.requests):
             wait = batching and not settings.no_wait
@@ -110,7 +103,7 @@ class Connection(AsyncExitStack):
                 await local.probe(url, config, key, endpoint.headers)
         client = connect(endpoint, config, url, key)
         self.push_async_callback(client.aclose)
-        falls_back = bool(settings.fallback or settings.fallback_url) and not endpoint.fallback
+        falls_back = endpoint.spec.falls_back and not endpoint.fallback
         patience = min(settings.patience, FALLBACK_PATIENCE) if falls_back else settings.patience
         transport = Transport(
             stream=settings.stream, timeout=settings.timeout, local=endpoint.preset.local, falls_back=falls_back

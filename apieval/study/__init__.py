@@ -1,22 +1,22 @@
 """What a command asks for, from its options and its study file."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from apieval.errors import within
 from apieval.providers.catalog import find_preset
-from apieval.settings import check_names, checked
+from apieval.settings import check_names, checked, run_spec
+from apieval.specs import Options, RunSpec
 from apieval.study import file, merging, pairing
-from apieval.study.cells import Cell, Study, expand
 from apieval.study.file import Table
-from apieval.types import Json
+from apieval.study.grid import Study, expand
+from apieval.types import JUDGE
 from apieval.words import some
 
 
-def read(options: Json) -> Study:
+def read(options: Options) -> Study:
     """`options` holds only those that the user gave. Without `study`, they are a study with no tables."""
     check_names(options, also=("study",))
-    path = checked("study", options.get("study"), Path | None)
+    path = checked("study", options.get("study"), like="cache")
     flags = {name: checked(name, value) for name, value in options.items() if name != "study" and value is not None}
     if path is None:
         return expand(Table(flags), [Table({})], [Table({})])
@@ -28,8 +28,8 @@ def read(options: Json) -> Study:
     pairing.check_overruled(top, sets, "benchmark")
     pairing.check_named(top, sets)
     pairing.check_fallback(top, models)
-    is_trial = not flags.keys().isdisjoint(("limit", "margin", "subject"))
-    study = expand(top, models or [Table({})], sets or [Table({})], is_trial=is_trial)
+    study = expand(top, models or [Table({})], sets or [Table({})])
+    study = replace(study, is_trial=not flags.keys().isdisjoint(("limit", "margin", "subject")))
     tables = [*models, *sets]
     study.warnings.extend(merging.unheeded(flags, tables))
     study.warnings.extend(warning for table in tables for warning in merging.doubts(top, table))
@@ -38,20 +38,22 @@ def read(options: Json) -> Study:
 
 def _batched_where_possible(study: Study) -> Study:
     """`batch` for the whole study means what the dry run's batch price does: other models are asked as usual."""
-    batched = [cell for cell in study.cells if cell.settings.batch]
-    live = [cell for cell in batched if "batch" in cell.shared and not _has_batch_api(cell)]
+    batched = [spec for spec in study.runs if spec.model.endpoint.sending.batch]
+    live = [spec for spec in batched if "batch" in spec.place.shared and not _has_batch_api(spec)]
     if len(live) in (0, len(batched)):
         return study
-    names = dict.fromkeys(cell.label or (cell.settings.model or cell.settings.provider)[0] for cell in live)
-    cells = [
-        replace(cell, settings=replace(cell.settings, batch=False, no_wait=False)) if cell in live else cell
-        for cell in study.cells
-    ]
+    names = dict.fromkeys(spec.place.label or spec.options["model"] or spec.options["provider"] for spec in live)
     warning = f"Asked at the usual price, as there is no Batch API for them: {some(list(names))}."
-    return Study(study.settings, cells, [*study.warnings, warning])
+    runs = [_unbatched(spec) if spec in live else spec for spec in study.runs]
+    return replace(study, runs=runs, warnings=[*study.warnings, warning])
 
 
-def _has_batch_api(cell: Cell) -> bool:
-    provider, model, base_url = (cell.settings.per_model(name, 0, 1) for name in ("provider", "model", "base_url"))
-    with within(cell.model_place):
-        return find_preset(provider, model, base_url).batch
+def _has_batch_api(spec: RunSpec) -> bool:
+    endpoint = spec.model.endpoint
+    with within(spec.place.model_table):
+        return find_preset(endpoint.provider, endpoint.model, endpoint.base_url).batch
+
+
+def _unbatched(spec: RunSpec) -> RunSpec:
+    currency = spec.models[JUDGE].endpoint.currency if spec.judge else None
+    return run_spec(spec.options | {"batch": False, "no_wait": False}, spec.place, judge_currency=currency)

@@ -10,18 +10,17 @@ from typing import Any, NamedTuple
 
 from apieval.errors import UsageError, within
 from apieval.planning.templates import NAMES
-from apieval.settings import TYPES, check_names, checked, plain
-from apieval.types import Json
+from apieval.settings import OPTIONS, check_names, checked
+from apieval.specs import CommandSpec, Options
 
 MAX_BYTES = 1_000_000
-COMMAND_WIDE = ("name", "max_cost", "total_in", "krw_per_usd", "dry_run", "cache", "same_model")
-_TYPES = TYPES | {"label": str}
+COMMAND_WIDE = [name for name, each in OPTIONS.items() if each.spec is CommandSpec]
 _REQUEST_FIELDS = ("temperature", "top_p", "top_k", "min_p", "stop", "chat_template_kwargs")  # often taken for options
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    options: Json
+    options: Options
     label: str = ""
     place: str = ""  # for messages
 
@@ -43,7 +42,7 @@ def read(path: Path) -> StudyFile:
     return StudyFile(_table(path, content, str(path)), models, benchmarks)
 
 
-def _parse(path: Path) -> Json:
+def _parse(path: Path) -> Options:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -65,7 +64,7 @@ def _parse(path: Path) -> Json:
     raise UsageError(f"{problem}.")
 
 
-def _check_keys(entry: Json, also: Sequence[str]) -> None:
+def _check_keys(entry: Options, also: Sequence[str]) -> None:
     for key in entry.keys() & _REQUEST_FIELDS:
         raise UsageError(f"`{key}` is a field of the request. Write it as param = {{ {key} = ... }}.")
     check_names(entry, also)
@@ -92,26 +91,26 @@ def _tables(path: Path, name: str, entries: object) -> list[Table]:
     return tables
 
 
-def _table(path: Path, entry: Json, place: str) -> Table:
+def _table(path: Path, entry: Options, place: str) -> Table:
     with within(place):
         for name in ("model", "benchmark"):
             if entry.get(name) == []:
                 raise UsageError(f"`{name}` is an empty list. Name at least one.")
-        meant = {name: _located(name, _meant(name, value), path.parent) for name, value in entry.items()}
-        options = {name: checked(name, value, _TYPES[name]) for name, value in meant.items()}
-    label = options.pop("label", "").strip()
-    return Table(options, label, place)
+        label = checked("label", _meant("name", entry.get("label", "")), like="name")
+        meant = {name: _meant(name, value) for name, value in entry.items() if name != "label"}
+        options = {name: checked(name, _located(name, value, path.parent)) for name, value in meant.items()}
+    return Table(options, label.strip(), place)
 
 
 def _meant(name: str, value: Any) -> Any:
     """TOML has no null, and reads text such as `revision = 2026-06-01` as a date or a number."""
     if isinstance(value, list):
         return [_meant(name, each) for each in value]
-    if isinstance(value, dict) and name.endswith("param"):
+    if isinstance(value, dict) and OPTIONS[name].option.form == "param":
         return {key: None if each == "null" else each for key, each in value.items()}
     if isinstance(value, dict):
         return {key: _meant(name, each) for key, each in value.items()}
-    return str(value) if type(value) in (int, date) and plain(_TYPES[name]) in (str, Path) else value
+    return str(value) if type(value) in (int, date) and OPTIONS[name].plain in (str, Path) else value
 
 
 def _located(name: str, value: Any, folder: Path) -> Any:
@@ -130,4 +129,4 @@ def _is_path(name: str, value: str, folder: Path) -> bool:
         return value not in NAMES
     if name in ("model", "fallback_model", "judge"):
         return value.startswith(("./", "../")) or os.path.isfile(folder / value / "config.json")  # noqa: PTH113 - never raises
-    return plain(_TYPES[name]) is Path
+    return OPTIONS[name].plain is Path

@@ -1,33 +1,34 @@
-"""Which options a cell gets: its model's over its benchmark's, over the flags, over the top of the file."""
+"""Which options a run gets: its model's over its benchmark's, over the flags, over the top of the file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from apieval.settings import JUDGES_OWN, PAIRED, flag
+from apieval.settings import OPTIONS, flag, name_for
+from apieval.specs import Options
 from apieval.study.file import Table
-from apieval.types import Json
-
-# Two ways to say one thing. The nearer of them replaces the other.
-_RIVALS = {"limit": "margin", "margin": "limit", "fallback": "fallback_url", "fallback_url": "fallback"}
-_OF_A_JUDGE = [f"judge_{name}" for name in JUDGES_OWN]
-_GOES_WITH = {
-    **dict.fromkeys(("judge_prompt", *_OF_A_JUDGE), ("judge",)),
-    "no_wait": ("batch",),
-    "fallback_model": ("fallback", "fallback_url"),
-}
+from apieval.types import JUDGE
 
 
-def over(under: Json, above: Json) -> Json:
-    merged = {name: value for name, value in under.items() if _RIVALS.get(name) not in above} | above
-    for name in PAIRED:
-        if name in under and name in above:
+def over(under: Options, above: Options) -> Options:
+    """The nearer of two rivals replaces the other, and pairs such as headers are merged by name."""
+    merged = {name: value for name, value in under.items() if _rival(name) not in above} | above
+    for name in under.keys() & above.keys():
+        if _is_pairs(name):
             merged[name] = _merged_pairs(name, under[name], above[name])
     return merged
 
 
+def _rival(name: str) -> str:
+    return OPTIONS[name].option.rival
+
+
+def _is_pairs(name: str) -> bool:
+    return OPTIONS[name].option.is_pairs
+
+
 def _merged_pairs(name: str, under: Sequence[str], above: Sequence[str]) -> list[str]:
     def key(pair: str) -> str:
-        if name.endswith("header"):  # it may be written as NAME: VALUE, in either case
+        if OPTIONS[name].option.form == "header":  # it may be written as NAME: VALUE, in either case
             pair = pair.replace(":", "=").lower()
         return pair.partition("=")[0].strip()
 
@@ -43,7 +44,7 @@ def limited(table: Table, limit: int | None) -> Table:
     return replace(table, options=kept)
 
 
-def of_cell(top: Table, model: Table, benchmark: Table) -> Json:
+def of_pair(top: Table, model: Table, benchmark: Table) -> Options:
     options = over(over(top.options, benchmark.options), model.options)
     if "benchmark" in benchmark.options:
         options["benchmark"] = benchmark.options["benchmark"]
@@ -56,11 +57,11 @@ def currency_of(price: str, top: Table, model: Table, benchmark: Table) -> str |
     return (top.options | priced.options).get("currency")
 
 
-def relevant(options: Json, used: set[str]) -> Json:
-    """An option such as `judge_base_url` at the top is no fault in a cell that has no judge, if another has one."""
+def relevant(options: Options, used: set[str]) -> Options:
+    """An option such as `judge_base_url` at the top is no fault in a run that has no judge, if another has one."""
 
     def is_idle(name: str) -> bool:
-        needs = _GOES_WITH.get(name, ())
+        needs = OPTIONS[name].option.needs
         return not used.isdisjoint(needs) and not any(options.get(each) for each in needs)
 
     return {name: value for name, value in options.items() if not is_idle(name)}
@@ -69,15 +70,15 @@ def relevant(options: Json, used: set[str]) -> Json:
 def contested(model: Table, benchmark: Table) -> Iterator[str]:
     for name, value in model.options.items():
         theirs = benchmark.options.get(name, value)
-        differs = theirs != value or _RIVALS.get(name) in benchmark.options
-        if differs and name not in (*PAIRED, "model", "benchmark", "currency"):
+        differs = theirs != value or _rival(name) in benchmark.options
+        if differs and not _is_pairs(name) and name not in ("model", "benchmark", "currency"):
             yield f"{model.place} has its own `{name}`, which is used in place of that of {benchmark.place}."
 
 
-def unheeded(flags: Json, tables: Sequence[Table]) -> Iterator[str]:
+def unheeded(flags: Options, tables: Sequence[Table]) -> Iterator[str]:
     for name in flags:
-        own = [table.place for table in tables if {name, _RIVALS.get(name)} & table.options.keys()]
-        if own and name not in PAIRED:
+        own = [table.place for table in tables if {name, _rival(name)} & table.options.keys()]
+        if own and not _is_pairs(name):
             yield f"{flag(name)} replaces only the study's top-level value. These keep their own: {'; '.join(own)}."
 
 
@@ -86,7 +87,8 @@ def doubts(top: Table, table: Table) -> Iterator[str]:
     if "currency" in own and own.keys().isdisjoint(("price_in", "judge_price_in")):
         yield f"{table.place} has no prices, so its `currency` is not used. That of the cost cap goes at the top."
     has_another_judge = "judge" in top.options and own.get("judge") not in (None, "", top.options["judge"])
-    inherited = [name for name in _OF_A_JUDGE if name in top.options and (name in PAIRED or name not in own)]
+    of_a_judge = [name_for(name, JUDGE) for name, each in OPTIONS.items() if each.option.per_role]
+    inherited = [name for name in of_a_judge if name in top.options and (_is_pairs(name) or name not in own)]
     if has_another_judge and inherited:
         yield (
             f"{table.place} has its own judge, which also gets the top-level {', '.join(inherited)}. "

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from apieval import benchmarks
@@ -11,7 +11,7 @@ from apieval.providers import catalog
 from apieval.providers.targets import Endpoint
 from apieval.redaction import hidden_in
 from apieval.scoring.provenance import is_imported
-from apieval.settings import Settings
+from apieval.specs import ModelSpec
 from apieval.store import options as recorded
 from apieval.store import runs, studies
 from apieval.store.database import Store
@@ -87,9 +87,9 @@ class _Derivation:
         endpoint = Endpoint(catalog.find_preset(config.provider, None, None), config.model, "", "")
         given = dict(config.params) if config.api_format == "completions" else {}
         for _ in range(_SETTLING_ROUNDS if config.api_format != "completions" else 0):
-            cap = self.options.get("retry_truncated")
-            settings = Settings(max_tokens=config.cap, retry_truncated=cap, samples=self._run.samples, param=given)  # type: ignore[arg-type]
-            usual = endpoint.config(settings, cot=self._run.cot, answer_tokens=None).params
+            spec = ModelSpec(max_tokens=config.cap, retry_truncated=self.options.get("retry_truncated"))
+            asked = replace(endpoint, given=given)
+            usual = asked.config(spec, cot=self._run.cot, answer_tokens=None, sampling=self._run.samples > 1).params
             names = usual | config.params
             given |= {
                 name: config.params.get(name) for name in names if usual.get(name, ()) != config.params.get(name, ())

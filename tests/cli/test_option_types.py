@@ -7,7 +7,7 @@ import pytest
 
 import apieval
 from apieval import study
-from apieval.settings import TYPES, plain
+from apieval.settings import OPTIONS
 
 WRONG = {
     bool: ["false", 0, 1, [True]],
@@ -18,9 +18,9 @@ WRONG = {
 }
 
 
-@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("name", OPTIONS)
 def test_every_option_refuses_other_types(home, name):
-    for value in WRONG[plain(TYPES[name])]:
+    for value in WRONG[OPTIONS[name].plain]:
         Path("s.toml").write_text(f"{name} = {json.dumps(value)}")
         with pytest.raises(apieval.UsageError, match=f"`{name}` takes") as from_python:
             apieval.evaluate(**{"model": "gpt-4.1", name: value})
@@ -57,6 +57,6 @@ def test_the_store_of_a_reading_function_is_checked_too(home):
 
 def test_natural_spellings_are_taken(home):
     given = {"model": ("a",), "benchmark": Path("e.csv"), "data": "d", "margin": 2, "param": {"n": None}, "seed": None}
-    settings = study.read(given).cells[0].settings
-    assert (settings.model, settings.benchmark, settings.data) == (["a"], ["e.csv"], Path("d"))
-    assert (repr(settings.margin), settings.params, settings.seed) == ("2.0", {"n": None}, 0)
+    (spec,) = study.read(given).runs
+    assert (spec.model.endpoint.model, spec.benchmark, spec.reading.data) == ("a", "e.csv", Path("d"))
+    assert (repr(spec.asking.margin), spec.model.endpoint.param, spec.asking.seed) == ("2.0", ("n=null",), 0)

@@ -2,14 +2,13 @@
 
 import re
 import shlex
-from dataclasses import fields
 
 import pytest
 from rich.cells import cell_len
 
 from apieval.cli import app, helping, options
 from apieval.reporting import console
-from apieval.settings import Settings, flag
+from apieval.settings import OPTIONS, flag
 from tests.conftest import oracle
 from tests.fake import Said
 
@@ -122,7 +121,7 @@ def test_a_terminal_gets_whole_words_and_whole_commands(capsys, monkeypatch):
 def test_help_lists_every_option_once_and_cuts_no_sentence(cli):
     shown = cli("run", "--help").out
     assert all(f"\n{title}:\n" in shown for title in options.GROUPS)
-    assert all(len(re.findall(rf"\n  {flag(spec.name)} ", shown)) == 1 for spec in fields(Settings))
+    assert all(len(re.findall(rf"\n  {flag(name)} ", shown)) == 1 for name in OPTIONS)
     overview = " ".join(cli("--help").out.split())
     assert all(each.callback.__doc__.partition("\n")[0] in overview for each in app.registered_commands)
 

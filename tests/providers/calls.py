@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import aclosing
 
+from apieval import study
 from apieval.jsontext import dump
 from apieval.providers.clients import connect
-from apieval.providers.targets import targets
+from apieval.providers.targets import endpoint_for as make_endpoint
 from apieval.providers.traffic import body_for, receive
-from apieval.settings import Settings
 from apieval.types import Item, Prompt, Request
 
 KEY = "sk-made/up+key-0123456789"
@@ -22,9 +22,9 @@ FORMATS = {
 
 def endpoint_for(api_format="chat", url="http://127.0.0.1:9", **options):
     provider, model = FORMATS[api_format]
-    settings = Settings(**{"provider": provider, "model": model, "base_url": f"{url}/v1", **options})
-    target = targets(settings)[0]
-    return target, target.config(settings, cot=False, answer_tokens=None)
+    (spec,) = study.read({"provider": provider, "model": model, "base_url": f"{url}/v1", **options}).runs
+    target = make_endpoint(spec.model.endpoint)
+    return target, target.config(spec.model, cot=False, answer_tokens=None, sampling=spec.asking.samples > 1)
 
 
 def completion(target, config, *, stream=False, heard=lambda: None):

@@ -1,7 +1,7 @@
 import pytest
 
 from apieval import study
-from apieval.running.drafting import Drafter
+from apieval.running.planner import Planner
 from apieval.running.revisions import Revisions
 
 MINE, THEIRS = "http://127.0.0.1:7/v1", "http://127.0.0.1:9/v1"
@@ -11,7 +11,7 @@ BOTH = {"model": ["mine", "gpt-6-luna"], "base_url": [MINE, THEIRS]}
 def said(**options):
     heard = []
     asked = study.read(BOTH | {"benchmark": "sample", "dry_run": True} | options)
-    Drafter(asked, Revisions([], asked.settings, heard.append), heard.append).drafts()
+    Planner(asked, Revisions([], asked.command, heard.append), heard.append).plans()
     return heard
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import apieval
 from apieval import study
+from apieval.settings import OPTIONS
 from tests.benchmarks import conversations, published
 from tests.fake import Fake
 
@@ -24,8 +25,8 @@ def write(text, name="paper.toml"):
     return path
 
 
-def cells(text, **flags):
-    return study.read({"study": write(text), **flags}).cells
+def specs(text, **flags):
+    return study.read({"study": write(text), **flags}).runs
 
 
 def flat(text):
@@ -158,22 +159,22 @@ def test_a_trial_has_the_studys_name_only_until_there_are_larger_runs(cli, fake,
 
 def test_a_model_overrules_a_benchmark_and_says_so(home):
     found = study.read({"study": write(f'{ONE}max_tokens = 9000\n[[benchmarks]]\nbenchmark = "a"\nmax_tokens = 5')})
-    assert (found.cells[0].settings.max_tokens, len(found.warnings)) == (9000, 1)
+    assert (found.runs[0].model.max_tokens, len(found.warnings)) == (9000, 1)
 
 
 def test_tables_can_choose_each_other(home):
-    found = cells(
+    found = specs(
         """
         models = [{ model = "a" }, { model = "b", label = "B" }, { model = "c", benchmark = "y" }]
         benchmarks = [{ benchmark = "x" }, { benchmark = "y" }, { benchmark = "z", model = ["B", "c"] }]
         """
     )
-    assert [cell.settings.model[0] + cell.settings.benchmark[0] for cell in found] == "ax ay bx by bz cy".split()  # noqa: SIM905
+    assert [spec.model.endpoint.model + spec.benchmark for spec in found] == "ax ay bx by bz cy".split()  # noqa: SIM905
 
 
 def test_a_judge_may_be_named_for_one_benchmark_and_reached_from_the_top(home):
     text = f'judge_base_url = "http://127.0.0.1:9"\n{ONE}[[benchmarks]]\nbenchmark = "x"\n[[benchmarks]]\njudge = "j"'
-    assert [bool(cell.settings.judge_base_url) for cell in cells(f'{text}\nbenchmark = "y"')] == [False, True]
+    assert [bool(spec.options.get("judge_base_url")) for spec in specs(f'{text}\nbenchmark = "y"')] == [False, True]
 
 
 def test_a_second_judge_that_gets_the_first_ones_key_is_pointed_out(home):
@@ -220,7 +221,7 @@ def test_a_price_is_in_its_own_tables_currency_also_when_repeated(cli, fake, top
 
 def test_a_currency_beside_no_price_is_pointed_out(home):
     found = study.read({"study": write(f'price_in = 1\nprice_out = 2\n{ONE}currency = "KRW"')})
-    assert (found.cells[0].settings.currency, "cost cap goes at the top" in found.warnings[0]) == (None, True)
+    assert (found.runs[0].model.endpoint.currency, "cost cap goes at the top" in found.warnings[0]) == (None, True)
 
 
 def test_batch_for_the_whole_study_pays_what_the_dry_run_said(cli, fake):
@@ -245,21 +246,21 @@ def test_two_benchmark_tables_that_are_one_run_are_pointed_out(home, cli):
 
 
 def test_a_file_whose_name_starts_with_a_tilde(home):
-    assert study.read({"study": write(ONE, "~nobody-at-all.toml")}).cells
+    assert study.read({"study": write(ONE, "~nobody-at-all.toml")}).runs
 
 
 def test_only_a_headers_name_ignores_case(home):
-    (cell,) = cells(f"param = {{ n = 1 }}\nheader = ['x-a: 1']\n{ONE}param = {{ N = 2 }}\nheader = {{ X-A = 2 }}")
-    assert (cell.settings.params, cell.settings.header) == ({"n": 1, "N": 2}, ["X-A=2"])
+    (spec,) = specs(f"param = {{ n = 1 }}\nheader = ['x-a: 1']\n{ONE}param = {{ N = 2 }}\nheader = {{ X-A = 2 }}")
+    assert (spec.model.endpoint.param, spec.model.endpoint.header) == (("n=1", "N=2"), ("X-A=2",))
 
 
 def test_only_paths_are_read_from_the_studys_folder(home):
     text = 'model = ["./ckpt", "org/m"]\nbenchmark = ["hf:o/n.v", "haerae-1.0", "e.csv"]\ndata = "d"\ncache = "/c"'
     found = study.read({"study": write(f'{text}\nexamples = "hf:o/n"', "in/s.toml")})
-    assert found.cells[0].settings.examples == Path("hf:o/n")
-    assert {cell.settings.model[0] for cell in found.cells} == {"in/./ckpt", "org/m"}
-    assert {cell.settings.benchmark[0] for cell in found.cells} == {"hf:o/n.v", "haerae-1.0", "in/e.csv"}
-    assert (found.cells[0].settings.data, found.settings.cache) == (Path("in/d"), Path("/c"))
+    assert found.runs[0].reading.examples == Path("hf:o/n")
+    assert {spec.model.endpoint.model for spec in found.runs} == {"in/./ckpt", "org/m"}
+    assert {spec.benchmark for spec in found.runs} == {"hf:o/n.v", "haerae-1.0", "in/e.csv"}
+    assert (found.runs[0].reading.data, found.command.cache) == (Path("in/d"), Path("/c"))
 
 
 def test_a_key_or_header_at_the_top_that_reaches_two_hosts_is_pointed_out(home, cli):
@@ -270,8 +271,8 @@ def test_a_key_or_header_at_the_top_that_reaches_two_hosts_is_pointed_out(home, 
 
 
 def test_a_file_as_notepad_saves_it(home):
-    (cell,) = cells(("\ufeff" + f'{ONE}label = "한글"\nrevision = 2026-06-01\n').replace("\n", "\r\n"))
-    assert (cell.label, cell.settings.revision) == ("한글", "2026-06-01")
+    (spec,) = specs(("\ufeff" + f'{ONE}label = "한글"\nrevision = 2026-06-01\n').replace("\n", "\r\n"))
+    assert (spec.place.label, spec.model.endpoint.revision) == ("한글", "2026-06-01")
 
 
 @pytest.mark.parametrize(
@@ -325,7 +326,7 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner, max_size=2),
     max_leaves=3,
 )
-TABLES = st.dictionaries(st.sampled_from(sorted(study.file._TYPES)), VALUES, max_size=3)
+TABLES = st.dictionaries(st.sampled_from(sorted([*OPTIONS, "label"])), VALUES, max_size=3)
 
 
 def toml(value):
@@ -335,21 +336,21 @@ def toml(value):
 
 
 @given(TABLES, st.lists(TABLES, max_size=2), st.lists(TABLES, max_size=2))
-def test_any_tables_give_single_cells_or_a_usage_error(tmp_path_factory, top, models, benchmarks):
+def test_any_tables_give_single_runs_or_a_usage_error(tmp_path_factory, top, models, benchmarks):
     content = top | {"models": models, "benchmarks": benchmarks}
     text = "\n".join(f"{key} = {toml(value)}" for key, value in content.items())
     try:
         found = study.read({"study": write(text, tmp_path_factory.getbasetemp() / "any.toml")})
     except apieval.UsageError as error:
         found = str(error)
-    assert isinstance(found, str) or all(len(cell.settings.benchmark) == 1 for cell in found.cells)
+    assert isinstance(found, str) or all(isinstance(spec.benchmark, str) for spec in found.runs)
 
 
 def test_the_example_has_a_price_for_each_of_its_runs(home, cli):
     published.write(home / "data")
     conversations.write(home / "data")
     example = Path(__file__).parents[2] / "examples/korean-report.toml"
-    assert len(study.read({"study": example}).cells) == 36
+    assert len(study.read({"study": example}).runs) == 36
     # The benchmarks that have no made-up copy here are left out.
     tables = example.read_text("utf-8").split("[[benchmarks]]")
     text = "[[benchmarks]]".join(table for table in tables if '"hrm8k"' not in table and '"ifeval-ko"' not in table)
@@ -364,7 +365,7 @@ def test_the_example_has_a_price_for_each_of_its_runs(home, cli):
         *('subject = "Law"', 'revision = "2"', "max_tokens = 9", "param = { top_p = 0.5 }", "retry_truncated = 999"),
     ],
 )
-def test_cells_that_differ_in_one_option_share_nothing_that_it_changes(home, cli, kmmlu, option):
+def test_runs_that_differ_in_one_option_share_nothing_that_it_changes(home, cli, kmmlu, option):
     def ids(*tables):
         text = "".join(f"[[benchmarks]]\n{table}\n" for table in tables)
         top = 'model = "gpt-4.1"\nbenchmark = "kmmlu"\nlimit = 4\nsubject = ["Law", "Biology"]\n'
