@@ -17,7 +17,8 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from apieval.grading.choice.parser import is_refusal, parse_choice
+from apieval.grading.choice.parser import parse_choice
+from apieval.grading.extract.reader import is_refusal
 from apieval.types import LETTERS
 from tests.fake import Fake
 

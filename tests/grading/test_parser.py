@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apieval.grading.choice.parser import Parsed, is_refusal, parse_choice, read_reply
+from apieval.grading.choice.parser import Parsed, parse_choice, read_reply
+from apieval.grading.extract.reader import is_refusal
 from apieval.grading.thinking import answer_span
 from apieval.types import LETTERS, Reply
 from tests.conftest import oracle

@@ -3,12 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from apieval.grading.extract.question import Question
+from apieval.grading.extract.reader import extract
+from apieval.grading.extract.values import Reading
+from apieval.grading.kind import capture
 from apieval.grading.maths import numerals, options, values
 from apieval.grading.maths.algebra import Algebra
-from apieval.grading.maths.spans import LONGEST, Found
+from apieval.grading.maths.formulas import LONGEST, Formulas
 from apieval.grading.maths.values import Value
+from apieval.grading.thinking import Span
+from apieval.types import Reply
 
 RIGHT = "="  # the ballot of every right answer
 TOO_HARD = "not settled within the limits of time and memory"
@@ -17,6 +24,7 @@ _ASKED_PLACE = re.compile(
     r"몇 ?([십백천]?[만억조]|천) ?(?:원|달러|명|개)|([십백천]?[만억조]|천) ?(?:원|달러|명|개)? ?단위"
 )
 _ASKED_MEASURE = re.compile(rf"(?:몇|[Hh]ow many) ?({values.MEASURE})(?![a-z])")
+_ASKED_PERCENT = re.compile(r"몇 ?(?:\\?%|퍼센트|프로)|백분율|(?i:what percent)|\(%\)")
 _BARE_LOG = re.compile(r"\\log(?![_a-z])")
 # Answers in words that a closing sentence may give. Both of a pair are looked for, whichever is the key.
 _VERDICTS = ("수렴", "발산", "참", "거짓")
@@ -28,20 +36,27 @@ class Marked(NamedTuple):
     awaits: str = ""  # the comparisons for `decide`, which may yet make a wrong answer right
 
 
-def phrases(question: str, key: str) -> Sequence[str]:
+def read_maths(reply: Reply, question: str, key: str, pattern: re.Pattern[str] | None = None) -> Reading[str]:
+    """The final answer of a solution, as it is written. Of the key it uses only whether that is in words."""
+    if pattern:
+        span = capture(pattern, reply.text)
+        return Reading("pattern", [reply.text[slice(*span)]], span) if span else Reading("no-answer")
+    return extract(reply, Formulas(_phrases(question, key)), Question(question))
+
+
+def _phrases(question: str, key: str) -> Sequence[str]:
     """The answers in words that a reply to this question may end on."""
     if listed := options.of(question, key):
         return [text for text in listed.texts if values.of_key(text).is_words]
     return (key, *_VERDICTS) if values.of_key(key).is_words else ()
 
 
-def mark(found: Found, reply: str, question: str, keys: Sequence[str]) -> Marked:
+def mark(answer: str, span: Span, reply: str, question: str, keys: Sequence[str]) -> Marked:
     """Compare an answer with the keys, of which any one will do."""
-    answer = found.text
     if len(answer) > LONGEST:
         return Marked(False, answer)
     if listed := options.of(question, keys[0]):
-        chosen = listed.labelled(answer, reply, found.span)
+        chosen = listed.labelled(answer, reply, span)
         if chosen is None:
             chosen = listed.valued(answer)
         if chosen is not None:
@@ -57,7 +72,7 @@ def mark(found: Found, reply: str, question: str, keys: Sequence[str]) -> Marked
             if equal:
                 return Marked(True, RIGHT)
             if equal is None:
-                undecided.append([given.latex, wanted.latex])
+                undecided.append([values.for_algebra(given), values.for_algebra(wanted)])
     ballot = values.of_answer(answer, values.of_key(keys[0]))[0].spelling
     return Marked(False, ballot, json.dumps(undecided, ensure_ascii=False) if undecided else "")
 
@@ -72,6 +87,12 @@ def _option(listed: options.Options, chosen: int) -> Marked:
 
 def _readings(answer: str, key: Value, question: str) -> list[Value]:
     readings = values.of_answer(answer, key)
+    if values.in_percent(readings[0]) and readings[0].number is not None and key.number is not None and not key.unit:
+        # Asked "몇 %", the key counts percents: 100% is not 1. Otherwise a key below 1 is a share: 0.5% is not 0.5.
+        if _ASKED_PERCENT.search(question):
+            return [replace(reading, unit="") for reading in readings]
+        if readings[0].number == key.number and 0 < key.number < 1 and "%" not in question:
+            return readings[1:]
     # Asked "몇 만 원", both 7 and 7만 원 say the same.
     asked = _ASKED_PLACE.search(question)
     if asked and readings[0].number is not None and (place := numerals.read(asked[1] or asked[2])):

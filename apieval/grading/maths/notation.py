@@ -54,7 +54,7 @@ _REWRITES = [
         (r"\\(?:text|mathrm) ?\{([ei])\}", r" \1"),
         # Only its upright type tells such a unit from a variable.
         (r"(?<=[0-9]) *\\(?:text|mathrm) ?\{ ?(?:[shNJWVAK]|k[NJWV]|Hz|Pa)\}$", ""),
-        (r"(?<=[ck]m)([23])$", r"^{\1}"),  # from ㎠
+        (r"(?<![a-z])([cmk]m|(?<=[0-9] )m)([23])(?![0-9.])", r"\1^{\2}"),  # from ㎠, or typed so
         (rf"\\(?:text(?:bf|it|rm|normal)?|math(?:rm|it|sf)|mbox|operatorname) ?{_GROUP}", r" \1"),
         (r"(?<![가-힣])루트 ?", r"\\sqrt "),
         (r"(?<![가-힣])파이(?![가-힣])", r"\\pi "),

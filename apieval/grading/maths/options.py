@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from apieval.grading.choice.parser.text import CIRCLED
-from apieval.grading.maths import claims, notation, numerals, spans, values
-from apieval.grading.maths.spans import OPTION_WORD, Span
+from apieval.grading.extract.markup import CIRCLED
+from apieval.grading.maths import notation, numerals, values
+from apieval.grading.maths.formulas import OPTION_WORD, Formulas
+from apieval.grading.thinking import Span
 
 FEWEST = 3  # a shorter list is the question's parts or conditions
+RESULTS = 6  # the values before an answer that may be the result of its working
 CONTEXT = 300  # the characters before an answer that show whether it is a label or a value
 
 _LETTERS = "ABCDE"
@@ -73,28 +75,25 @@ class Options:
     def _means_label(self, reply: str, span: Span, index: int) -> bool:
         """Whether a bare 2 is option 2, and not the value 2. The words around it tell."""
         label = str(index + 1)
-        start = max(0, span.start - CONTEXT)
-        named = {_index(found[found.lastindex or 0]) for found in _NAMED.finditer(reply, start, span.end + CONTEXT)}
+        start = max(0, span[0] - CONTEXT)
+        named = {_index(found[found.lastindex or 0]) for found in _NAMED.finditer(reply, start, span[1] + CONTEXT)}
         if index in named:
             return True
         if self.valued(label) in named:
             return False
-        following = reply[span.end : span.end + CONTEXT].partition("\n")[0]
+        following = reply[span[1] : span[1] + CONTEXT].partition("\n")[0]
         if following.startswith(". ") and self._is(following[2:].partition("입니다")[0], index):
             return True
-        before = reply[start : span.start]
+        before = reply[start : span[0]]
         is_offered = self.valued(label) is not None
         if is_offered and (_STATES_VALUE.search(before) or _COUNTED.match(following)):
             return False
         # Otherwise it is the value only if the working has just arrived at that same number.
-        for sentence in reversed(spans.sentences(before, 0)):
-            result = claims.asserted(before, sentence)
-            if not result:
-                continue
-            if self._is(result.of(before), index):
+        for result in reversed(Formulas().find(before)[-RESULTS:]):
+            if self._is(result.value, index):
                 return True
-            worked_out = values.of_answer(result.of(before), values.Value(""))[0]
-            if worked_out.number == index + 1 and (is_offered or "=" in result.of(before)):
+            worked_out = values.of_answer(result.value, values.Value(""))[0]
+            if worked_out.number == index + 1 and (is_offered or "=" in result.value):
                 return not self.are_values
         return True  # the prompt asks for the number
 

@@ -15,14 +15,15 @@ _MEASURES = {
     name: (quantity, size)
     for quantity, sizes in {
         "length": {"mm 밀리미터": 1, "cm 센티미터": 10, "m 미터": 1_000, "km 킬로미터": 1_000_000},
+        "area": {"mm^{2}": 1, "cm^{2} 제곱센티미터": 100, "m^{2} 제곱미터": 10**6, "km^{2} 제곱킬로미터": 10**12},
         "mass": {"mg 밀리그램": 1, "g 그램": 1_000, "kg 킬로그램": 1_000_000},
-        "volume": {"ml mL 밀리리터": 1, "l L 리터": 1_000},
+        "volume": {"ml mL cm^{3} 밀리리터 세제곱센티미터": 1, "l L 리터": 1_000, "m^{3} 세제곱미터": 10**6},
         "time": {"초 seconds": 1, "분 minutes": 60, "시간 hours": 3_600},
     }.items()
     for names, size in sizes.items()
     for name in names.split()
 }
-MEASURE = "|".join(sorted(_MEASURES, key=len, reverse=True))
+MEASURE = "|".join(sorted(map(re.escape, _MEASURES), key=len, reverse=True))
 _TWO_MEASURES = re.compile(r"([0-9]+) ?([^\d\s]+?) ?(?:([0-9]+) ?(\D+)|반)")
 _PERCENT = re.compile(r"%|퍼센트|프로$|percent")
 # Words after a number that change what it says.
@@ -41,7 +42,7 @@ _LEADING_WORDS = re.compile(
 )
 _REMARK = re.compile(r" ?\((?:[^()]*[가-힣][^()]*|(?:or|about|approx|\\approx|,)[^()]*|[a-z ]{4,})\)$")
 _RESTATED = re.compile(r"(?<=[0-9%]) \([-+0-9./%= ]+\)$|(?<=\}) \([0-9.]+ ?%?\)$")  # 8 (5 + 3), and no product
-_BASE = re.compile(r"(?<=[0-9])_\{?\(?[0-9]{1,2}\)?\}?$")
+_BASE = re.compile(r"(?<=[0-9])_\{?\(?([0-9]{1,2})\)?\}?$")
 _NAME = re.compile(r"\\?[A-Za-z]+'*(?:_\{?\w+\}?)?(?:\([^()]*\))?")
 _MODULUS = re.compile(r" ?\(? ?(?:\\[pb]?mod|\bmod\b).*$")
 _EQUALS = r"(?<![<>!])="
@@ -207,13 +208,38 @@ def right_side(key: Value, answer: Value) -> tuple[Value, Value]:
 
 def equal(answer: Value, key: Value) -> bool | None:
     """Whether an answer has the key's value, or None where it takes algebra to say."""
+    # These make a difference, though the comparisons below would not see it.
+    bases = {found[1] for value in (answer, key) if (found := _BASE.search(value.latex))}
+    if len(bases) > 1 or (answer.latex.count("'") != key.latex.count("'") and not key.is_words):
+        return False
     if answer.number is not None and key.number is not None:
         return _same_number(answer, key)
+    if _scales(answer.unit, key.unit)[:1] != [1]:
+        return False
     if answer.spelling == key.spelling:
         return bool(key.spelling)
     if answer.is_words or key.is_words or not answer.latex:
         return False
     return None
+
+
+def _terms(value: Value) -> list[str]:
+    """The terms of a ratio of three or more, or else the value alone. A ratio of two is its quotient."""
+    terms = notation.split(value.latex, ":")
+    return terms if len(terms) > 2 else [value.latex]
+
+
+def for_algebra(value: Value) -> str:
+    """The value as math-verify must be given it. It would read 1:2:3 as 1 ÷ 2 ÷ 3, which is also 1:3:2."""
+    terms = _terms(value)
+    if len(terms) == 1:
+        return value.latex
+    total = "+".join(f"({term})" for term in terms)
+    return "(" + ", ".join(rf"\frac{{{term}}}{{{total}}}" for term in terms) + ")"
+
+
+def in_percent(value: Value) -> bool:
+    return bool(_PERCENT.match(value.unit))
 
 
 def _same_number(answer: Value, key: Value) -> bool:

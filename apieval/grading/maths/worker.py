@@ -9,6 +9,7 @@ import re
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import math_verify
@@ -37,6 +38,13 @@ def forbid_code() -> None:
     sympy_parser.stringify_expr = single_word_only
 
 
+def keep_case() -> None:
+    """math-verify has no setting to stop its parser from reading R as r."""
+    convert = math_verify.parser.latex2sympy
+    config = sys.modules[convert.__module__].ConversionConfig(lowercase_symbols=False)
+    math_verify.parser.latex2sympy = partial(convert, conversion_config=config)
+
+
 def parse(latex: str) -> Any:
     """The expression that all of `latex` is, or None."""
     found = math_verify.parse(
@@ -44,8 +52,14 @@ def parse(latex: str) -> Any:
     )
     if not found:
         return None
-    # math-verify leaves i a variable, and so misses that 1/i is -i.
-    return found[0].xreplace({symbol: sympy.I for symbol in found[0].free_symbols if str(symbol) == "i"})
+    return found[0].xreplace({symbol: _renamed(symbol) for symbol in found[0].free_symbols})
+
+
+def _renamed(symbol: Any) -> Any:
+    """math-verify leaves i a variable, and so misses that 1/i is -i. It also compares names in lower case."""
+    if str(symbol) == "i":
+        return sympy.I
+    return symbol if str(symbol).islower() else sympy.Symbol(re.sub("[A-Z]", r"^\g<0>", str(symbol)), real=True)
 
 
 def worth(expression: Any) -> Any:
@@ -98,6 +112,7 @@ def compare(answer_latex: str, key_latex: str) -> dict[str, Any]:
 def main(seconds: float, memory: int) -> None:
     logging.disable()
     forbid_code()
+    keep_case()
     compare("(x+1)^2", "x^2+2x+1")  # loads what SymPy imports late, off the first answer's clock
     with suppress(ImportError, ValueError):  # Windows has no such limit, and macOS refuses it
         import resource

@@ -2,14 +2,26 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice, permutations
 
-from apieval.grading.short.quantities import STARTS, Quantity, as_quantity, replace_quantities
-from apieval.grading.short.question import Question
-from apieval.grading.statements import plain
+from apieval.grading.extract.markup import plain
+from apieval.grading.extract.question import Question
+from apieval.grading.short.quantities import STARTS, as_quantity, quantities
+from apieval.grading.thinking import Span
 
-KEY = "\ue000"  # stands where a sentence has the key
+KEY = "\ue000"  # the value of the key and of each alternative; also their ballot
+MOST_GLOSSES = 100
 
+_PERSON = re.compile(r"누구|누가|사람|인물|왕|임금|황제|장군|대통령|[작화곡술학]가|\w자는|시인|\bwho\b")
+_PLACE = re.compile(r"어디|도시|수도|지역|곳|소재지|개최지|\bwhere\b")
+_ABOUT_SPACING = re.compile("띄어|붙여 ?[쓰써]|띄우")
+# A particle or an ending may follow the key, but not the rest of a longer word.
+_ENDS = (
+    r"(?![a-z\d#+ァ-鿿]|\.\d|-\w)"
+    r"(?![가-힣](?<![은는이가을를의에로으와과도만나라랑입였예요임인일죠야랍고며께뿐보처같정쯤경씩겠하말네다]))"
+)
+_VERB_ENDING = "(?:(?:[하되]게 )?(?:[합됩]니다|[한된]다|[해돼]요))?"
 _JOINER = r"(?: ?[,·/] ?(?:그리고 |and )?|[와과] ?| (?:및|그리고|and) | )"
 # What may be added to a name without making it another: 세종 is 세종대왕, if a person is asked for.
 _TITLES = " ?(?:대왕|임금님?|장군|제독|선생님?|박사|의사|열사|여사|대통령|황제|왕|시인|작가|화백|씨)"
@@ -22,22 +34,24 @@ _FORMAL_ENDING = re.compile(
 # Without their first syllable's opening sounds, these are -ㄴ다 and -ㅂ니다 in separate letters.
 _PLAIN_ENDING, _FORMAL_VERB = (unicodedata.normalize("NFD", ending)[2:] for ending in ("간다$", "갑니다"))
 _GLOSSED = re.compile(r"(.+?) ?\(([^()]+)\)")
+_TRANSLATED = re.compile(r"\(([^\W\d]{1,30}(?: [^\W\d]{1,30}){0,3})\)")
+_WORD_BEFORE = re.compile(r"([^\W\d]+)[*'\"]{0,3} ?\Z")
 _SYNONYMS = (("예", "네", "yes"), ("아니오", "아니요", "no"))
 
-_REST_OF_DATE = re.compile(rf"(?<={KEY}) \d{{1,2}}월(?: \d{{1,2}}일)?")
+_REST_OF_DATE = re.compile(r"(?<=년) \d{1,2}월(?: \d{1,2}일)?|")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR = r"(?P<year>\d{4})"
 _MONTH = rf"(?P<month>1[0-2]|0?[1-9]|(?:{'|'.join(_MONTHS)})[a-z]*)"
 _DAY = r"(?P<day>[0-3]?\d)"
 _GAP = "(?:[./,-] ?|(?<=[a-z]) | (?=[a-z]))"
 _DATES = [
-    re.compile(rf"\b{_GAP.join(parts)}(?!\d)")
+    re.compile(rf"\b{_GAP.join(parts)}(?!\d)", re.IGNORECASE)
     for parts in ((_YEAR, _MONTH, _DAY), (_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR))
 ]
 
 
-def folded(text: str) -> str:
-    """Plain text as it is compared."""
+def _folded(text: str) -> str:
+    """A key as it is compared."""
     text = text.lower()
     for date in _DATES:
         text = date.sub(_in_korean, text)
@@ -46,7 +60,7 @@ def folded(text: str) -> str:
 
 def _in_korean(date: re.Match[str]) -> str:
     """A date as Korean writes it. One such as 01/02/2024, which could be either of two days, stays as it is."""
-    day, month = int(date["day"]), date["month"]
+    day, month = int(date["day"]), date["month"].lower()
     if not month.isdecimal():
         month = str(_MONTHS.index(month[:3]) + 1)
     elif date.start("year") > date.start() and day <= len(_MONTHS) and day != int(month):
@@ -58,35 +72,46 @@ class Keys:
     """A question's key and its alternatives."""
 
     def __init__(self, keys: Sequence[str], question: Question) -> None:
-        written = [folded(plain(key)) for key in keys]
-        self.is_question = any(key.endswith("?") for key in written)
-        forms = {form for key in written for form in _forms(key.rstrip(".?!") or key) if form}
-        self._quantities = [quantity for form in forms if (quantity := as_quantity(form, question.counted))]
-        self.is_verb = written[0].rstrip(".").endswith(("한다", "된다", "진다", "니다"))
+        written = [_folded(" ".join(plain(key).split())) for key in keys]
+        self._forms = {form for key in written for form in _forms(key.rstrip(".?!") or key) if form}
+        amounts = {form: as_quantity(form, question.counted) for form in self._forms}
+        self._quantities = [amount for amount in amounts.values() if amount]
         self.is_numeric = bool(self._quantities)
+        wants_place = _PLACE.search(question.text)
+        wants_person = _PERSON.search(question.text) and not wants_place
         # A foreigner's surname may follow a given name that the key leaves out.
-        is_foreign = not self.is_numeric and not _KOREAN_NAME.fullmatch(written[0])
-        self.takes_given_name = question.wants_person and is_foreign
+        self.takes_given_name = bool(wants_person) and not self.is_numeric and not _KOREAN_NAME.fullmatch(written[0])
         # A number is found by its value alone, so that 3 is not found in 3분 when hours are asked for.
-        words = [form for form in forms if not as_quantity(form, question.counted)]
-        words.sort(key=lambda form: (-len(form), form))
-        suffixes = [_KINDS]
-        if question.wants_person:
-            suffixes.append(_TITLES)
-        if question.wants_place:
-            suffixes.append(_DISTRICTS)
-        spellings = "|".join(map(_spelling, words)) or "(?!)"
-        self._words = re.compile(rf"{STARTS}(?:{spellings})(?:{'|'.join(suffixes)})?")
+        words = sorted((form for form, amount in amounts.items() if not amount), key=lambda form: (-len(form), form))
+        any_spacing = not _ABOUT_SPACING.search(question.text)
+        spellings = "|".join(_spelling(form, any_spacing=any_spacing) for form in words) or "(?!)"
+        suffix = _TITLES if wants_person else _DISTRICTS if wants_place else _KINDS
+        self._words = re.compile(rf"(?i){STARTS}(?:{spellings})(?:{suffix})?{_VERB_ENDING}{_ENDS}")
+        self.is_offered = bool(self._words.search(question.text))  # as in "is it A or B?"
 
-    def mark(self, text: str) -> str:
-        """Folded text with KEY in place of each mention of a key."""
-        text = self._words.sub(KEY, text)
-        if self._quantities:
-            text = _REST_OF_DATE.sub("", replace_quantities(text, self._is_wanted, KEY))
-        return text
+    def find(self, text: str) -> Iterator[Span]:
+        """Where a text has the key or an alternative."""
+        yield from (found.span() for found in self._words.finditer(text))
+        yield from (
+            found.span() for date in _DATES for found in date.finditer(text) if _in_korean(found) in self._forms
+        )
+        for start, end, said in quantities(text) if self.is_numeric else ():
+            if any(said.fits(wanted) for wanted in self._quantities):
+                rest = _REST_OF_DATE.match(text, end)
+                yield start, rest.end() if rest else end
 
-    def _is_wanted(self, said: Quantity) -> bool:
-        return any(said.fits(wanted) for wanted in self._quantities)
+    def is_key(self, word: str) -> bool:
+        return bool(self._words.fullmatch(word))
+
+
+def translations(keys: Sequence[str], reply: str) -> Iterator[str]:
+    """The names in another script that a reply itself gives for a key, as in "微信 (WeChat)"."""
+    known = {key.lower() for key in keys if not key[:1].isdigit()}
+    for found in islice(_TRANSLATED.finditer(reply), MOST_GLOSSES):
+        word = _WORD_BEFORE.search(reply, max(found.start() - 40, 0), found.start())
+        for name, other in permutations((word[1], found[1])) if word else ():
+            if name.lower() in known and len(other) > 1 and _script(name) != _script(other):
+                yield other
 
 
 def _forms(key: str) -> set[str]:
@@ -95,7 +120,7 @@ def _forms(key: str) -> set[str]:
     # The brackets of O(n) and f(x) are no gloss.
     if (glossed := _GLOSSED.fullmatch(key)) and (" (" in key or not key.isascii()):
         forms.add(glossed[1])
-        if is_other_script(glossed[1], glossed[2]):
+        if _script(glossed[1]) != _script(glossed[2]):
             forms.add(glossed[2])
     forms |= {_FORMAL_ENDING.sub("", form) for form in forms}
     forms |= _polite(key)
@@ -109,13 +134,14 @@ def _polite(verb: str) -> set[str]:
     return {unicodedata.normalize("NFC", formal), re.sub("진다$", "져요", verb)}
 
 
-def is_other_script(first: str, second: str) -> bool:
-    """Whether just one of two names is in Hangul, so that it may be the other's translation."""
-    return bool(re.search("[가-힣]", first)) != bool(re.search("[가-힣]", second))
+def _script(name: str) -> str:
+    return "Hangul" if re.search("[가-힣]", name) else "Latin" if name.isascii() else "other"
 
 
-def _spelling(key: str) -> str:
+def _spelling(key: str, *, any_spacing: bool) -> str:
     """A pattern for a key whatever its spacing, and however the items of a list are joined."""
+    if not any_spacing:
+        return re.escape(key)
     gap = "[ .·-]?" if key.isascii() and key.isalpha() else "[ ·-]?"  # an abbreviation may have full stops
     items = []
     for item in re.split(r"(?<!\d), ?|, ", key):

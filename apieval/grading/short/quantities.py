@@ -1,13 +1,13 @@
 """Numbers with their units, as a short answer gives them: 7만 원, 영하 5도, 세 개."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 from apieval.grading.maths import numerals
 
-# A word, a sum or a range may not run into the key from the left. What may follow it is for `claims` to say.
+# A word, a sum or a range may not run into the key from the left.
 STARTS = r"(?:(?<![\w+/^~.:×*-])(?<!\d,)|(?<=[は])|(?<=\b약))"
 
 # Each row is one measure. A reply in another measure is wrong, even with the key's number.
@@ -63,14 +63,18 @@ _MEASURES = (
 )
 _COUNTERS = rf"단계|글자|[자차층획석면]|{numerals.COUNTER}"
 # A unit is the longest that leaves a particle, or nothing, after it: 3시간 is not 3시.
-_UNIT_ENDS = r"(?![a-z\d/^간기월]|대(?!략))"
+# 인 and 일 also begin the copula: "12인 것 같습니다", "12일 것입니다".
+_UNIT_ENDS = (
+    r"(?![a-z\d/^간기월]|대(?!략)|(?<=[인일]) ?(?:[것거겁듯줄까지]|[수리] ?[도가있없]|가능성|데)|(?<=\d도)(?= 정?답))"
+)
 _UNIT = "|".join(sorted("|".join(_MEASURES).split("|"), key=len, reverse=True))
 _IN_DIGITS = rf"(?:{numerals.DIGITS} ?{numerals.PLACE}+(?: (?=\d))?)*(?:{numerals.DIGITS})?(?<=[\d십백천만억조])"
 _IN_WORDS = rf"{numerals.NATIVE}|{numerals.SINO}{{1,20}}"
 _QUANTITY = re.compile(
     rf"{STARTS}(?:섭씨 ?|제 ?)?(?P<minus>-|마이너스 ?|영하 ?)?\+?"
     rf"(?P<size>\d+ ?분의 ?\d+|\d+/\d+|(?=\d){_IN_DIGITS}|(?P<word>{_IN_WORDS}))"
-    rf"(?: ?(?P<unit>{_UNIT}|{_COUNTERS}){_UNIT_ENDS})?"
+    rf"(?: ?(?P<unit>{_UNIT}|{_COUNTERS}){_UNIT_ENDS})?",
+    re.IGNORECASE,
 )
 
 
@@ -84,12 +88,13 @@ class Quantity:
         return self.size == other.size and units_agree
 
 
-def quantities(text: str) -> list[Quantity]:
-    return [quantity for found in _QUANTITY.finditer(text) if (quantity := _quantity(found))]
+def quantities(text: str) -> Iterator[tuple[int, int, Quantity]]:
+    """Each quantity in a text, after its start and end."""
+    return ((*found.span(), quantity) for found in _QUANTITY.finditer(text) if (quantity := _quantity(found)))
 
 
 def _quantity(found: re.Match[str]) -> Quantity | None:
-    unit = found["unit"] or ""
+    unit = (found["unit"] or "").lower()
     if _is_other_word(found):
         return None
     size = numerals.read(found["size"])
@@ -109,14 +114,6 @@ def _is_other_word(found: re.Match[str]) -> bool:
 
 def _measure(unit: str) -> str:
     return next((row for row in _MEASURES if re.fullmatch(row, unit)), "")
-
-
-def replace_quantities(text: str, is_wanted: Callable[[Quantity], bool], mark: str) -> str:
-    def replaced(found: re.Match[str]) -> str:
-        quantity = _quantity(found)
-        return mark if quantity and is_wanted(quantity) else found[0]
-
-    return _QUANTITY.sub(replaced, text)
 
 
 def as_quantity(key: str, counted: str) -> Quantity | None:

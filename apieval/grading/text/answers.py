@@ -1,11 +1,14 @@
 """Finds the free-text answer in a reply. A bare answer is left as llm-jp-eval would read it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from apieval.grading.code import programs
+from apieval.grading.extract import reader
+from apieval.grading.extract.question import Question
 from apieval.grading.text.metrics import normalise
+from apieval.grading.text.values import NUMBER, Labels, Numbers
 from apieval.grading.thinking import answer_span
 from apieval.types import Item, Reply
 
@@ -25,7 +28,6 @@ _MARKER = re.compile(
     rf"|^(?:#+ ?|\*\*|【){_ANSWER}(?:】|[* ]*$)|<answer>"
 )
 _STATED = re.compile(rf"(?i){_ANSWER}(?:は| is\b)[、,: ]*([^。\n]+)")
-_THEREFORE = re.compile(r"(?i)したがって|従って|(?<!に)よって|ゆえに|以上(?:より|から)|結論|\b(?:therefore|thus)\b")
 _NEXT_QUESTION = re.compile(r"\n(?:### ?(?:入力|指示): *\n|(?:質問|問題|前提|文章|文1):)")
 _LEAD_IN = re.compile(
     r"(?:\s*(?:(?:はい、)?(?:承知|了解|かしこまり|わかりました|もちろん).{0,12}[。!]"
@@ -40,11 +42,6 @@ _LINE = re.compile(r"\S.*")
 _PARAGRAPH = re.compile(r"\S.*(?:\n *\S.*)*")
 _BULLET = re.compile(r"(?m)^ *(?:[-*•] +|・|\d+\. +)")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*|\\boxed\{([^{}\n]+)\}")
-_ASIDE = re.compile(r"\([^()\n]*\)")
-_NUMBER = r"-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?:/\d+)?"
-_ALONE = re.compile(r"(?i)\W{0,4}[a-z\d.,/-]{1,30}\W{0,4}[^\W\d]{0,4}\W{0,4}")  # a label, or a number and its unit
-_SCALE = re.compile(r"0(?:\.0)? ?(?:から|[~〜-]|to) ?5(?:\.0)?|5(?:\.0)?(?:点満点|点中|段階)|(?:/|out of) ?5(?:\.0)?")
-_DENIAL = re.compile(r"[*」』\"'` ]*(?:で[はも]?な|で[はも]あり|でも[ 「*]*[a-z]|じゃな|と[はも][言い]え|に[はも]な)")
 
 
 def _found(match: re.Match[str], rule: str) -> Extracted:
@@ -57,52 +54,6 @@ def _all(pattern: re.Pattern[str], text: str, start: int, end: int, rule: str) -
 
 def _part(text: str, start: int, end: int, rule: str) -> Extracted:
     return Extracted(text[start:end], rule, (start, end))
-
-
-def _blank(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda match: " " * len(match[0]), text)
-
-
-def _places(text: str, start: int, end: int, cot: bool) -> Iterator[Extracted]:
-    """Where a label or a number may stand, the most explicit place first."""
-    yield from _all(_STATED, text, start, end, "statement")[-1:]
-    lines = _all(_LINE, text, start, end, "line")
-    for line in lines[-1:] if cot else lines[:1] + lines[-1:]:
-        if _ALONE.fullmatch(_ASIDE.sub("", line.text).strip()) and not _BULLET.match(line.text):
-            yield line
-    for word in _all(_THEREFORE, text, start, end, "")[-1:]:
-        yield _part(text, word.span[1], end, "conclusion")
-    yield _part(text, start, end, "prose")
-    yield from (line._replace(rule="conclusion") for line in lines[-1:])
-
-
-def _values(text: str, place: Extracted, item: Item) -> list[Extracted]:
-    """The labels or numbers that a place puts forward, less those that it denies."""
-    start, end = place.span
-    if item.labels:
-        labels = {normalise(label).lower(): label for label in item.labels}
-        choices = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
-        # Not part of a word, a decimal, a count or a numbered step; and "no" is not a label in "no idea".
-        pattern = rf"(?ai)(?<![a-z\d.-])(?<!not )(?!no [a-z]|\d[つ人個回番]|\d\. \S)(?:{choices})(?![a-z\d-]|\.\d)"
-        mentions = _all(re.compile(pattern), text, start, end, place.rule)
-        found = [mention._replace(text=labels[mention.text.lower()]) for mention in mentions]
-    else:
-        start = max(start, text.rfind("=", start, end))  # of a calculation, only its result
-        numbers = _all(re.compile(rf"(?<![\d.文]){_NUMBER}(?!つの文)"), text, start, end, place.rule)
-        found = [number._replace(text=number.text.replace(",", "")) for number in numbers]
-    return [value for value in found if not _DENIAL.match(text, value.span[1], end)]
-
-
-def _one_value(text: str, places: Iterable[Extracted], item: Item) -> Extracted | None:
-    """The value in the first place that holds just one, or just one in emphasis. Brackets come last."""
-    direct = _blank(_ASIDE, text)
-    for place in places:
-        bold = [value for part in _all(_BOLD, text, *place.span, "emphasis") for value in _values(direct, part, item)]
-        plain = _values(direct, place, item) or _values(text, place, item)
-        for values in plain, bold:
-            if len({value.text for value in values}) == 1:
-                return values[-1]
-    return None
 
 
 def _phrase(text: str, block: Extracted, item: Item) -> Extracted:
@@ -144,14 +95,14 @@ def _block(text: str, start: int, end: int, rule: str, long: bool) -> Extracted 
     return _part(text, start, stop, rule)
 
 
-def _label_or_number(
-    text: str, block: Extracted, places: Iterable[Extracted], item: Item, similarity: bool
-) -> Extracted | None:
-    if value := _one_value(_blank(_SCALE, text) if similarity else text, places, item):
-        return value
+def _label_or_number(reply: Reply, block: Extracted, item: Item, *, is_similarity: bool) -> Extracted | None:
+    values = Labels(item.labels) if item.labels else Numbers(is_similarity=is_similarity)
+    found = reader.extract(reply, values, Question(""))
+    if found.values and found.span:
+        return Extracted(found.values[0], found.rule, found.span)
     # A word that is no label is an answer out of choice. Prose that settles on nothing is no answer.
     word = normalise(block.text.split("\n")[0] if block.rule == "marker" else block.text)
-    if similarity or not re.fullmatch(".{1,30}", word) or _POLITE.search(word):
+    if is_similarity or reply.stop != "end" or not re.fullmatch(".{1,30}", word) or _POLITE.search(word):
         return None
     return block._replace(text=word)
 
@@ -191,14 +142,13 @@ def extract(reply: Reply, item: Item, *, cot: bool, metric: str) -> Extracted | 
     if cut and (block.span[1] >= end or (not markers and _POLITE.search(block.text))):
         return None  # cut off within the answer, or while still talking its way to one
 
-    similarity = metric in ("pearson", "spearman")
-    if item.labels or similarity or (metric == "exact_match" and re.fullmatch(_NUMBER, item.reference)):
-        line = _all(_LINE, text, *block.span, block.rule)[:1] or [block]
-        if cut and not final and not _ALONE.fullmatch(line[0].text.strip()):
-            return None
-        bare = not reasoned and re.fullmatch(_NUMBER, block.text.strip())
-        places = line if bare or cut else [*(line if final else ()), *_places(text, start, end, cot)]
-        return _label_or_number(text, block, places, item, similarity)
+    is_similarity = metric in ("pearson", "spearman")
+    if item.labels or is_similarity or (metric == "exact_match" and re.fullmatch(NUMBER, item.reference)):
+        is_scaled = is_similarity and "/" in block.text  # as in 4/5
+        if not (item.labels or reasoned or is_scaled) and re.fullmatch(NUMBER, block.text.strip()):
+            return block._replace(text=block.text.strip().replace(",", ""))
+        said = replace(reply, text=text[:end], stop="length" if cut else "end")
+        return _label_or_number(said, block, item, is_similarity=is_similarity)
 
     stated = [] if long or markers else _all(_STATED, text, start, end, "statement")
     if stated and (reasoned or _POLITE.search(block.text)):

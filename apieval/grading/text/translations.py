@@ -35,7 +35,8 @@ _SOURCE_LABEL = re.compile(r"(?i)[#* 【]{0,6}(?:原文|入力|original|source)(
 
 # The model's own lines.
 _COURTESY = re.compile(
-    r"(?i)(?:はい|(?:はい、?)?(?:(?:承知|了解)(?:いたしました|しました|です)|かしこまりました|[わ分]かりました|もちろん(?:です)?))[。！!]"
+    r"(?i)(?:はい|(?:はい、?)?(?:(?:承知|了解)(?:いたしました|しました|です)|かしこまりました|[わ分]かりました"
+    r"|もちろん(?:です)?))[。！!]"
     r"|(?:sure(?: thing)?|certainly|of course|okay|absolutely)(?:[.!]|[,.!] (?:I can help|I['’]d be|here).{0,40})"
 )
 _TALK = re.compile(

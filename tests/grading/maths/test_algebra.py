@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from apieval.errors import UsageError
-from apieval.grading.maths import algebra, finding, spans
+from apieval.grading.maths import algebra, formulas, marking
+from apieval.types import Reply
 
 TOWER = "9^{9^{9^{9}}}"
 
@@ -46,5 +47,5 @@ def test_a_process_that_cannot_start_gives_no_verdict(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("piece", [r"\frac{1}{", r"\boxed{", "1+", "(", "답은 "])
 def test_a_megabyte_of_nonsense_yields_nothing_long(piece):
-    found = finding.find(piece * (1_000_000 // len(piece)))
-    assert found is None or len(found.text) <= spans.LONGEST
+    found = marking.read_maths(Reply(piece * (1_000_000 // len(piece))), "", "1")
+    assert all(len(answer) <= formulas.LONGEST for answer in found.values)

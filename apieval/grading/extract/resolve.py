@@ -1,0 +1,338 @@
+"""Weighs the claims of a reply against one another, and picks the one that stands at its end."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Generic, NamedTuple
+
+from apieval.grading.extract import wording
+from apieval.grading.extract.claims import Claim, Claims
+from apieval.grading.extract.question import is_negative
+from apieval.grading.extract.values import V
+
+CLOSING_SENTENCES = 4  # how far from its end a worked solution may give its result
+FEW_WORDS = 30  # characters
+OUTRIGHT = ("stated", "chosen", "corrected", "last-line")
+
+
+class Resolved(NamedTuple, Generic[V]):
+    rule: str  # or, without a claim, the reason why there is none
+    claim: Claim[V] | None = None
+
+
+class Resolver(Generic[V]):
+    def __init__(self, claims: Claims[V], *, allows_several: bool) -> None:
+        self.claims = claims
+        self.sentences = claims.sentences
+        self.allows_several = allows_several
+
+    def resolve(self, *, is_cut_off: bool) -> Resolved[V]:
+        """The answer that stands, after any change of mind."""
+        claims = [claim for claim in self.claims.all if claim.act not in ("withdrawn", "possible")]
+        found = self._best(claims)
+        while found.claim and (at := self._withdrawn_at(found.claim)) is not None:
+            claims = [claim for claim in claims if claim.at >= at and claim is not found.claim]
+            later = self._best(claims).claim
+            found = Resolved("corrected", later) if later else Resolved("withdrawn")
+        if is_cut_off:
+            found = self._before_cut(found, claims)
+        if found.claim:
+            return Resolved("hedge") if self._is_hedged(found.claim) else found
+        is_undecided = found.rule == "no-answer" and any(claim.act == "possible" for claim in self.claims.all)
+        return Resolved("hedge") if is_undecided else found
+
+    def _best(self, every: Sequence[Claim[V]]) -> Resolved[V]:
+        """The first rank that finds an answer decides."""
+        supposed = [claim for claim in every if claim.act != "involved" and not claim.is_boxed and claim.is_supposed]
+        claims = [claim for claim in every if not any(claim is other for other in supposed)]
+        if not every:
+            return Resolved("no-answer")
+        if len(self.sentences) == 1 and self._is_all_there_is(every[-1]):
+            return Resolved("alone", every[-1])
+        opening = self._opening(claims)
+        if outright := self._outright(claims, opening):
+            return outright
+        if self.claims.is_maths:
+            return self._result(claims, opening)
+        ranks: Sequence[tuple[str, Callable[[], Claim[V] | None]]] = (
+            ("conclusion", lambda: self._conclusion(claims, opening)),
+            ("opening", lambda: opening),
+            ("own-line", lambda: _agreed(filter(self._has_own_line, claims))),
+            ("statement", lambda: self._phrase(claims) or self._statement(claims) or self._by_verdicts(claims)),
+            ("conditional", lambda: self._conditional(supposed)),
+        )
+        return next((Resolved(rule, claim) for rule, find in ranks if (claim := find())), Resolved("no-answer"))
+
+    def _is_all_there_is(self, claim: Claim[V]) -> bool:
+        is_bare = claim.act == "alone" or (claim.is_boxed and len(claim.before) == 1)
+        return is_bare and not claim.is_listed and claim.term.reach == claim.term.end
+
+    def _outright(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Resolved[V] | None:
+        """Four ways to commit that rank alike. The latest wins, so that a model may change its mind."""
+        found = None
+        for claim in claims:
+            earlier = found.claim if found else opening if opening is not claim else None
+            rule = self._outright_rule(claim, earlier)
+            is_rounded = earlier and earlier.is_boxed and wording.APPROXIMATE_BEFORE.search(claim.before)
+            if rule and not is_rounded and not (earlier and claim.is_other_case):
+                found = Resolved(rule, claim)
+        return found
+
+    def _outright_rule(self, claim: Claim[V], earlier: Claim[V] | None) -> str | None:
+        if claim.act in ("stated", "corrected") or (claim.act == "chosen" and not claim.is_listed):
+            return claim.act
+        if claim.act in ("asserted", "alone") and self._corrects(claim, earlier):
+            return "corrected"
+        return "last-line" if claim.act == "alone" and self._is_last_line(claim, earlier) else None
+
+    def _corrects(self, claim: Claim[V], earlier: Claim[V] | None) -> bool:
+        words, above = claim.before, self.sentences[claim.at - 1]
+        if claim.at and not above.terms and len(above.text) < FEW_WORDS:
+            words = f"{above.text} {words}"  # as in "죄송합니다. B입니다."
+        if not wording.CORRECTS.search(words) or not claim.is_topical or claim.verdict == "wrong":
+            return False
+        # A value may be only a step, unless it closely follows the answer or ends the reply.
+        return claim.term.is_label or claim.at >= self._last or bool(earlier and claim.at - earlier.at <= 2)
+
+    def _is_last_line(self, claim: Claim[V], earlier: Claim[V] | None) -> bool:
+        """Whether a label is all of the last line, and is no entry of a list or end of a sum."""
+        term, sentence = claim.term, self.sentences[claim.at]
+        if (
+            not 0 < claim.at == len(self.sentences) - 1
+            or not sentence.opens_line
+            or claim.before.startswith(("-", "•"))
+        ):
+            return False
+        above = self.sentences[claim.at - 1]
+        if term.form == "value" and term.position is not None:  # a digit
+            return not (earlier or claim.after or claim.is_listed or above.text.endswith("="))
+        if term.form not in ("label", "letter") or wording.EXPLANATION.search(above.text):
+            return False
+        # After entries for A, B and C, "D" is the answer only if a blank line sets it off.
+        is_apart = (sentence.opens_paragraph and not claim.after) or not claim.is_listed
+        return is_apart and self._is_one_answer(claim) and (sentence.opens_paragraph or len(above.text) > 1)
+
+    def _opening(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
+        """An answer that the reply begins with."""
+        claim = claims[0] if claims else None
+        if not claim or claim.at or claim.is_listed or not claim.heads_sentence:
+            return None
+        is_whole = claim.act == "alone" or (claim.act == "asserted" and wording.IS_AFTER.match(claim.after))
+        return claim if is_whole or (claim.act == "heads" and self._heads_answer(claim)) else None
+
+    def _heads_answer(self, claim: Claim[V]) -> bool:
+        """Whether the first sentence still answers, though it goes on after its value."""
+        term, after = claim.term, claim.after
+        if term.form == "named" or len(term.values) > 1:
+            return True
+        if term.position is None:  # words answer before a full stop or a comma, but a number may be a list's
+            return not (
+                term.words[0].isdigit()
+                or wording.NO_OPENING_AFTER.match(after)
+                or wording.THEREFORE.match(term.words + after)
+            )
+        if term.position > 0:
+            return not wording.NEXT_ENTRY_AFTER.match(after)
+        # The first label also begins lists, steps and initials, and "A:" may stand for "Answer:".
+        first_line = [self.sentences[0], *(each for each in self.sentences[1:2] if not each.opens_line)]
+        goes_on = sum(len(each.terms) for each in first_line) > 1
+        is_name = len(after) <= FEW_WORDS
+        if term.form == "letter":
+            is_name = is_name and not after.startswith(":") and after.count(" ") < 3
+        is_reason = after.startswith((".", ",")) and wording.FINISHED.search(after)
+        return term.is_label and bool(is_name or is_reason) and not goes_on
+
+    def _conclusion(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Claim[V] | None:
+        def concludes(claim: Claim[V]) -> bool:
+            # The last entry of a list may run on into the conclusion.
+            is_in_list = claim.is_listed and (claim.at < self._last or claim.verdict)
+            if claim.act != "asserted" or is_in_list or not claim.is_topical or not self._is_one_answer(claim):
+                return False
+            is_sought = claim.term.form != "phrase" and bool(wording.SOUGHT.search(claim.before))
+            is_inferred = claim.concludes and (claim.term.form != "value" or claim.at >= self._last)
+            if not opening:
+                return is_sought or is_inferred
+            is_remark = claim.before.startswith("즉") or (claim.verdict == "wrong" and self.claims.wanted != "wrong")
+            return not is_remark and (is_inferred or (is_sought and claim.term.is_label))
+
+        return next(filter(concludes, reversed(claims)), None)
+
+    def _has_own_line(self, claim: Claim[V]) -> bool:
+        term, above = claim.term, self.sentences[claim.at - 1].text
+        if claim.act not in ("alone", "heads") or not claim.at or not self.sentences[claim.at].opens_line:
+            return False
+        if (
+            claim.is_listed
+            or wording.EXPLANATION.search(above)
+            or (term.position == 0 and wording.REVIEW.search(above))
+        ):
+            return False
+        is_last = claim.at >= self._last
+        if claim.act == "heads":
+            is_sole = sum(other.heads_sentence and other.term.is_label for other in self.claims.all) == 1
+            return term.form in ("label", "named") and is_sole and bool(is_last or wording.SOUGHT.search(above))
+        if term.position is not None and not term.is_label:
+            # A number alone may be the heading of a step, or the end of a sum.
+            return not claim.after and not above.endswith(("=", ":")) and (is_last or term.form == "value")
+        return term.is_label or (is_last and term.form == "value")
+
+    def _phrase(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
+        """The first of the phrases whose clauses are most clearly about the question."""
+
+        def weight(claim: Claim[V]) -> tuple[int, int, bool, int]:
+            if claim.is_topical:
+                return claim.relevance, -claim.at, True, 0
+            # Of a sentence's clauses, the one that names a thing is the main one, or else the last.
+            is_named = claim.act != "involved"
+            return 0, -claim.at, is_named, 0 if is_named else claim.term.start
+
+        return max((claim for claim in claims if claim.term.form == "phrase"), key=weight, default=None)
+
+    def _statement(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
+        """The only value that is asserted, of those that are not merely steps."""
+
+        def stands_out(claim: Claim[V]) -> bool:
+            term, sentence = claim.term, self.sentences[claim.at]
+            if claim.is_listed or claim.before.startswith("-") or not self._is_one_answer(claim):
+                return False
+            if claim.act == "involved":  # the subject of a reply that is one plain sentence
+                is_plain = len(self.sentences) == len(sentence.terms) == 1 and not is_negative(sentence.text)
+                is_subject = not claim.before and claim.is_followed_by(wording.SUBJECT_AFTER)
+                return (
+                    is_plain
+                    and term.form in ("value", "named")
+                    and bool(is_subject and wording.FINISHED.search(claim.after))
+                )
+            if claim.act != "asserted" and (claim.act != "alone" or sentence.opens_line or term.form == "weak"):
+                return False
+            # "A is correct. B says…" has only begun to go through the options.
+            if claim.verdict and term.position == 0 and any(each.terms for each in self.sentences[claim.at + 1 :]):
+                return False
+            # A number in the first sentence is more often given than found.
+            is_first = claim.at == 0 and (not term.words[0].isdigit() or "가장" in claim.before)
+            return is_first or claim.at >= self._last or term.form in ("label", "named") or len(term.values) > 1
+
+        said = list(filter(stands_out, claims))
+        return _agreed(said) or _agreed(claim for claim in said if self.claims.question.share(claim.clause) == 1)
+
+    def _by_verdicts(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
+        """The options with the verdict that is asked for or, if that is not known, the one with the rarer verdict."""
+        judged = [claim for claim in claims if claim.verdict]
+        right, wrong = ([claim for claim in judged if claim.verdict == verdict] for verdict in ("right", "wrong"))
+        others = len(self.claims.question.options) - 1
+        is_odd_one_wrong = len(_values(right)) == others and not self.allows_several
+        picked = wrong if judged and (self.claims.wanted or is_odd_one_wrong) in ("wrong", True) else right
+        if not picked:
+            return None
+        last = picked[-1]
+        if self.allows_several:
+            is_thorough = len(_values(judged)) == len(_values(claims))
+            return replace(last, term=replace(last.term, values=_values(picked))) if is_thorough else None
+        # A verdict on one option may be only a part of a walk through them all.
+        is_thorough = len(_values(judged)) > others or "정답" in last.after
+        stands_out = last.concludes or last.at >= self._last or (not last.at and last.term.position)
+        is_answer = is_thorough or (self.claims.wanted and last.act == "judged" and stands_out)
+        return _agreed(picked) if is_answer and self._is_one_answer(last) else None
+
+    def _conditional(self, supposed: Sequence[Claim[V]]) -> Claim[V] | None:
+        found = _agreed(claim for claim in supposed if claim.act in OUTRIGHT)
+        return None if not found or any(wording.RETRACTS.search(each.text) for each in self.sentences) else found
+
+    def _result(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Resolved[V]:
+        """The value that a worked solution ends on, or else the one that it began with."""
+        if opening and not any(claim.concludes for claim in claims):
+            return Resolved("opening", opening)
+        question = self.claims.question
+
+        def is_predicate(claim: Claim[V]) -> bool:
+            return claim.act != "involved" and not claim.after.startswith("이므로")
+
+        def is_new(claim: Claim[V]) -> bool:
+            return not question.gives(claim.term.words)
+
+        amount = None  # from a sentence that does not call it a result: it stands if nothing firmer is near
+        for at in reversed(range(self._last + 1)[-CLOSING_SENTENCES:]):
+            if wording.UNFINISHED.search(self.sentences[at].text):
+                break  # what comes before a question or a plan is its premise
+            # Of equals the last wins, as a sentence works towards its result.
+            said = [claim for claim in reversed(claims) if claim.at == at]
+            if not (claim := max(said, key=lambda each: (is_predicate(each), is_new(each)), default=None)):
+                continue
+            if claim.concludes:
+                return Resolved("conclusion", claim)
+            if claim.act != "involved" or "=" in claim.term.words or question.counts(claim.term.words):
+                return Resolved("statement", claim)
+            amount = amount or (claim if is_new(claim) else None)
+        first = next((claim for claim in claims if claim.at == 0 and is_predicate(claim) and is_new(claim)), None)
+        return Resolved("statement", amount or first) if amount or first else Resolved("no-answer")
+
+    @cached_property
+    def _last(self) -> int:
+        """The number of the last sentence, before any farewell or comment on the result."""
+        numbers = reversed(range(len(self.sentences)))
+        return next((at for at in numbers if not wording.AFTERWORD.search(self.sentences[at].text)), 0)
+
+    def _is_one_answer(self, claim: Claim[V]) -> bool:
+        return len(claim.term.values) == 1 or self.allows_several
+
+    def _later(self, answer: Claim[V]) -> Iterable[Claim[V]]:
+        return (claim for claim in self.claims.all if claim.term.start > answer.term.start)
+
+    def _withdrawn_at(self, answer: Claim[V]) -> int | None:
+        """The number of the first sentence that takes an answer back, if one does."""
+        values = set(answer.term.values)
+        denials = [
+            claim.at for claim in self._later(answer) if claim.act == "withdrawn" and values & {*claim.term.values}
+        ]
+        later = range(answer.at + 1, len(self.sentences))
+        return min([*denials, *(at for at in later if wording.RETRACTS.search(self.sentences[at].text))], default=None)
+
+    def _is_hedged(self, answer: Claim[V]) -> bool:
+        def is_rival(claim: Claim[V]) -> bool:
+            is_next = claim.at - answer.at <= 1
+            if claim.act == "possible":
+                return is_next or "정답" in claim.after
+            # "낙동강입니다. 한강입니다."
+            is_twin = claim.act == answer.act == "alone" and claim.after == answer.after and not claim.before
+            return is_next and is_twin and not self.claims.is_maths
+
+        others = (claim for claim in self._later(answer) if not {*claim.term.values} <= {*answer.term.values})
+        return answer.term.is_hedged or not self._is_one_answer(answer) or any(map(is_rival, others))
+
+    def _before_cut(self, found: Resolved[V], claims: Sequence[Claim[V]]) -> Resolved[V]:
+        """What stands in a reply that was cut off: an answer that it had finished giving, and did not doubt."""
+        given = list(filter(self._is_finished, claims))
+        opening = self._opening(given) or self._phrase([claim for claim in given if not claim.at and claim.is_topical])
+        earlier = self._outright(given, opening) or Resolved("alone" if found.rule == "alone" else "opening", opening)
+        if not earlier.claim and found.rule == "own-line" and found.claim in given:
+            earlier = found
+        if not earlier.claim or not found.claim:
+            return Resolved("cut-off")
+        is_contradicted = found.rule != "last-line" and found.claim.term.values != earlier.claim.term.values
+        rest = [earlier.claim.after, *(sentence.text for sentence in self.sentences[earlier.claim.at + 1 :])]
+        is_doubted = earlier.rule in OUTRIGHT and any(map(wording.DOUBTS.search, rest))
+        return Resolved("cut-off") if is_contradicted or is_doubted else earlier
+
+    def _is_finished(self, claim: Claim[V]) -> bool:
+        """Whether a claim could not have gone on to say something else."""
+        later = self.sentences[claim.at + 1 :]
+        if wording.FINISHED.search(claim.after) and not claim.after.startswith(":"):
+            return True
+        if self.allows_several:  # a list may have one option to a line
+            return any(sentence.opens_paragraph for sentence in later)
+        if claim.act == "heads" and claim.term.position == 0 and claim.after.startswith(":"):
+            return False  # it may be the first entry of a list
+        if claim.act == "alone" and claim.at and not later:
+            return False
+        is_whole = claim.term.is_label or (claim.is_boxed and not claim.after.strip(" ."))
+        return bool(later) or is_whole or self.sentences[claim.at].ends_line
+
+
+def _values(claims: Iterable[Claim[V]]) -> list[V]:
+    return list(dict.fromkeys(value for claim in claims for value in claim.term.values))
+
+
+def _agreed(claims: Iterable[Claim[V]]) -> Claim[V] | None:
+    """The last of some claims, if they all give the same answer."""
+    found = list(claims)
+    return found[-1] if found and all(claim.term.values == found[0].term.values for claim in found) else None
