@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from apieval.errors import UsageError
-from apieval.grading.choice.parser import is_refusal
+from apieval.grading.extract.reader import is_refusal
 from apieval.grading.kind import Kind, Pattern, Rules, Verdict
 from apieval.grading.kinds import kind_of
 from apieval.grading.labels import given
