@@ -53,6 +53,15 @@ _SENTENCE_END = re.compile(r"\n|[.!?](?<=[^\W\d][^\W\d].) |。")
 _BOXED_DIGIT = re.compile(r"oxed\{\d\}")
 
 
+def capture(pattern: re.Pattern[str], text: str) -> Span | None:
+    """Where a user's pattern says the answer is: in its first group that holds anything, or else in all of it."""
+    found = pattern.search(text)
+    if not found:
+        return None
+    groups = range(1, pattern.groups + 1) if pattern.groups else (0,)
+    return next((found.span(group) for group in groups if found[group]), None)
+
+
 def trimmed(text: str, span: Span) -> Span:
     part = text[span[0] : span[1]].rstrip()
     end = span[0] + len(part)

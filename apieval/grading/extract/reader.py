@@ -6,7 +6,6 @@ from apieval.grading.extract import excerpts
 from apieval.grading.extract.markup import locate, plain
 from apieval.grading.extract.question import Question
 from apieval.grading.extract.values import Reading, V, Values
-from apieval.grading.kind import capture
 from apieval.grading.thinking import Span, answer_span
 from apieval.types import Reply
 
@@ -44,7 +43,7 @@ def extract(reply: Reply, values: Values[V], question: Question, pattern: re.Pat
     A user's `pattern` says where the answer is, and only that text is then read.
     """
     if pattern:
-        span = capture(pattern, reply.text)
+        span = excerpts.capture(pattern, reply.text)
         found = extract(Reply(_CUE + reply.text[slice(*span)]), values, question) if span else Reading("no-answer")
         return Reading("pattern", found.values, span) if found.values else found
     if reply.stop == "end" and reply.reasoning and not reply.text.strip():

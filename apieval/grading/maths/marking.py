@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from apieval.grading.extract.excerpts import capture
 from apieval.grading.extract.question import Question
 from apieval.grading.extract.reader import extract
 from apieval.grading.extract.values import Reading
-from apieval.grading.kind import capture
 from apieval.grading.maths import numerals, options, values
 from apieval.grading.maths.algebra import Algebra
 from apieval.grading.maths.formulas import LONGEST, Formulas
