@@ -149,12 +149,3 @@ class Task:
     @property
     def decides(self) -> bool:
         return type(self).decide is not Task.decide
-
-
-def capture(pattern: Pattern, text: str) -> Span | None:
-    """Where the first match's answer is: its first group that holds anything, or else all of it."""
-    found = pattern.search(text)
-    if not found:
-        return None
-    groups = range(1, pattern.groups + 1) if pattern.groups else (0,)
-    return next((found.span(group) for group in groups if found[group]), None)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from apieval.grading.choice.parser import read_reply
 from apieval.grading.choice.shapes import pattern_advice
+from apieval.grading.extract.excerpts import capture
 from apieval.grading.labels import shown
-from apieval.grading.task import Rules, Span, Task, capture
+from apieval.grading.task import Rules, Span, Task
 from apieval.types import Completion, Item, Prompt, Reply, Score
 
 

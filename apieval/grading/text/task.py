@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from apieval.benchmarks.suites import COMET
 from apieval.grading.choice.task import TASK as CHOICE
+from apieval.grading.extract.excerpts import capture
 from apieval.grading.labels import shown
 from apieval.grading.neural import scores
-from apieval.grading.task import ROW, Metric, Row, Rules, Task, capture
+from apieval.grading.task import ROW, Metric, Row, Rules, Task
 from apieval.grading.text import translations
 from apieval.grading.text.answers import Extracted, extract
 from apieval.grading.text.metrics import METRICS
