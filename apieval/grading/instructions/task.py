@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from apieval.grading.extract.excerpts import capture
 from apieval.grading.instructions.following import examine
-from apieval.grading.task import Metric, Rules, Task, capture, passing, pooled
+from apieval.grading.task import Metric, Rules, Task, passing, pooled
 from apieval.grading.thinking import answer_span
 from apieval.types import Completion, Item, PartScore, Reply, Score, Status
 
