@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from apieval.errors import UsageError
-from apieval.grading.choice.parser import is_refusal
+from apieval.grading.extract.reader import is_refusal
 from apieval.grading.labels import given
 from apieval.grading.neural import scores as neural
 from apieval.grading.task import Pattern, Rules, Task, Verdict
