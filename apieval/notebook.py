@@ -1,21 +1,23 @@
 """The Python API that reads the store. Each function gives what its command's JSON holds."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from apieval.comparing.command import Given, compare_sides
 from apieval.errors import UsageError
+from apieval.naming import title
 from apieval.redaction import hidden_in
 from apieval.reporting import exports
 from apieval.reporting.console import warn
 from apieval.reporting.figures import figure, interval
 from apieval.rescoring import listing, stored
-from apieval.scoring.matching import title
+from apieval.serialise import to_json
 from apieval.settings import checked, load_env
 from apieval.store.database import open_store
-from apieval.types import Json, Result
+from apieval.summary import Result
+from apieval.types import Json
 
 File = str | os.PathLike[str]
 
@@ -29,15 +31,15 @@ class Loaded:
     @cached_property
     def summary(self) -> Json:
         """What `apieval score --json` prints."""
-        return hidden_in(self._result.summary)
+        return hidden_in(to_json(self._result.summary))
 
     def records(self) -> list[Json]:
         """What `apieval export` writes: a dict for each question."""
         return [hidden_in(record) for record in exports.records(self._result)]
 
     def __repr__(self) -> str:
-        run, found, score = self._result.run, self._result.figures, self.summary["score"]
-        value = f"{score['metric']} {figure(score['value'], score['percent'])} ({interval(score, score['percent'])})"
+        run, found, score = self._result.run, self._result.summary, self._result.summary.score
+        value = f"{score.metric} {figure(score.value, score.percent)} ({interval(score, score.percent)})"
         return f"<run {run.id}: {title(run)}, {value}, {found.answered:,} of {found.items:,} questions answered>"
 
 
@@ -45,19 +47,19 @@ def load(run: str | None = None, *, cache: File | None = None) -> Loaded:
     """A stored run by its id or name; by default the latest. The result has `.summary` and `.records()`."""
     if not isinstance(run, str | None):
         raise UsageError(f'load takes a run\'s id or name, such as result["run"], and not a {type(run).__name__}.')
-    return Loaded(stored.result(_store(cache), run, warn))
+    return Loaded(stored.result(_store(cache), run, partial(warn, cache=_store(cache))))
 
 
 def runs(*, cache: File | None = None) -> Json:
     """What `apieval runs --json` prints: under "runs", every stored run, the latest first."""
     load_env()
     with open_store(_store(cache), "pretend") as db:
-        return hidden_in({"runs": listing.rows(db, None, warn)})
+        return hidden_in({"runs": listing.rows(db, None, partial(warn, cache=_store(cache)))})
 
 
 def compare(a: Loaded | File, b: Loaded | File, *, cache: File | None = None) -> Json:
     """What `apieval compare --json` prints. Each side is a run's id, a name, an exported file or a loaded run."""
-    return hidden_in(compare_sides(_given(a), _given(b), _store(cache)))
+    return hidden_in(to_json(compare_sides(_given(a), _given(b), _store(cache))))
 
 
 def _given(side: Any) -> Given:

@@ -6,7 +6,7 @@
     {share:.1%}             a number, in one of Python's formats
     {parts:; }              a tuple, with other signs between its parts
     {rows:row|rows}         the first word if the number is 1, and otherwise the second
-    {--price-in}            an option of the model. In a note about the judge it is --judge-price-in
+    {--price-in}            an option. In a note about the judge it is the judge's own, if there is one
     {apieval runs}          a command, which gets the user's --cache
 """
 
@@ -14,25 +14,28 @@ from __future__ import annotations
 
 import shlex
 import tomllib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from string import Formatter
 from typing import Any, Generic, Literal, TypeVar
 
+from apieval.options import flag
+from apieval.types import ANSWER
+
 Language = Literal["en", "ko"]
 Level = Literal["info", "warning", "caveat"]  # a caveat is a footnote to a score in a table
 Place = TypeVar("Place", bound=Hashable)
-MAIN_ROLE = "answer"  # the model under test, whose options have no prefix
 
 
 @dataclass(frozen=True)
 class Command:
-    """An apieval command to suggest. The user's --cache goes between its two parts, so that it works as printed."""
+    """A command to suggest. In one of ours, the user's --cache goes between its parts, so that it works as printed."""
 
     start: str  # such as "show 0123456789ab"
     rest: str = ""  # such as "--status failed", quoted for a shell
+    program: str = "apieval"
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Note:
     values: Mapping[str, Value] = field(default_factory=dict, hash=False)
     level: Level = "info"
     fix: tuple[Note | Command, ...] = ()  # what follows its sentence: advice, and last any command
-    role: str = MAIN_ROLE  # whose options it names
+    role: str = ANSWER  # whose options it names
     severity: int = 0  # notes that differ in this are never merged
 
     def __str__(self) -> str:
@@ -62,6 +65,7 @@ class Note:
 
 
 Value = str | float | Span | Note | Command | tuple["Value", ...]
+Say = Callable[[Note | str], None]  # tells the user
 
 
 def info(code: str, /, *fix: Note | Command, **values: Value) -> Note:
@@ -104,11 +108,11 @@ class Renderer(Formatter):
 
     language: Language = "en"
     cache: Path | None = None
-    role: str = MAIN_ROLE
+    role: str = ANSWER
 
     def note(self, note: Note) -> str:
         sentences = messages(self.language)
-        if note.role not in (MAIN_ROLE, self.role):
+        if note.role not in (ANSWER, self.role):
             return replace(self, role=note.role).format(sentences[f"about_{note.role}"], note=note)
         parts = [self.vformat(sentences[note.code], (), note.values), *(self.format_field(each) for each in note.fix)]
         return " ".join(parts)
@@ -116,7 +120,7 @@ class Renderer(Formatter):
     def get_value(self, key: int | str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         name = str(key)
         if name.startswith("--"):
-            return name if self.role == MAIN_ROLE else f"--{self.role}{name[1:]}".removesuffix("-model")
+            return flag(name[2:].replace("-", "_"), self.role)
         program, _, command = name.partition(" ")
         return Command(command) if program == "apieval" else kwargs[name]
 
@@ -127,9 +131,9 @@ class Renderer(Formatter):
         match value:
             case Note():
                 return self.note(value)
-            case Command(start, rest):
-                store = f"--cache {shlex.quote(str(self.cache))}" if self.cache else ""
-                return " ".join(filter(None, ["apieval", start, store, rest]))
+            case Command(start, rest, program):
+                store = f"--cache {shlex.quote(str(self.cache))}" if self.cache and program == "apieval" else ""
+                return " ".join(filter(None, [program, start, store, rest]))
             case tuple():
                 return (format_spec or ", ").join(map(self.format_field, value))
             case str():

@@ -1,10 +1,29 @@
 """A run's result as typed data. Field names are the keys of `--json`: add to them, and never rename one."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
-Json = dict[str, Any]
-_ONLY_IF_PRESENT = ("stopped", "pattern", "changes", "imported", "judge")
+from pydantic import Field
+
+from apieval import naming
+from apieval.notes import Note
+from apieval.serialise import Hidden, IfAny, RunAsId, Sentence, inline
+from apieval.types import Cited, Graded, Json, Status
+
+UNREAD: tuple[Status, ...] = ("unparsed", "truncated", "refused", "rejected")  # no answer could be taken
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    def __iter__(self) -> Iterator[float | None]:
+        return iter((self.value, self.low, self.high))
 
 
 @dataclass(frozen=True)
@@ -35,11 +54,48 @@ class Subject(Part):
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Tag:
+    """The parts of answers that share a tag, such as a turn or a type of instruction."""
+
+    n: int
+    scores: dict[str, Estimate]  # by the way of marking. The first is the main one
+
+
+@dataclass(frozen=True)
+class Extremes:
     """The headline metric if every undetermined question had the worst answer, and if each had the best."""
 
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    macro: float | None
+    micro: float | None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Questions by status. A status that the run's metric cannot give is None."""
+
+    correct: int | None
+    wrong: int | None
+    scored: IfAny[int]
+    ungraded: IfAny[int]
+    unparsed: int
+    truncated: int
+    refused: int
+    rejected: int
+    failed: int
+    pending: int
+
+    def of(self, status: Status) -> int:
+        return getattr(self, status) or 0
+
+    @property
+    def unread(self) -> int:
+        return sum(map(self.of, UNREAD))
 
 
 @dataclass(frozen=True)
@@ -58,11 +114,66 @@ class LabelCount:
 
 
 @dataclass(frozen=True)
+class BesideHumans:
+    """The accuracy of exam takers and of the model, on the same questions."""
+
+    n: int
+    human: float
+    model: float
+
+
+@dataclass(frozen=True)
+class HumanBand:
+    """The questions whose human accuracy is within a range."""
+
+    low: float
+    high: float
+    means: BesideHumans
+    _json = inline("means")
+
+
+@dataclass(frozen=True)
+class HumanAccuracy:
+    means: BesideHumans
+    categories: dict[str, BesideHumans]
+    bands: list[HumanBand]
+    _json = inline("means")
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """Accuracy over every order of the options."""
+
+    metric: str
+    strict: Estimate  # correct in every order
+    mean: Estimate
+    consistent: Estimate  # the same option in every order
+    labels: list[LabelCount]
+
+
+@dataclass(frozen=True)
 class Votes:
     samples: int
     single: float  # the headline metric of one sample
     unanimous: float
     ties: int
+
+
+@dataclass(frozen=True)
+class PassAt:
+    """How often any of k samples is correct."""
+
+    k: int
+    estimate: Estimate
+    _json = inline("estimate")
+
+
+@dataclass(frozen=True)
+class Samples:
+    samples: int
+    metric: str
+    avg: Estimate
+    passes: Annotated[list[PassAt], Field(serialization_alias="pass")]
 
 
 @dataclass(frozen=True)
@@ -83,13 +194,28 @@ class Backend:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """What replies have cost. None is unknown."""
+
+    amount: float | None  # what this command paid
+    total: float | None  # of every reply whose usage is known
+    saved: float | None
+    currency: str | None
+    at_most: float | None  # with every attempt that may have been billed
+
+    @property
+    def is_free(self) -> bool:
+        return self.at_most == 0
+
+
+@dataclass(frozen=True)
 class Judge:
     """Who graded a run, and how. The counts are of turns."""
 
     provider: str
     model: str
     endpoint: str
-    params: Json
+    params: Json  # as they were sent
     served_models: dict[str, int]
     prompt: str
     prompt_hash: str
@@ -99,7 +225,30 @@ class Judge:
     asked_again: int
     cut_off: int
     penalised: int
-    costs: dict[str, Json]  # the run's cost by role: "answer" and "judge"
+    costs: dict[str, Cost]  # the run's cost by role: "answer" and "judge"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """What someone needs to repeat a run, or to tell whether two runs are comparable."""
+
+    endpoint: str
+    params: Json  # as they were sent, with secrets masked
+    params_by_subject: IfAny[Mapping[str, Json]]
+    revision: str
+    greedy: bool
+    shots: int
+    cot: bool
+    rotate: bool
+    samples: int
+    seed: int
+    margin: float | None
+    kind: str  # of task
+    system: str
+    prompt_hash: str
+    data_revision: str
+    data_hash: str
+    version: str
 
 
 @dataclass(frozen=True)
@@ -118,7 +267,7 @@ class Tokens:
 @dataclass(frozen=True)
 class Stopped:
     cause: str
-    message: str
+    message: Sentence
 
 
 @dataclass(frozen=True)
@@ -130,23 +279,91 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class Read:
+    """How one question was read."""
+
+    status: Status
+    answer: str | None
+
+
+@dataclass(frozen=True)
+class Change:
+    item: str
+    subject: str
+    before: Read
+    after: Read
+
+
+@dataclass(frozen=True)
+class Transition:
+    before: Status
+    after: Status
+    count: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The questions that `--pattern` reads otherwise than our rules do."""
+
+    changed: int
+    transitions: list[Transition]
+    items: list[Change]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """One way in which an imported file's marking differs from ours."""
+
+    source: str
+    source_read: str
+    ours: Status
+    rule: str | None
+    count: int
+
+
+@dataclass(frozen=True)
+class SourceMarking:
+    """The share of correct replies by an imported file's marking and by ours, over the same replies."""
+
+    replies: int
+    source: float
+    ours: float
+    disagreements: int
+    kinds: list[Disagreement]
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Where replies that were made elsewhere came from, and how they were matched to questions."""
+
+    format: str
+    matched: dict[str, int]  # replies, by how they were matched
+    checked: dict[str, int]  # replies, by what else agreed
+    unconfirmed: int
+    no_reply: int
+    verdicts: SourceMarking | None
+
+
+@dataclass(frozen=True)
 class Account:
-    """What one command adds to the verdicts: what it sent and paid, and how it read and ended."""
+    """What one command adds to the scores: what it sent and paid, and how it read and ended."""
 
     requests: Requests = Requests()
     tokens: Tokens = Tokens()
-    cost: Json | None = None
-    notes: list[str] = field(default_factory=list)
-    costs: dict[str, Json] = field(default_factory=dict)  # by role
+    cost: Cost | None = None
+    notes: list[Note] = field(default_factory=list)
+    costs: dict[str, Cost] = field(default_factory=dict)  # by role
     stopped: Stopped | None = None
     pattern: str | None = None
-    changes: Json | None = None  # what `pattern` reads otherwise than our rules do
-    imported: Json | None = None  # where the replies were made elsewhere: their source
+    changes: Changes | None = None
+    imported: Imported | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    run: str
+    """What `apieval score --json` prints, and what every display shows."""
+
+    run: RunAsId
     name: str
     provider: str
     model: str
@@ -164,43 +381,60 @@ class Summary:
     skipped: Skipped
     score: Figure
     interval: Literal["full", "sample", "margin"]
-    bounds: Bounds | None
+    bounds: Extremes | None
     undetermined: dict[str, int]  # questions, by cause
     metrics: list[Figure]
-    accuracy: dict[str, float | None] | None
-    counts: dict[str, int | None]
+    accuracy: Accuracy | None
+    counts: Counts
     categories: dict[str, Part]
     subjects: dict[str, Subject]
     all_subjects: int  # in the set drawn from, which a small sample does not cover
-    tags: Json
+    tags: dict[str, Tag]
     chance: float | None
     constant: Constant | None
-    cited: list[Json]
-    human_accuracy: Json | None
+    cited: list[Cited]
+    human_accuracy: HumanAccuracy | None
     labels: list[LabelCount]
     out_of_choice: float | None
     rules: dict[str, int]
     abstentions: dict[str, int]
-    rotation: Json | None
+    rotation: Rotation | None
     votes: Votes | None
-    samples: Json | None
+    samples: Samples | None
     reasoning: Reasoning | None
     served_models: dict[str, int]
     backends: list[Backend]
-    judge: Judge | None = None
-    record: Json
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    judge: IfAny[Judge]
+    record: Record
+    notes: list[Sentence] = field(default_factory=list)
+    warnings: list[Sentence] = field(default_factory=list)
+    caveats: Hidden[list[Note]] = field(default_factory=list)  # its footnotes in a table
     requests: Requests
     tokens: Tokens
-    cost: Json | None
-    stopped: Stopped | None
-    pattern: str | None
-    changes: Json | None
-    imported: Json | None
+    cost: Cost | None
+    stopped: IfAny[Stopped]
+    pattern: IfAny[str]
+    changes: IfAny[Changes]
+    imported: IfAny[Imported]
 
-    def count(self, status: str) -> int:
-        return self.counts.get(status) or 0
+    @property
+    def unread(self) -> float | None:
+        """The share of the answered questions from whose replies no answer could be taken."""
+        return self.counts.unread / self.answered if self.answered else None
 
-    def as_json(self) -> Json:
-        return {key: value for key, value in asdict(self).items() if value is not None or key not in _ONLY_IF_PRESENT}
+    @property
+    def subjects_missing(self) -> int:
+        """How many subjects have no answered question."""
+        return self.all_subjects - sum(subject.n > 0 for subject in self.subjects.values())
+
+    @property
+    def protocol(self) -> naming.Traits:
+        """How its questions were put."""
+        return naming.protocol(self.run, "first" if self.samples and not self.votes else "vote")
+
+
+@dataclass(frozen=True)
+class Result(Graded):
+    """A run with every question's score, and their summary."""
+
+    summary: Summary

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored
+from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored, warner
 
 
 def runs(names: RunNames = None, as_json: AsJson = False, cache: Cache = None) -> None:
     """List the stored runs with their scores, the latest first."""
-    from apieval.reporting.console import say, warn
+    from apieval.reporting.console import say
     from apieval.store.studies import Names
 
     with stored(cache, "pretend") as db:
@@ -21,11 +21,11 @@ def runs(names: RunNames = None, as_json: AsJson = False, cache: Cache = None) -
         if as_json:
             from apieval.rescoring.listing import rows
 
-            print_json({"runs": rows(db, names, warn)})
+            print_json({"runs": rows(db, names, warner(cache))})
         elif not is_empty:
-            from apieval.reporting.terminal.runs import show_runs
+            from apieval.reporting.views.runs import show_runs
 
-            show_runs(db, names)
+            show_runs(db, names, cache)
 
 
 def benchmarks(as_json: AsJson = False, cache: Cache = None) -> None:
@@ -114,7 +114,7 @@ def audit(
     from apieval.benchmarks import audit
     from apieval.benchmarks.own.exam import BadRows
     from apieval.errors import UsageError
-    from apieval.reporting.terminal.audit import show_audit
+    from apieval.reporting.views.audit import show_audit
     from apieval.settings import load_env, pairs
     from apieval.types import Source
 

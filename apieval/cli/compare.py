@@ -25,7 +25,8 @@ def compare(
 ) -> None:
     """Compare two runs, or two studies, on the questions that both answered."""
     from apieval.comparing.command import compare_sides
-    from apieval.reporting.terminal.gaps import show_comparison
+    from apieval.reporting.document import terminal
+    from apieval.reporting.views.comparison import comparison_view
     from apieval.scoring import gate
 
     if tolerance is not None and not fail_if_worse:
@@ -33,7 +34,10 @@ def compare(
     if tolerance is not None and not 0 <= tolerance < gate.POINTS:
         raise UsageError(f"--tolerance is the drop to allow, from 0 to under {gate.POINTS} points, such as 1.5.")
     found = compare_sides(first, second, cache, (tolerance or 0.0) if fail_if_worse else None)
-    (print_json if as_json else show_comparison)(found)
-    if fail_if_worse:
+    if as_json:
+        print_json(found)
+    else:
+        terminal.show(comparison_view(found), cache)
+    if found.gate:
         statuses = {gate.PASSED: 0, gate.NOT_COMPARABLE: MISUSED, gate.INCOMPLETE: INCOMPLETE, gate.WORSE: WORSE}
-        raise typer.Exit(statuses[found["gate"]["result"]])
+        raise typer.Exit(statuses[found.gate.result])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored, write
+from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored, warner, write
 
 if TYPE_CHECKING:
     from apieval.store.database import Store
@@ -24,9 +24,9 @@ def methods(
     """Write how runs were measured, as a paper's appendix or as a study."""
     with stored(cache) as db:
         if format == "toml":
-            ids, text = _study(db, runs or [], db.path if cache else None)
+            ids, text = _study(db, runs or [], cache)
         else:
-            ids, text = _appendix(db, runs or [], format, text=not no_text)
+            ids, text = _appendix(db, runs or [], cache, format, text=not no_text)
     if as_json:
         print_json({"runs": ids, "format": format, "text": text})
     else:
@@ -34,18 +34,19 @@ def methods(
 
 
 def _study(db: "Store", asked: list[str], cache: Path | None) -> tuple[list[str], str]:
-    from apieval.reporting.console import warn
     from apieval.reporting.methods import study
     from apieval.rescoring.stored import each
     from apieval.study import reproduce
 
-    repeats = {repeat.run.id: repeat for repeat in each(db, asked, reproduce.repeat_of, warn)}
-    return list(repeats), study.write(list(repeats.values()), reproduce.shared_name(db, set(repeats), asked), cache)
+    repeats = {repeat.run.id: repeat for repeat in each(db, asked, reproduce.repeat_of, warner(cache))}
+    return list(repeats), study.write(
+        list(repeats.values()), reproduce.shared_name(db, set(repeats), asked), db.path if cache else None
+    )
 
 
-def _appendix(db: "Store", asked: list[str], format: str, *, text: bool) -> tuple[list[str], str]:
-    from apieval.reporting.console import warn
-    from apieval.reporting.methods import document, facts
+def _appendix(db: "Store", asked: list[str], cache: Path | None, format: str, *, text: bool) -> tuple[list[str], str]:
+    from apieval.reporting.document import latex, markdown
+    from apieval.reporting.methods import facts
     from apieval.reporting.methods.appendix import appendix
     from apieval.rescoring import results
     from apieval.rescoring.stored import each
@@ -54,6 +55,6 @@ def _appendix(db: "Store", asked: list[str], format: str, *, text: bool) -> tupl
     def measure(db: "Store", run: "Run") -> facts.Measured:
         return facts.measured(results.score(db, run), options.period(db, run.id))
 
-    measured = {one.run.id: one for one in each(db, asked, measure, warn)}
+    measured = {one.run.id: one for one in each(db, asked, measure, warner(cache))}
     blocks = appendix(list(measured.values()), text=text)
-    return list(measured), document.latex(blocks) if format == "latex" else document.markdown(blocks)
+    return list(measured), latex.write(blocks) if format == "latex" else markdown.write(blocks)

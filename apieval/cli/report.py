@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from apieval.cli.common import AsJson, Cache, RunNames, print_json
+from apieval.cli.common import AsJson, Cache, RunNames, print_json, warner
 from apieval.errors import UsageError
 
 _SQLITE = b"SQLite format 3"
@@ -24,12 +24,12 @@ def report(
 ) -> None:
     """Write one HTML file with a leaderboard, charts and a question browser."""
     from apieval.reporting import html
-    from apieval.reporting.console import say, warn
+    from apieval.reporting.console import say
     from apieval.rescoring import stored
 
     with _writing(output):  # before the work, which takes a minute for a large report
         _check(output)
-    page = html.render(stored.results(cache, runs, warn), text=not no_text)
+    page = html.render(stored.results(cache, runs, warner(cache)), text=not no_text)
     with _writing(output):
         output.write_bytes(page)
     if as_json:

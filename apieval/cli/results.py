@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from apieval.cli.common import INCOMPLETE, AsJson, Cache, Details, RunName, print_json, stored
+from apieval.cli.common import INCOMPLETE, AsJson, Cache, Details, RunName, print_json, stored, warner
 from apieval.words import plural
 
 if TYPE_CHECKING:
     from apieval.store.database import Store
-    from apieval.types import Result, Run
+    from apieval.summary import Result
+    from apieval.types import Run
 
 
 def score(
@@ -25,10 +26,9 @@ def score(
 ) -> None:
     """Print a stored run's result again, at no cost."""
     from apieval.grading.outcomes import compile_pattern
-    from apieval.reporting.console import warn
-    from apieval.reporting.terminal.layout import show_warnings
-    from apieval.reporting.terminal.replies import show_changes
-    from apieval.reporting.terminal.result import show_result
+    from apieval.reporting.document import terminal
+    from apieval.reporting.document.blocks import Alert
+    from apieval.reporting.views.result import result_view
     from apieval.rescoring import results, score_cache
     from apieval.rescoring.stored import one
 
@@ -36,15 +36,13 @@ def score(
         return score_cache.score(db, found) if pattern is None else results.score(db, found, compile_pattern(pattern))
 
     with stored(cache) as db:
-        result = one(db, run, scored, warn)
+        result = one(db, run, scored, warner(cache))
     if as_json:
-        show_warnings(result.summary)
+        terminal.show(map(Alert, result.summary.warnings), cache)
         print_json(result.summary)
     else:
-        show_result(result.summary, details=details)
-        if pattern is not None:
-            show_changes(result.summary["changes"])
-    raise typer.Exit(0 if result.figures.complete else INCOMPLETE)
+        terminal.show(result_view(result.summary, details=details), cache)
+    raise typer.Exit(0 if result.summary.complete else INCOMPLETE)
 
 
 def show(
@@ -69,19 +67,17 @@ def show(
 ) -> None:
     """Print questions, their replies, and how each was read."""
     from apieval.reporting import browsing
-    from apieval.reporting.console import say, warn
-    from apieval.reporting.terminal.imported import show_origins
-    from apieval.reporting.terminal.replies import show_item_result
+    from apieval.reporting.console import say
+    from apieval.reporting.views.replies import show_item_result
     from apieval.rescoring.stored import one
 
     wanted = browsing.Wanted(status or (), subject or (), item or (), rule or (), disagreements)
     with stored(cache) as db:
-        chosen, found = one(db, run, lambda db, each: (each, browsing.find(db, each, wanted, limit)), warn)
+        chosen, found = one(db, run, lambda db, each: (each, browsing.find(db, each, wanted, limit)), warner(cache))
     if as_json:
         return print_json({"matching": found.matching, "questions": browsing.records(chosen, found)})
     for item_result in found.item_results:
-        show_item_result(item_result, details=details)
-        show_origins(item_result, found.origins)
+        show_item_result(item_result, found.origins, details=details)
     more = " --limit N shows more." if found.matching > limit else ""
     return say(f"\nShowing {len(found.item_results):,} of {plural(found.matching, 'matching question')}.{more}")
 
@@ -94,10 +90,9 @@ def export(
 ) -> None:
     """Write one line per question, as JSON Lines or CSV."""
     from apieval.reporting import exports
-    from apieval.reporting.console import warn
     from apieval.rescoring import stored as store
 
-    results = [store.result(cache, None, warn)] if run is None else store.results(cache, [run], warn)
+    results = [store.result(cache, None, warner(cache))] if run is None else store.results(cache, [run], warner(cache))
     if as_json:
         each = [{"run": result.run.id, "questions": list(exports.records(result))} for result in results]
         return print_json({"runs": each} if each[1:] else each[0])

@@ -1,13 +1,12 @@
 """`apieval table`."""
 
 import sys
-from pathlib import Path
+from itertools import chain
 from typing import Annotated, Literal
 
 import typer
 
-from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored, write
-from apieval.types import Json
+from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored, warner, write
 
 
 def table(
@@ -22,40 +21,34 @@ def table(
     cache: Cache = None,
 ) -> None:
     """Print several runs' scores as one table."""
-    from apieval.reporting import tables
-    from apieval.reporting.console import warn
-    from apieval.reporting.terminal.tables import show_table, show_wide
-    from apieval.reporting.wide import entrant, wide_table
+    from apieval.cost import billing
+    from apieval.reporting.console import safe
+    from apieval.reporting.document import latex, markdown, terminal
+    from apieval.reporting.exports import csv_text
+    from apieval.reporting.views.leaderboards import leaderboard_records, leaderboard_view, runs_view
+    from apieval.reporting.views.wide import wide_records, wide_view
     from apieval.rescoring.stored import results
+    from apieval.scoring.leaderboards import leaderboards
+    from apieval.scoring.wide.table import entrant, wide_table
+    from apieval.serialise import to_json
 
-    summaries, remarks, entrants = [], {}, []
-    for result in results(cache, runs, warn):
+    summaries, entrants = [], []
+    for result in results(cache, runs, warner(cache)):
         summaries.append(result.summary)
-        remarks[result.run.id] = result.run.notes
         if wide:
             entrants.append(entrant(result))
         del result  # or it would stay in memory while the next one is read
+    grid = wide_table(entrants) if wide else None
     if as_json:
-        output = {"runs": summaries, "cost": _cost(cache, summaries)}
-        print_json(output | {"wide": wide_table(entrants)} if wide else output)
-    elif wide and format:
-        _write(tables.wide_text(wide_table(entrants), format))
-    elif wide:
-        show_wide(wide_table(entrants))
-    elif format:
-        _write(tables.leaderboard(summaries, format, remarks))
+        with stored(cache) as db:
+            output = to_json(billing.RunSet(summaries, billing.in_all(db, summaries)))
+        return print_json(output | {"wide": to_json(grid)} if grid else output)
+    if format is None:
+        return terminal.show([wide_view(grid)] if grid else runs_view(summaries))
+    boards = leaderboards(summaries)
+    if format == "csv":
+        text = csv_text(wide_records(grid) if grid else chain.from_iterable(map(leaderboard_records, boards)))
     else:
-        show_table(summaries, remarks)
-
-
-def _cost(cache: Path | None, summaries: list[Json]) -> Json:
-    from apieval.cost import billing
-
-    with stored(cache) as db:
-        return billing.in_all(db, summaries).as_json()
-
-
-def _write(text: str) -> None:
-    from apieval.reporting.console import safe
-
-    write(safe(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
+        tables = [wide_view(grid)] if grid else map(leaderboard_view, boards)
+        text = latex.write(tables) if format == "latex" else markdown.write(tables)
+    return write(safe(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)

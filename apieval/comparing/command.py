@@ -11,13 +11,18 @@ from apieval.benchmarks import tables
 from apieval.benchmarks.own import grids
 from apieval.comparing import exported, files
 from apieval.errors import UsageError, reading
+from apieval.naming import title
+from apieval.notes import info
 from apieval.rescoring import results
 from apieval.scoring import gate, matching, studies
-from apieval.scoring.compare import compare, require_one_judge
+from apieval.scoring.compare import Comparison, compare, require_one_judge
+from apieval.scoring.gate import Gate
+from apieval.scoring.studies import StudyComparison
+from apieval.serialise import IfAny, inline
 from apieval.settings import load_env
 from apieval.store import runs
 from apieval.store.database import Store, open_store
-from apieval.types import Graded, Json, Run
+from apieval.types import Graded, Run
 
 Given = str | Path | Graded  # an id, a name or a file; a file; a run in memory
 
@@ -29,8 +34,17 @@ class _Side:
     graded: Callable[[Run], Graded]  # a stored run is read only when its turn comes, since each can be large
 
 
-def compare_sides(first: Given, second: Given, store: Path | None, tolerance: float | None = None) -> Json:
-    """What `apieval compare --json` prints. With a tolerance in points, 0 too, it has the `gate`."""
+@dataclass(frozen=True)
+class Compared:
+    """What `apieval compare --json` prints."""
+
+    found: Comparison | StudyComparison
+    gate: IfAny[Gate] = None
+    _json = inline("found")
+
+
+def compare_sides(first: Given, second: Given, store: Path | None, tolerance: float | None = None) -> Compared:
+    """Compares two runs or two studies. With a tolerance in points, 0 too, the gate decides as well."""
     with ExitStack() as stack:
 
         @cache
@@ -44,15 +58,15 @@ def compare_sides(first: Given, second: Given, store: Path | None, tolerance: fl
         return _two_studies(ours, theirs, tolerance)
 
 
-def _two_runs(first: Graded, second: Graded, tolerance: float | None) -> Json:
+def _two_runs(first: Graded, second: Graded, tolerance: float | None) -> Compared:
     first, second = _comparable(first, second, gated=tolerance is not None)
     comparison = compare(first, second)
     if tolerance is None:
-        return comparison
-    return comparison | {"gate": gate.decide([gate.evidence(first, second, comparison)], tolerance)}
+        return Compared(comparison)
+    return Compared(comparison, gate.decide([gate.evidence(first, second, comparison.score)], tolerance))
 
 
-def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Json:
+def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Compared:
     matched = matching.match(ours.runs, theirs.runs)
     comparisons, evidence, failures = [], [], []
     for one, other in matched.pairs:
@@ -60,17 +74,17 @@ def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Json:
             pair = _comparable(ours.graded(one), theirs.graded(other), gated=tolerance is not None)
             comparison = compare(*pair)
         except UsageError as error:  # the other pairs can still be compared
-            failures.append(f"{matching.title(one)}: {error}")
+            failures.append(f"{title(one)}: {error}")
         else:
             comparisons.append(comparison)
-            evidence.append(gate.evidence(*pair, comparison))
+            evidence.append(gate.evidence(*pair, comparison.score))
             del pair  # before the next is read
     if not comparisons:
         raise UsageError(f"No pair of runs is comparable. {failures[0]}")
     found = studies.summarise((ours.name, theirs.name), comparisons, matched, failures)
     if tolerance is None:
-        return found
-    return found | {"gate": gate.decide(evidence, tolerance, [*failures, *gate.unchecked(matched)])}
+        return Compared(found)
+    return Compared(found, gate.decide(evidence, tolerance, [*failures, *gate.unchecked(matched)]))
 
 
 def _comparable(first: Graded, second: Graded, *, gated: bool) -> tuple[Graded, Graded]:
@@ -95,7 +109,7 @@ def _side(given: Given, opened: Callable[[], Store]) -> _Side:
         if is_file:
             return _held(given, files.read(path))
         if named_as_file:
-            raise UsageError(f"There is no file {given}. Check the path, or write it with `apieval export`.") from None
+            raise UsageError(info("no_export", path=given)) from None
         raise
     return _Side(given, stored, partial(_scored, opened()))
 

@@ -15,12 +15,13 @@ from apieval.comparing import exported
 from apieval.errors import UsageError
 from apieval.importing.exports import plain_cell
 from apieval.importing.sources import MAX_BYTES
+from apieval.notes import Command, info
 from apieval.scoring import metrics
 from apieval.types import Graded, ItemResult, Json
 
 FIELDS = ("run", "benchmark", "item", "subject", "gold", "choice", "status", "question", "options")
 HEADER_LINES = 20  # a title may stand above the header
-_AGAIN = "Write it again with: apieval export RUN > FILE"
+_AGAIN = info("export_again", Command("export", "RUN > FILE"))
 
 
 @dataclass
@@ -60,18 +61,18 @@ def read(path: Path) -> list[Graded]:
     try:
         for place, record in _records(path):
             if not isinstance(record, dict) or not record.keys() >= set(FIELDS):
-                raise UsageError(f"{path}, {place}: this is not a question as `apieval export` writes it. {_AGAIN}")
+                raise UsageError(info("not_an_export", _AGAIN, path=str(path), place=place))
             gathered.setdefault(str(record["run"]).strip(), _Gathered(record)).add(record)
         found = []
         for name, run in gathered.items():
             place = f"run {name}"
             found.append(run.graded())
     except KeyError as error:
-        raise UsageError(f"{path}, {place}: {error} is missing or unknown. {_AGAIN}") from error
+        raise UsageError(f"{path}, {place}: {error} is missing or unknown.", _AGAIN) from error
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise UsageError(f"{path}, {place}: {error}. {_AGAIN}") from error
+        raise UsageError(f"{path}, {place}: {error}.", _AGAIN) from error
     if not found:
-        raise UsageError(f"{path} has no questions. {_AGAIN}")
+        raise UsageError(f"{path} has no questions.", _AGAIN)
     return found
 
 
@@ -85,14 +86,14 @@ def _records(path: Path) -> Iterator[tuple[str, Any]]:
         elif start:
             yield from _rows(text)
     except tables.ERRORS as error:
-        raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. {_AGAIN}") from error
+        raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.", _AGAIN) from error
 
 
 def _text(path: Path) -> str:
     data = tables.content(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Export and compare one run at a time.")
-    return grids.decode(path, data, None, advice=_AGAIN)
+    return grids.decode(path, data, None, advice=str(_AGAIN))
 
 
 def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -2,36 +2,36 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from apieval.cost.totals import Conversion, Payee, Total, add, sum_if_known
+from apieval.cost.totals import Conversion, CostKey, Total, add, sum_if_known
+from apieval.notes import Note, info, text
 from apieval.providers.formats import api_format
 from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
+from apieval.scoring.suites import Suite
 from apieval.sending.bounds import HEADROOM
 from apieval.sending.tally import Tally
-from apieval.specs import CommandSpec
-from apieval.store import bills, runs
+from apieval.serialise import IfAny
+from apieval.store import bills
 from apieval.store.bills import Row, Subtotal
 from apieval.store.database import Store
 from apieval.store.replies import Charge
-from apieval.types import ANSWER, Json, ModelConfig, Run, Usage
-from apieval.words import plural
+from apieval.summary import Cost, Summary
+from apieval.types import ANSWER, ModelConfig, Run, Usage
 
 DIGITS = 10  # sums of floats are not exact
 
 
 @dataclass(frozen=True)
-class Cost:
-    """None is unknown."""
+class RunSet:
+    """What `--json` prints for several runs."""
 
-    amount: float | None  # what this command paid
-    total: float | None  # of every reply whose usage is known
-    saved: float | None
-    currency: str | None
-    at_most: float | None  # with every attempt that may have been billed
+    runs: list[Summary]
+    cost: Total[Cost]
+    suites: IfAny[list[Suite]] = None
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Spending:
     input_tokens: int
     output_tokens: int
     cost: Cost
-    notes: list[str]
+    notes: list[Note]
 
 
 def stored(db: Store, run: Run, role: str = ANSWER) -> Spending:
-    """As it stands for a command that sent nothing."""
+    """Adds up one role's stored charges, as for a command that sent nothing."""
     return _spending(bills.subtotals(db, [run], role))
 
 
@@ -66,63 +66,61 @@ def _spending(parts: Sequence[Subtotal]) -> Spending:
 def after_sending(db: Store, run: Run, endpoint: Endpoint, tally: Tally, role: str = ANSWER) -> Spending:
     _reprice(db, run, role, endpoint, everything=endpoint.given_price is not None)
     spending = stored(db, run, role)
-    cost, notes = spending.cost, [*spending.notes, *tally.overruns.values()]
+    cost, notes = spending.cost, [*spending.notes, *map(text, tally.overruns.values())]
     currency = cost.currency if cost.at_most or cost.total else endpoint.currency
     if cost.total is not None and tally.paid is not None:
         saved = _saved(cost.total, tally.paid)
         return replace(spending, cost=replace(cost, amount=tally.paid, saved=saved, currency=currency), notes=notes)
     if endpoint.price is None:
-        notes.append("Some of the cost is unknown. --price-in and --price-out set the price.")
+        notes.append(info("cost_unpriced"))
     cost = replace(cost, amount=tally.paid or None, saved=None, currency=currency)
     return replace(spending, cost=cost, notes=notes)
 
 
-def in_all(db: Store, summaries: Sequence[Json], conversion: Conversion | None = None) -> Total:
-    """What several runs have cost. A reply that some of them share is counted once."""
-    shares: dict[Payee, list[_Share]] = {}
+def in_all(db: Store, summaries: Sequence[Summary], conversion: Conversion | None = None) -> Total[Cost]:
+    """Adds up what several runs have cost. A reply that some of them share is counted once."""
+    shares: dict[CostKey, list[_Share]] = {}
     for summary in summaries:
-        run = runs.find(db, summary["run"])
         for role, cost in _by_role(summary).items():
-            payee = Payee.of(run.roles[role], summary["label"] if role == ANSWER else "", cost)
-            shares.setdefault(payee, []).append(_Share(run, cost))
-    by_payee = {}
+            shares.setdefault(CostKey.of(summary.run, role, cost.currency), []).append(_Share(summary.run, cost))
+    own = {}
     counted: dict[object, list[Run]] = {}  # by model, since a study can list one under two labels
-    for payee in sorted(shares, key=lambda payee: payee.role):  # judges come last
-        earlier = counted.setdefault((payee.model, payee.role), [])
-        by_payee[payee] = _counted_once(db, shares[payee], payee.role, earlier)
-        earlier += [share.run for share in shares[payee]]
-    return Total(by_payee, conversion or Conversion())
+    for key in sorted(shares, key=lambda key: key.role):  # judges come last
+        earlier = counted.setdefault((key.model, key.role), [])
+        own[key] = _counted_once(db, shares[key], key.role, earlier)
+        earlier += [share.run for share in shares[key]]
+    return (conversion or Conversion()).total(own)
 
 
-def _by_role(summary: Json) -> Mapping[str, Json]:
-    return dict(summary["judge"]["costs"]) if summary.get("judge") else {ANSWER: summary["cost"]}
+def _by_role(summary: Summary) -> Mapping[str, Cost]:
+    assert summary.cost
+    return summary.judge.costs if summary.judge else {ANSWER: summary.cost}
 
 
 class _Share(NamedTuple):
     run: Run
-    cost: Json  # of one of its roles
+    cost: Cost  # of one of its roles
 
 
-def _counted_once(db: Store, shares: Sequence[_Share], role: str, counted: Sequence[Run]) -> Json:
+def _counted_once(db: Store, shares: Sequence[_Share], role: str, counted: Sequence[Run]) -> Cost:
     cost = add([share.cost for share in shares])
     if len(shares) == 1 and not counted:
         return cost
-    once = asdict(_spending(bills.subtotals(db, [share.run for share in shares], role, counted)).cost)
-    cost |= {name: once[name] for name in ("total", "at_most") if cost[name] is not None}
-    if cost["saved"] is not None and cost["total"] is not None:
-        cost["saved"] = _saved(cost["total"], cost["amount"])
-    return cost
+    once = _spending(bills.subtotals(db, [share.run for share in shares], role, counted)).cost
+    total = None if cost.total is None else once.total
+    saved = cost.saved if cost.saved is None or total is None else _saved(total, cost.amount or 0)
+    return replace(cost, total=total, saved=saved, at_most=None if cost.at_most is None else once.at_most)
 
 
-def output(db: Store, summaries: Sequence[Json], settings: CommandSpec, *, several: bool) -> Json:
-    """What `--json` prints of a command's runs. The `cost` at the top is in the currency of `--total-in`."""
-    conversion = Conversion(settings.total_in, settings.krw_per_usd)
+def output(
+    db: Store, summaries: Sequence[Summary], conversion: Conversion, suites: Sequence[Suite] = ()
+) -> Summary | RunSet:
+    """Gathers what `--json` prints of a command's runs. The `cost` at the top is in the currency of `--total-in`."""
     total = in_all(db, summaries, conversion)
-    if several:
-        joined = [summary | {"cost": conversion.join(list(_by_role(summary).values()))} for summary in summaries]
-        return {"runs": joined, "cost": total.as_json()}
-    (summary,) = summaries
-    return summary | {"cost": total.whole, "notes": [*summary["notes"], *total.notes]}
+    if len(summaries) > 1 or suites:
+        joined = [replace(each, cost=conversion.join(list(_by_role(each).values()))) for each in summaries]
+        return RunSet(joined, total, list(suites) or None)
+    return replace(summaries[0], cost=total.whole, notes=[*summaries[0].notes, *total.notes])
 
 
 def _saved(total: float, paid: float) -> float:
@@ -144,19 +142,17 @@ def _at_most(total: float | None, parts: Sequence[Subtotal]) -> float | None:
     return sum_if_known([total, *(part.cost for part in _sort(parts, "reserved"))])
 
 
-def _notes(parts: Sequence[Subtotal]) -> list[str]:
-    unmetered = max(_count(parts, "unmetered"), _count(parts, "reserved unmetered"))
+def _notes(parts: Sequence[Subtotal]) -> list[Note]:
     counts = {
-        ("attempt", "got no whole reply"): _count(parts, "reserved lost") + _count(parts, "unbounded"),
-        ("request", "went into a batch, or into a command that was killed"): _count(parts, "reserved sent"),
-        ("answer", "came with no usable token counts"): unmetered,
+        "cost_of_lost": _count(parts, "reserved lost") + _count(parts, "unbounded"),
+        "cost_of_sent": _count(parts, "reserved sent"),
+        "cost_of_unmetered": max(_count(parts, "unmetered"), _count(parts, "reserved unmetered")),
     }
-    said = [f"{plural(count, noun)} {what}" for (noun, what), count in counts.items() if count]
-    return [f"{each}. What that may cost is not in the total." for each in said]
+    return [info(code, count=count) for code, count in counts.items() if count]
 
 
 def _reprice(db: Store, run: Run, role: str, endpoint: Endpoint, *, everything: bool) -> None:
-    """A price may have become known since the replies were stored. One that the user gives replaces any other."""
+    """Prices stored replies whose price has since become known. A price that the user gives replaces any other."""
     # Earlier releases stored 0 for an open model at any URL, whoever ran it and whatever it charged.
     may_be_false_zeros = bool(endpoint.backend and endpoint.base_url)
     price = None if endpoint.is_free else endpoint.price
@@ -180,7 +176,7 @@ def _reprice(db: Store, run: Run, role: str, endpoint: Endpoint, *, everything: 
 
 
 def _bound(old: Charge, price: Price, longest: int, *, anew: bool) -> Charge:
-    """A reply that ran past its output cap shows that those that were lost may have, too."""
+    """Works out the most that a lost attempt cost. If a reply ran past its output cap, so may that have."""
     received = old.output_tokens or 0
     if longest > received:
         received = HEADROOM * longest

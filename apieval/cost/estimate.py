@@ -4,18 +4,67 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
 from apieval.cost.lengths import Alike, Guess, Range, Seen, prompt_sizes
+from apieval.cost.totals import CostRange
 from apieval.providers import tokens
 from apieval.providers.limits import toward_limit
 from apieval.providers.prices import TIER_STEP, Price, Rates
 from apieval.providers.targets import Endpoint
-from apieval.types import Json, Message, Request
+from apieval.serialise import Sentence
+from apieval.types import Message, Request
 
 AUTOMATIC_CACHE_MIN = 1024  # tokens that a prefix needs before a provider caches it unasked
 REPEATS_TO_CACHE = 3  # a prefix sent this often would have been read from the cache, if it ever is
+
+
+@dataclass(frozen=True)
+class TokenEstimate:
+    input: int
+    output: int
+    input_range: list[int]  # the least and the most
+    output_range: list[int]
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What an estimate rests on."""
+
+    input: Sentence
+    output: Sentence
+    price: str | None
+
+
+@dataclass(frozen=True)
+class UsageEstimate:
+    """What some requests to one model will take."""
+
+    tokens: TokenEstimate
+    cost: CostRange
+    batch_cost: CostRange | None  # None if there is no Batch API
+    seconds: float | None
+    limits: dict[str, float]  # requests and tokens a minute
+    basis: Basis
+
+    def with_high_end_raised(self, extra: "UsageEstimate", times: float) -> "UsageEstimate":
+        """Adds to the high end, so many times, that of some more requests."""
+
+        def wider(own: list[int], more: list[int]) -> list[int]:
+            return [own[0], own[1] + round(times * more[1])]
+
+        def dearer(own: CostRange, more: CostRange) -> CostRange:
+            return replace(own, high=None if own.high is None else own.high + times * (more.high or 0))
+
+        tokens = replace(
+            self.tokens,
+            input_range=wider(self.tokens.input_range, extra.tokens.input_range),
+            output_range=wider(self.tokens.output_range, extra.tokens.output_range),
+        )
+        batch_cost = self.batch_cost and extra.batch_cost and dearer(self.batch_cost, extra.batch_cost)
+        return replace(self, tokens=tokens, cost=dearer(self.cost, extra.cost), batch_cost=batch_cost)
 
 
 def estimate(
@@ -27,39 +76,26 @@ def estimate(
     limits: Mapping[str, float],
     batch: bool,
     counter: tokens.ExactCounter | None,
-) -> Json:
+) -> UsageEstimate:
     """`reply` is the mean length of a reply. `seen`, the model's earlier replies, corrects the count of input."""
     groups, scale = prompt_sizes(endpoint, requests, seen, counter)
     counted = sum(sum(group.sizes) for group in groups)
     inputs = Range(*(counted * factor for factor in scale.range))
     outputs = Range(*(sum(len(group.sizes) * group.reply(length) for group in groups) for length in reply.range))
     bill = _Bill(endpoint, groups, scale.range, reply.range, seen)
-    cost = bill.as_json(batch=batch)
+    cost = bill.priced(batch=batch)
     batch_cost = None
     if endpoint.preset.batch:
-        batch_cost = cost if batch else bill.as_json(batch=True)
-    return {
-        "tokens": {
-            "input": round(inputs.expected),
-            "output": round(outputs.expected),
-            "input_range": [round(inputs.low), round(inputs.high)],
-            "output_range": [round(outputs.low), round(outputs.high)],
-        },
-        "cost": cost,
-        "batch_cost": batch_cost,
-        "seconds": _seconds(endpoint, groups, scale.range.expected, reply.range.expected, limits),
-        "limits": dict(limits),
-        "basis": {"input": scale.basis, "output": reply.basis, "price": endpoint.price and endpoint.price.source},
-    }
-
-
-def raise_high_end(figures: Json, extra: Json, times: float) -> None:
-    """Add to an estimate's high end, so many times, that of some more requests."""
-    for side in ("input_range", "output_range"):
-        figures["tokens"][side][1] += round(times * extra["tokens"][side][1])
-    for name in ("cost", "batch_cost"):
-        if figures[name] and figures[name]["high"] is not None:
-            figures[name] = figures[name] | {"high": figures[name]["high"] + times * extra[name]["high"]}
+        batch_cost = cost if batch else bill.priced(batch=True)
+    ranges = ([round(each.low), round(each.high)] for each in (inputs, outputs))
+    return UsageEstimate(
+        tokens=TokenEstimate(round(inputs.expected), round(outputs.expected), *ranges),
+        cost=cost,
+        batch_cost=batch_cost,
+        seconds=_seconds(endpoint, groups, scale.range.expected, reply.range.expected, limits),
+        limits=dict(limits),
+        basis=Basis(scale.basis, reply.basis, endpoint.price.source if endpoint.price else None),
+    )
 
 
 def _seconds(
@@ -95,13 +131,13 @@ class _Bill:
         self._marked = tokens.worth_marking(uses, endpoint.rules)
         self._hits = _cache_works(self._marked, seen)
 
-    def as_json(self, *, batch: bool) -> Json:
+    def priced(self, *, batch: bool) -> CostRange:
         price, currency = self._endpoint.price, self._endpoint.currency
         if price is None:
             known = None if self._groups else 0
-            return {"amount": known, "low": known, "high": known, "currency": currency}
+            return CostRange(known, known, known, currency)
         cost = self._cost(price, batch)
-        return {"amount": cost.expected, "low": cost.low, "high": cost.high, "currency": currency}
+        return CostRange(cost.expected, cost.low, cost.high, currency)
 
     def _cost(self, price: Price, batch: bool) -> Range:
         written = set()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from apieval.grading.labels import key_of
 from apieval.grading.tasks import task_of
+from apieval.notes import Note, info
 from apieval.providers import tokens
 from apieval.providers.targets import Endpoint
 from apieval.scoring.statistics import wilson
@@ -27,7 +28,7 @@ class Range(NamedTuple):
 
 class Guess(NamedTuple):
     range: Range
-    basis: str  # how it was made, in words
+    basis: Note  # how it was made
 
 
 COUNTED_ERROR = 0.01  # of a count with the model's own vocabulary
@@ -48,7 +49,7 @@ SIGMAS = 3
 MISSED_REPLIES = 3  # long ones that a pilot may have missed, in as many replies as it had
 UNSEEN_LONG, UNSEEN_SHORT = 1 / 4, 1 / 2  # in subjects that it never reached: the share of long replies; the saving
 MOST_SAVED = 0.9
-GUESSED = "a guess, which a small run such as --limit 100 would improve"
+GUESSED = info("basis_guess")
 
 
 class Alike(NamedTuple):
@@ -79,17 +80,17 @@ def prompt_sizes(
     sizes: Callable[[Prompt, Iterable[str]], Sequence[float]] = rough
     if counter:
         sizes, error = counter.sizes, COUNTED_ERROR
-        scale = Guess(_around(1, error), f"counted with {rules.vocabulary}")
+        scale = Guess(_around(1, error), info("basis_counted", vocabulary=rules.vocabulary))
     else:
         subjects = len({prompt.item.subject for prompt, _ in seen}) or 1
         error = RATIO_ERROR + SUBJECT_ERROR / math.sqrt(subjects)
         prior = UNCOUNTED if rules.vocabulary else Range(*(each / ratio for each in rules.ratio))
-        scale = Guess(prior, f"{ratio} tokens per character")
+        scale = Guess(prior, info("basis_ratio", ratio=ratio))
     measured = seen[:MOST_MEASURED]
     if billed := sum(usage.input for _, usage in measured):
         factor = billed / sum(sizes(prompt, [prompt.text])[0] for prompt, _ in measured)
         scale = Guess(
-            _around(factor, error), f"{scale.basis}, times {factor:.2f} as in {len(measured):,} stored replies"
+            _around(factor, error), info("basis_corrected", basis=scale.basis, factor=factor, replies=len(measured))
         )
     groups = []
     for group in _grouped(requests):
@@ -119,15 +120,15 @@ def _around(value: float, error: float) -> Range:
 def reply_length(run: Run, endpoint: Endpoint, requests: Sequence[Request], seen: Seen, effort: str | None) -> Guess:
     """The mean length of a reply. `seen` are the model's replies to a like prompt, under any cap."""
     if not requests or requests[0].config.method == "loglikelihood":
-        return Guess(Range(0, 0, 0), "none")
+        return Guess(Range(0, 0, 0), info("basis_none"))
     cap = run.roles[requests[0].config.role].cap or math.inf
     if all(request.config.longer for request in requests):
         new = requests[0].config.cap or 0
         if lengths := [usage.output for _, usage in seen if usage.output > cap]:
-            return Guess(Range(cap, fmean(lengths), new), f"from {len(lengths):,} stored replies that needed more room")
-        return Guess(Range(cap, (cap + new) / 2, new), "between the old cap and the new")
+            return Guess(Range(cap, fmean(lengths), new), info("basis_stored_longer", replies=len(lengths)))
+        return Guess(Range(cap, (cap + new) / 2, new), info("basis_between_caps"))
     if seen:
-        return Guess(_from_pilot(requests, seen, cap), f"from {len(seen):,} stored replies")
+        return Guess(_from_pilot(requests, seen, cap), info("basis_stored", replies=len(seen)))
     return Guess(_prior(run, endpoint, requests, effort), GUESSED)
 
 

@@ -1,30 +1,68 @@
-"""Add costs up by model and by currency. No exchange rate is guessed, and no unknown cost passes for 0.
+"""Adds costs up by model and by currency. No exchange rate is guessed, and no unknown cost passes for 0."""
 
-A cost is a `currency` and some figures: an estimate's amount and range, or a bill's amount, total and most.
-"""
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from apieval.types import Json, ModelConfig
+from apieval.groups import grouped
+from apieval.notes import Note, info
+from apieval.serialise import Hidden, Sentence, inline
+from apieval.summary import Cost
+from apieval.types import ANSWER, Run
 
 WON, DOLLARS = "KRW", "USD"
 
 
-class Payee(NamedTuple):
-    """A model as one line of a budget. A judge has its own line, even if it is also under test."""
+@dataclass(frozen=True)
+class CostRange:
+    """What requests are expected to cost, and the least and the most. None is unknown."""
+
+    amount: float | None
+    low: float | None
+    high: float | None
+    currency: str | None
+
+    @property
+    def is_free(self) -> bool:
+        return self.high == 0
+
+
+Money = TypeVar("Money", Cost, CostRange)  # each is a currency and some amounts in it
+
+
+@dataclass(frozen=True)
+class CostKey:
+    """A model as one line of a bill. A judge has its own line, even if it is also under test."""
 
     model: str
     label: str
     role: str
     provider: str
-    endpoint: str
-    currency: str | None
+    endpoint: Hidden[str]
+    currency: Hidden[str | None]
 
     @classmethod
-    def of(cls, config: ModelConfig, label: str, cost: Json) -> "Payee":
-        return cls(config.model, label, config.role, config.provider, config.endpoint, cost["currency"])
+    def of(cls, run: Run, role: str, currency: str | None) -> "CostKey":
+        config = run.roles[role]
+        return cls(config.model, run.label if role == ANSWER else "", role, config.provider, config.endpoint, currency)
+
+
+@dataclass(frozen=True)
+class ModelCost(Generic[Money]):
+    key: CostKey
+    cost: Money  # in the currency that was asked for
+    own: Hidden[Money]  # in the currency of its prices
+    _json = inline("key", "cost")
+
+
+@dataclass(frozen=True)
+class Total(Generic[Money]):
+    whole: Money
+    by_model: list[ModelCost[Money]]
+    by_currency: dict[str, Money]  # before any conversion
+    krw_per_usd: float | None  # if anything was converted at it
+    notes: list[Sentence]
+    _json = inline("whole")
 
 
 @dataclass(frozen=True)
@@ -34,46 +72,61 @@ class Conversion:
     total_in: str | None = None
     krw_per_usd: float | None = None
 
-    def apply(self, cost: Json) -> Json:
-        """The cost in the currency that was asked for or, without a rate, as it is."""
+    def total(self, own: Mapping[CostKey, Money]) -> Total[Money]:
+        """Adds up models' costs, each of which is in the currency of its prices."""
+        by_model = [ModelCost(key, self.apply(cost), cost) for key, cost in own.items()]
+        converted = [each.cost for each in by_model]
+        before = by_currency(own.values())
+        after: set[str] = set(by_currency(converted))
+        rate = None if before.keys() == after else self.krw_per_usd
+        notes: list[Note] = [info("rate_used", currency=self.total_in or "", rate=rate)] if rate else []
+        return Total(add(converted), by_model, before, rate, [*notes, *self._lacking(after)])
+
+    def apply(self, cost: Money) -> Money:
+        """Converts a cost to the currency that was asked for. Without a rate, it stays as it is."""
         rate = self._rate(cost)
         if rate is None:
             return cost
-        converted = {name: figure and figure * rate for name, figure in _figures(cost).items()}
-        return cost | converted | {"currency": self.total_in}
+        converted = {name: amount and amount * rate for name, amount in _amounts(cost).items()}
+        return replace(cost, **converted, currency=self.total_in)
 
-    def join(self, costs: Sequence[Json]) -> Json:
-        """One run's costs, which are converted only if its model and its judge differ in currency."""
+    def join(self, costs: Sequence[Money]) -> Money:
+        """Adds one run's costs, which are converted only if its model and its judge differ in currency."""
         own = add(costs)
-        return own if own["currency"] else add([self.apply(cost) for cost in costs])
+        return own if own.currency else add([self.apply(cost) for cost in costs])
 
-    def _rate(self, cost: Json) -> float | None:
+    def _rate(self, cost: Money) -> float | None:
         if not self.total_in:
             return None
-        if cost["currency"] == self.total_in or is_free(cost):
+        if cost.currency == self.total_in or cost.is_free:
             return 1
         if not self.krw_per_usd:
             return None
         rates = {(DOLLARS, WON): self.krw_per_usd, (WON, DOLLARS): 1 / self.krw_per_usd}
-        return rates.get((cost["currency"], self.total_in))
+        return rates.get((cost.currency or "", self.total_in))
+
+    def _lacking(self, currencies: set[str]) -> Iterator[Note]:
+        """Says what to give for one total, if these currencies are left after conversion."""
+        currencies |= {self.total_in} if self.total_in else set()
+        if len(currencies) < 2:
+            return
+        if others := sorted(currencies - {WON, DOLLARS}):
+            yield info("rate_unknown", currency=others[0])
+        elif self.total_in:
+            yield info("rate_needed", currency=self.total_in)
+        else:
+            yield info("total_needs_currency" if self.krw_per_usd else "total_needs_rate")
 
 
-def _figures(cost: Json) -> dict[str, float | None]:
-    return {name: figure for name, figure in cost.items() if name != "currency"}
+def _amounts(cost: Money) -> dict[str, Any]:
+    return {name: amount for name, amount in vars(cost).items() if name != "currency"}
 
 
-def is_free(cost: Json) -> bool:
-    """Nothing is the same in every currency. A bill's `at_most` and an estimate's `high` bound the other figures."""
-    return bool(cost.get("at_most", cost.get("high")) == 0)
-
-
-def add(costs: Sequence[Json]) -> Json:
-    """A figure is unknown if any of its parts is. Different currencies are not added."""
-    currencies = {cost["currency"] for cost in costs if not is_free(cost)} or {costs[0]["currency"]}
-    if len(currencies) > 1:
-        return dict.fromkeys(costs[0])
-    sums = {name: sum_if_known(cost[name] for cost in costs) for name in _figures(costs[0])}
-    return costs[0] | sums | {"currency": currencies.pop()}
+def add(costs: Sequence[Money]) -> Money:
+    """Adds costs. An amount is unknown if any of its parts is, or if they differ in currency."""
+    first, *others = {cost.currency for cost in costs if not cost.is_free} or {costs[0].currency}
+    sums = {name: None if others else sum_if_known(vars(cost)[name] for cost in costs) for name in _amounts(costs[0])}
+    return type(costs[0])(**sums, currency=None if others else first)
 
 
 def sum_if_known(amounts: Iterable[float | None]) -> float | None:
@@ -85,55 +138,6 @@ def sum_if_known(amounts: Iterable[float | None]) -> float | None:
     return total
 
 
-def by_currency(costs: Iterable[Json]) -> dict[str, Json]:
-    groups: dict[str, list[Json]] = {}
-    for cost in costs:
-        if cost["currency"] and not is_free(cost):
-            groups.setdefault(cost["currency"], []).append(cost)
-    return {currency: add(group) for currency, group in groups.items()}
-
-
-class Total:
-    """`own` is each model's cost in the currency of its prices."""
-
-    def __init__(self, own: Mapping[Payee, Json], conversion: Conversion) -> None:
-        self.own, self._conversion = own, conversion
-        self.by_model = {payee: conversion.apply(cost) for payee, cost in own.items()}
-        self.whole = add(list(self.by_model.values()))
-
-    @property
-    def rate(self) -> float | None:
-        """The exchange rate, if anything was converted at it."""
-        unchanged = by_currency(self.own.values()).keys() == by_currency(self.by_model.values()).keys()
-        return None if unchanged else self._conversion.krw_per_usd
-
-    @property
-    def notes(self) -> list[str]:
-        stated = (
-            [f"Totals are in {self._conversion.total_in}, at {self.rate:,.10g} won to the dollar."] if self.rate else []
-        )
-        return stated + list(filter(None, [self._lacking()]))
-
-    def _lacking(self) -> str:
-        """What to give for one total in one currency."""
-        asked = self._conversion.total_in
-        currencies = set(by_currency(self.by_model.values())) | ({asked} if asked else set())
-        if len(currencies) < 2:
-            return ""
-        if others := sorted(currencies - {WON, DOLLARS}):
-            return f"There is no exchange rate for {others[0]}: apieval converts only between KRW and USD."
-        if asked:
-            return f"A total in {asked} needs the exchange rate. Add --krw-per-usd RATE."
-        rate = "" if self._conversion.krw_per_usd else ", with --krw-per-usd RATE"
-        return f"Won and dollars are not added. For one total, add --total-in KRW or --total-in USD{rate}."
-
-    def as_json(self) -> Json:
-        return self.whole | {
-            "by_model": [
-                {"model": payee.model, "label": payee.label, "role": payee.role, "provider": payee.provider, **cost}
-                for payee, cost in self.by_model.items()
-            ],
-            "by_currency": by_currency(self.own.values()),
-            "krw_per_usd": self.rate,
-            "notes": self.notes,
-        }
+def by_currency(costs: Iterable[Money]) -> dict[str, Money]:
+    paid = grouped((cost for cost in costs if not cost.is_free), lambda cost: cost.currency)
+    return {currency: add(own) for currency, own in paid.items() if currency}

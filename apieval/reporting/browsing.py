@@ -12,10 +12,10 @@ from apieval.rescoring import origins, results, score_cache
 from apieval.rescoring.score_cache import Reading
 from apieval.scoring import provenance
 from apieval.scoring.provenance import Origins
-from apieval.scoring.remarks import UNREAD
 from apieval.store import browsing, runs
 from apieval.store.completions import completions
 from apieval.store.database import Store
+from apieval.summary import UNREAD
 from apieval.types import Graded, ItemResult, Json, Run, Status
 
 

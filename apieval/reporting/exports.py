@@ -101,7 +101,7 @@ def records(result: Graded) -> Iterator[Json]:
 
 
 def one_line(value: object) -> str:
-    """JSON with readable Hangul that encodes as UTF-8 and is one line to any line splitter."""
+    """Writes JSON with readable Hangul and no secret, which encodes as UTF-8 and is one line to any line splitter."""
     text = hidden(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")))
     return _RAW.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
@@ -140,3 +140,9 @@ def _cell(value: object) -> object:
     if len(units := text.encode("utf-16-le")) > _CELL_BYTES:
         text = units[:_CELL_BYTES].decode("utf-16-le", "ignore") + " [cut to fit a cell; whole in JSON Lines]"
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def csv_text(records: Iterable[Json]) -> str:
+    stream = io.BytesIO()
+    write_csv(records, stream)
+    return stream.getvalue().decode()

@@ -4,13 +4,15 @@ import asyncio
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Iterable, Sequence
+from pathlib import Path
 
 from rich.live import Live
 from rich.text import Text
 
 from apieval.grading.tasks import task_of
+from apieval.naming import Name, which
+from apieval.notes import Note, text
 from apieval.reporting.console import duration, err, money, safe, say, warn
-from apieval.reporting.grouping import Name, which
 from apieval.running.events import Event, Finished, Notice, Planned, Replied, Sending, Started
 from apieval.sending.tally import Tally
 from apieval.sending.task_group import ending
@@ -24,7 +26,6 @@ WARN_FROM, WARN_SHARE = 20, 0.25
 MOST_ADVISED = 3  # early warnings in a command. More would say nothing new about whether to stop it
 EXAMPLES, ENDING = 3, 150  # replies that the warning quotes, and the characters of each
 MARKS, SHORTEST_SPAN = 120, 0.2  # the rate is over this many readings, once they span this many seconds
-WARNING = "Warning: "
 
 
 class Work:
@@ -41,11 +42,11 @@ class Work:
 
     @property
     def model(self) -> str:
-        return Name.of_run(self.run).model if self.role == ANSWER else f"judge {self.run.roles[self.role].model}"
+        return Name.of(self.run).model if self.role == ANSWER else f"judge {self.run.roles[self.role].model}"
 
     @property
     def title(self) -> str:
-        name = Name.of_run(self.run)
+        name = Name.of(self.run)
         how = name.prompt if self.role == ANSWER else f"graded by {self.run.roles[self.role].model}"
         return f"{name.model}, {name.benchmark}, {how}"
 
@@ -116,23 +117,24 @@ def _lines(title: str, works: Sequence[Work], meter: Meter) -> list[str]:
     return [title + _figures(works, meter), *faults[:1]]
 
 
-def _ending(text: str) -> str:
-    return " ".join(text.split())[-ENDING:] or "(no text)"
+def _ending(reply: str) -> str:
+    return " ".join(reply.split())[-ENDING:] or "(no text)"
 
 
 class Progress:
     """Shows a command's events on standard error."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache: Path | None = None) -> None:
+        self.cache = cache  # the store that the user named, for suggested commands
         self._names: list[Name] = []
         self._works: dict[tuple[str, str], Work] = {}  # by run and role
         self._meters: dict[object, Meter] = {}  # by work, by model, and under None for the command
-        self._warned: set[tuple[str, str]] = set()  # each with the runs that it is about
+        self._warned: set[tuple[Note, str]] = set()  # each with the runs that it is about
         self._advised: set[tuple[str, str]] = set()  # each model, with what it was told about its unread replies
 
     @property
-    def warnings(self) -> list[str]:
-        return [text for text, _ in self._warned]
+    def warnings(self) -> list[Note]:
+        return [note for note, _ in self._warned]
 
     @property
     def _has_many_runs(self) -> bool:
@@ -142,8 +144,8 @@ class Progress:
         match event:
             case Replied(run, score):
                 self._replied(self._work(run, score.completion.config.role), score)
-            case Notice(text, run):
-                self._notice(text, run)
+            case Notice(message, run):
+                self._notice(text(message), run)
             case Started(planned):
                 self._started(planned)
             case Sending(run, requests, tally, currency, role):
@@ -166,11 +168,11 @@ class Progress:
 
     def _about(self, run: Run | None) -> str:
         """Nothing, where the command has no other run."""
-        name = run and Name.of_run(run)
+        name = run and Name.of(run)
         return which([name], self._names) if name and len(self._names) > 1 else ""
 
     def _started(self, planned: Sequence[Planned]) -> None:
-        self._names = [Name.of_run(each.run) for each in planned]
+        self._names = [Name.of(each.run) for each in planned]
         for each in planned:
             for role, count in Counter(each.roles).items():
                 self._work(each.run, role).total = count
@@ -180,13 +182,13 @@ class Progress:
         elif cached:
             say(f"Every reply is cached for {which(cached, self._names)}, so nothing is sent for those.")
 
-    def _notice(self, text: str, run: Run | None) -> None:
+    def _notice(self, note: Note, run: Run | None) -> None:
         about = self._about(run)
-        if not text.startswith(WARNING):
-            say(f"{about}: {text}" if about else text)
-        elif (text, about) not in self._warned:
-            self._warned.add((text, about))
-            warn(text.removeprefix(WARNING), about)
+        if note.level != "warning":
+            say(note, f"{about}: " if about else "", cache=self.cache)
+        elif (note, about) not in self._warned:
+            self._warned.add((note, about))
+            warn(note, about, cache=self.cache)
 
     def _replied(self, work: Work, score: Score) -> None:
         if not work.done:
@@ -213,10 +215,10 @@ class Progress:
             return
         warn(f"{words} Ctrl-C stops the run and loses nothing. The replies end:")
         endings = dict.fromkeys(_ending(reply.text) for score in work.unread if (reply := score.completion.reply))
-        for text in list(endings)[:EXAMPLES]:
-            say(f"  | {text}")
+        for words in list(endings)[:EXAMPLES]:
+            say(f"  | {words}")
         if shape := task_of(work.run.task).advice(work.unread, work.run.id):
-            warn(shape, self._about(work.run))
+            warn(shape, self._about(work.run), cache=self.cache)
 
     async def during(self, work: Awaitable[None]) -> None:
         try:

@@ -1,115 +1,83 @@
-"""What a run would send and cost, from its plan and what the store has seen of its model."""
+"""Works out what a command would send and cost, from its plans and what the store has seen of its models."""
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import date
 from itertools import cycle, islice
 
-from apieval.cost.estimate import estimate, raise_high_end
+from apieval.cost.estimate import estimate
+from apieval.cost.forecast import (
+    BudgetCheck,
+    CostEstimate,
+    FirstRequest,
+    RequestCounts,
+    RunEstimate,
+    Step,
+    by_model,
+    steps_of,
+)
 from apieval.cost.history import Histories, History
-from apieval.cost.lengths import RETRY_HIGH, Guess, Range, Seen, cut_off_shares, reply_length
-from apieval.cost.totals import Conversion, Payee
+from apieval.cost.lengths import RETRY_HIGH, Range, Seen, cut_off_shares, reply_length
+from apieval.cost.totals import Conversion, CostRange, add
+from apieval.errors import UsageError
+from apieval.notes import Note, info
 from apieval.providers import tokens
 from apieval.providers.traffic import body_for
 from apieval.redaction import masked
 from apieval.rescoring import following
 from apieval.running.job import Job
-from apieval.scoring import full_set
+from apieval.scoring.diagnosis import planned_notes
+from apieval.sending.budget import budget_for
+from apieval.specs import CommandSpec
 from apieval.store import batches, replies
 from apieval.store.database import Store
-from apieval.types import ANSWER, Json, ModelConfig, Request, Run
+from apieval.types import ANSWER, ModelConfig, Request, Run
 
 SAMPLE = 200  # requests that stand for the rest in what may be asked again
 
 
-@dataclass(frozen=True)
-class Step:
-    """Requests of one run on one model config: its questions, its later turns, its grades, or what is asked again."""
-
-    run: Run
-    config: ModelConfig
-    requests: int
-    figures: Json  # see `estimate`
-
-    @property
-    def cost(self) -> Json:
-        return dict(self.figures["cost"])
-
-    @property
-    def batch_cost(self) -> Json | None:
-        return self.figures["batch_cost"] and dict(self.figures["batch_cost"])
-
-    @property
-    def payee(self) -> Payee:
-        role = self.config.role
-        return Payee.of(self.run.roles[role], self.run.label if role == ANSWER else "", self.cost)
-
-    def as_json(self) -> Json:
-        config = self.config
-        return {
-            "role": config.role,
-            "longer": config.longer,
-            "model": config.model,
-            "requests": self.requests,
-        } | self.figures
+def estimate_cost(jobs: Sequence[Job], settings: CommandSpec, *, exact: bool = True) -> CostEstimate:
+    """`settings` are the whole command's. Without `exact`, input is estimated from its length, which is quick."""
+    conversion = Conversion(settings.total_in, settings.krw_per_usd)
+    runs = list(map(_Forecaster(jobs[0].db, conversion, exact=exact).forecast, jobs))
+    groups = by_model(steps_of(runs)).items()
+    costs = {key: add([step.usage.cost for step in steps]) for key, steps in groups}
+    batched = {key: add(_batched(steps)) for key, steps in groups}
+    batch_cost = conversion.total(batched) if any(run.usage.batch_cost for run in runs) else None
+    return CostEstimate(runs, conversion.total(costs), batch_cost, _check_budget(jobs, settings, list(costs.values())))
 
 
-@dataclass(frozen=True)
-class Forecast:
-    run: Run
-    items: int
-    requests: Json  # counts of what is due now
-    steps: Sequence[Step]  # the first is the questions themselves
-    first_request: Json
-    notes: Sequence[str]
-
-    @property
-    def has_batches(self) -> bool:
-        return self.steps[0].batch_cost is not None
-
-    def as_json(self, conversion: Conversion) -> Json:
-        run, config = self.run, self.run.configs[0]
-        first, *follow_ups = self.steps
-        return {
-            "run": run.id,
-            "provider": config.provider,
-            "model": config.model,
-            "label": run.label,
-            "benchmark": run.benchmark,
-            "benchmark_label": run.benchmark_label,
-            "prompt": run.prompt,
-            "method": config.method,
-            "items": self.items,
-            "requests": self.requests,
-            **first.figures,
-            **(self._in_all(conversion) if follow_ups else {}),
-            "follow_ups": [step.as_json() for step in follow_ups],
-            "first_request": self.first_request,
-            "notes": list(self.notes),
-        }
-
-    def _in_all(self, conversion: Conversion) -> Json:
-        """`cost` is what a script sets a cap by, so it covers what follows too."""
-        batched = [step.batch_cost or step.cost for step in self.steps]
-        return {
-            "cost": conversion.join([step.cost for step in self.steps]),
-            "batch_cost": conversion.join(batched) if self.has_batches else None,
-            "first_cost": self.steps[0].cost,
-        }
+def _batched(steps: Sequence[Step]) -> list[CostRange]:
+    """Gives each step's cost under `--batch`, which is the usual one where there is no Batch API."""
+    return [step.usage.batch_cost or step.usage.cost for step in steps]
 
 
-class Forecaster:
+def _check_budget(jobs: Sequence[Job], settings: CommandSpec, costs: Sequence[CostRange]) -> BudgetCheck | None:
+    if settings.max_cost is None:
+        return None
+    if any(cost.amount is None for cost in costs):
+        return BudgetCheck(settings.max_cost, refusal="--max-cost needs every price.")
+    try:
+        budget = budget_for(settings, [(job.plan.endpoint_of(config), config) for job in jobs for config in job.paying])
+    except UsageError as error:
+        return BudgetCheck(settings.max_cost, refusal=str(error))
+    expected = sum(budget.convert(cost.amount or 0, cost.currency or "") for cost in costs)
+    high = sum(budget.convert(cost.high or 0, cost.currency or "") for cost in costs)
+    return BudgetCheck(budget.cap, budget.currency, expected <= budget.cap, high <= budget.cap, expected, high)
+
+
+class _Forecaster:
     """Forecasts a command's runs in turn. A request that several of them share is counted in the first."""
 
-    def __init__(self, db: Store, *, exact: bool) -> None:
-        self._db, self._exact = db, exact
+    def __init__(self, db: Store, conversion: Conversion, *, exact: bool) -> None:
+        self._db, self._conversion, self._exact = db, conversion, exact
         self._histories = Histories(db)
         self._held = batches.held_keys(db)
         self._counted: set[str] = set()
         self._counter = functools.cache(tokens.ExactCounter)
 
-    def forecast(self, job: Job) -> Forecast:
+    def forecast(self, job: Job) -> RunEstimate:
         run = job.run
         unsent = [request for request in job.missing if request.key not in self._held]
         own = [request for request in unsent if request.key not in self._counted]
@@ -128,15 +96,36 @@ class Forecaster:
                     seen = _own_history(job, config)
                     requests += _asked_again(requests, seen.like)
                 steps.append(self._step(job, config, requests, seen))
-        counts = {"to_send": len(answers), "cached": job.cached, "in_batches": len(job.missing) - len(unsent)}
-        if shared := len(unsent) - len(own):
-            counts["shared"] = shared
-        items = len({group.prompt.item.id for group in job.plan.request_groups})
-        notes = [*run.notes, *full_set.notes(run), *_notes(job, answers, history)]
-        return Forecast(run, items, counts, steps, _first_request(job, answers), notes)
+        first, *follow_ups = steps
+        usage = first.usage
+        if follow_ups:
+            batch_cost = usage.batch_cost and self._conversion.join(_batched(steps))
+            usage = replace(
+                usage, cost=self._conversion.join([step.usage.cost for step in steps]), batch_cost=batch_cost
+            )
+        return RunEstimate(
+            run=run,
+            provider=run.configs[0].provider,
+            model=run.configs[0].model,
+            label=run.label,
+            benchmark=run.benchmark,
+            benchmark_label=run.benchmark_label,
+            prompt=run.prompt,
+            method=run.configs[0].method,
+            items=len({group.prompt.item.id for group in job.plan.request_groups}),
+            requests=RequestCounts(
+                len(answers), job.cached, len(job.missing) - len(unsent), len(unsent) - len(own) or None
+            ),
+            usage=usage,
+            first_cost=first.usage.cost if follow_ups else None,
+            questions=first,
+            follow_ups=follow_ups,
+            first_request=_first_request(job, answers),
+            notes=[*planned_notes(run), *_notes(job, answers, history)],
+        )
 
     def _foreseen(self, job: Job) -> Iterator[Request]:
-        """These rest on stand-in replies, so two are the same only at one step of one conversation."""
+        """Yields the requests that will follow. They rest on made-up replies, so a key alone cannot tell two apart."""
         foreseen = list(following.foresee(job.run, job.plan.request_groups, job.backlog.completions))
         beginnings = (
             {group.prompt.item.id: group.requests[0].key for group in job.plan.request_groups} if foreseen else {}
@@ -160,31 +149,31 @@ class Forecaster:
         priced = functools.partial(
             estimate, endpoint, seen=history.every, limits=limits, batch=endpoint.batches, counter=counter
         )
-        figures = priced(requests, length)
+        usage = priced(requests, length)
         if requests and config.cap and config.cap_origin == "default" and not config.longer:
             # More may be cut off and asked again than is expected, which only the high end allows for.
             expected, most = cut_off_shares(config.cap, length, history.like)
             sample = requests[:: len(requests) // SAMPLE + 1]
             longer = [following.requests_for(job.run, request.prompt, longer=True)[0] for request in sample]
-            high = max(RETRY_HIGH * config.cap, *(usage.output for _, usage in history.like), 0)
-            again = priced(longer, Guess(Range(high, high, high), ""))
-            raise_high_end(figures, again, (most - expected) * len(requests) / len(sample))
+            high = max(RETRY_HIGH * config.cap, *(used.output for _, used in history.like), 0)
+            again = priced(longer, length._replace(range=Range(high, high, high)))
+            usage = usage.with_high_end_raised(again, (most - expected) * len(requests) / len(sample))
         if not job.plan.endpoint.preset.batch:
-            figures["batch_cost"] = None  # a judge is asked by batch only if the model is
-        return Step(job.run, config, len(requests), figures)
+            usage = replace(usage, batch_cost=None)  # a judge is asked by batch only if the model is
+        return Step(job.run, config.role, config.longer, config.model, len(requests), usage)
 
 
-def _first_request(job: Job, requests: Sequence[Request]) -> Json:
+def _first_request(job: Job, requests: Sequence[Request]) -> FirstRequest:
     endpoint, config = job.plan.endpoint, job.run.configs[0]
     first = requests[0] if requests else job.plan.request_groups[0].requests[0]
     sharing = islice((request for request in requests if request.prompt.prefix == first.prompt.prefix), 2)
     marked = bool(tokens.cacheable(sharing, endpoint.rules))
-    return {
-        "url": config.endpoint + config.path if endpoint.base_url else config.path,
-        "headers": dict(config.headers),
-        "body": masked(body_for(first, endpoint, mark=marked)),
-        "key": first.key,
-    }
+    return FirstRequest(
+        url=config.endpoint + config.path if endpoint.base_url else config.path,
+        headers=dict(config.headers),
+        body=masked(body_for(first, endpoint, mark=marked)),
+        key=first.key,
+    )
 
 
 def _own_history(job: Job, config: ModelConfig) -> History:
@@ -214,12 +203,11 @@ def _cut_off(run: Run, requests: Sequence[Request], seen: Seen) -> Iterator[Requ
         yield from following.requests_for(run, request.prompt, longer=True)[:1]
 
 
-def _notes(job: Job, requests: Sequence[Request], history: History) -> Iterator[str]:
+def _notes(job: Job, requests: Sequence[Request], history: History) -> Iterator[Note]:
     run, config, retired = job.run, job.run.configs[0], job.plan.endpoint.rules.retired
     if not config.greedy and run.samples == 1:
-        yield f"{config.model} is not decoded greedily with these settings, so its replies will vary."
+        yield info("will_vary", model=config.model)
     if retired:
-        tense = "was" if retired <= date.today().isoformat() else "is"
-        yield f"{config.model} {tense} due to be shut down on {retired}."
+        yield info("was_retired" if retired <= str(date.today()) else "will_retire", model=config.model, date=retired)
     if job.plan.spec.model.retry_truncated and config.cap_origin != "default" and requests and not history.like:
-        yield "What --retry-truncated asks again is not in this estimate. A small run such as --limit 100 would add it."
+        yield info("retries_not_estimated")

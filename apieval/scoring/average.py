@@ -1,7 +1,7 @@
-"""The average of a model's scores on several benchmarks, its interval, and the test of two models' averages.
+"""Averages a model's scores on several benchmarks, with an interval, and tests two models' averages.
 
 Scores that share questions, as one benchmark's under two prompts do, rise and fall together. So each score is taken
-apart into its questions' pulls on it, and a question counts as one observation wherever it appears.
+apart into its questions' influence on it, and a question counts as one observation wherever it appears.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from apieval.groups import grouped
 from apieval.scoring import metrics, statistics
 from apieval.scoring.paired import ItemScores
-from apieval.scoring.statistics import Estimate
+from apieval.summary import Estimate
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,7 +36,7 @@ class Term:
     low: float
     high: float
     questions: Keys  # ascending
-    pulls: Numbers  # how far the question's answer moves the score
+    influence: Numbers  # how far the question's answer moves the score
     shares: Numbers  # of the score's whole weight
 
 
@@ -51,9 +51,9 @@ def term(item_scores: ItemScores, score: Estimate, highest: float = 1) -> Term:
     else:
         low, high = score.low / highest, score.high / highest
     keys = _keys(item_scores)
-    pulls, shares = _pulls(item_scores)
-    questions, pulls = _by_question(keys, pulls / highest)
-    return Term(value, low, high, questions, pulls, _by_question(keys, shares)[1])
+    influence, shares = _influence(item_scores)
+    questions, influence = _by_question(keys, influence / highest)
+    return Term(value, low, high, questions, influence, _by_question(keys, shares)[1])
 
 
 def _keys(item_scores: ItemScores) -> Keys:
@@ -67,7 +67,7 @@ def _keys(item_scores: ItemScores) -> Keys:
     return np.array([keys[at] for places in by_subject.values() for at in places], dtype=np.int64)
 
 
-def _pulls(item_scores: ItemScores) -> tuple[Numbers, Numbers]:
+def _influence(item_scores: ItemScores) -> tuple[Numbers, Numbers]:
     import numpy as np
 
     if not item_scores.ids:
@@ -79,13 +79,13 @@ def _pulls(item_scores: ItemScores) -> tuple[Numbers, Numbers]:
         weights = np.concatenate([stratum.weights for stratum in strata])
         shares = weights / weights.sum()
         return shares * (scores - shares @ scores), shares
-    # For F1 or BLEU, a question's pull is what asking it once more would change.
+    # For F1 or BLEU, a question's influence is what asking it once more would change.
     table = metrics.table(rows, item_scores.run.population)
     background = table[:: math.ceil(len(table) / BACKGROUND)]
     distinct, which = np.unique(table, axis=0, return_inverse=True)
     with_one_more = np.array([metric.statistic(np.vstack([background, row])) for row in distinct])[which]
-    pulls = (with_one_more - with_one_more.mean()) * (len(background) + 1) / len(table)
-    return pulls, np.full(len(table), 1 / len(table))
+    influence = (with_one_more - with_one_more.mean()) * (len(background) + 1) / len(table)
+    return influence, np.full(len(table), 1 / len(table))
 
 
 def _by_question(keys: Keys, amounts: Numbers) -> tuple[Keys, Numbers]:
@@ -123,10 +123,10 @@ def _correlation(one: Term, other: Term) -> float:
     _, ours, theirs = np.intersect1d(one.questions, other.questions, assume_unique=True, return_indices=True)
     if not len(ours):
         return 0.0
-    spread = math.sqrt((one.pulls @ one.pulls) * (other.pulls @ other.pulls))
+    spread = math.sqrt((one.influence @ one.influence) * (other.influence @ other.influence))
     if spread < NOTHING:  # equal answers show nothing, so suppose that they go together
         return len(ours) / math.sqrt(len(one.questions) * len(other.questions))
-    return max(0.0, float(one.pulls[ours] @ other.pulls[theirs]) / spread)
+    return max(0.0, float(one.influence[ours] @ other.influence[theirs]) / spread)
 
 
 def lead(ahead: Sequence[Term], behind: Sequence[Term], weights: Sequence[float]) -> float:
@@ -143,7 +143,7 @@ def lead(ahead: Sequence[Term], behind: Sequence[Term], weights: Sequence[float]
         middle = (one.value + other.value) / 2
         for side, each in ((weight, one), (-weight, other)):
             keys.append(each.questions)
-            amounts.append(side * (each.pulls + each.shares * (each.value - middle)))
+            amounts.append(side * (each.influence + each.shares * (each.value - middle)))
     _, gaps = _by_question(np.concatenate(keys), np.concatenate(amounts))
     sizes = np.abs(gaps[np.abs(gaps) > NOTHING])
     if not len(sizes):

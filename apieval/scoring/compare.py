@@ -2,70 +2,158 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import dataclass, replace
 
+from apieval import naming
 from apieval.errors import UsageError
 from apieval.grading.task import Metric
 from apieval.groups import grouped
+from apieval.notes import Note, warning
 from apieval.scoring import judges, metrics, paired, statistics
-from apieval.scoring.paired import LEVEL, Paired, are_twins
-from apieval.scoring.remarks import MANY, unread_effect
-from apieval.scoring.statistics import Estimate
-from apieval.types import GRADED, JUDGE, Graded, ItemResult, Json, Run
+from apieval.scoring.diagnosis import MANY, unread_effect
+from apieval.scoring.judges import Agreement
+from apieval.scoring.paired import LEVEL, Gap, Paired, are_twins
+from apieval.serialise import IfAny, RunAsId, Sentence, inline
+from apieval.types import GRADED, JUDGE, Graded, ItemResult, Run
 from apieval.words import plural
 
 Pair = tuple[ItemResult, ItemResult]
 WITHOUT_RECEIPTS = ("0.1.0", "0.2.0", "")  # releases. An export does not name its own
+_MODEL_SETTINGS = ("model", "provider", "endpoint", "revision", "method", "greedy")
+_RUN_SETTINGS = ("benchmark", "data_hash", "prompt", "prompt_hash", "shots", "samples", "rotate", "seed", "version",
+                 "system")  # fmt: skip
 
 
-def compare(first: Graded, second: Graded) -> Json:
-    """Every difference is the first run minus the second."""
+@dataclass(frozen=True)
+class Side:
+    run: RunAsId
+    label: str  # what tells it from the other side
+    model: str
+    prompt: str
+    model_label: str
+
+
+@dataclass(frozen=True)
+class BothCorrect:
+    """Questions, by which of the runs answered correctly."""
+
+    both: int
+    first: int
+    second: int
+    neither: int
+
+
+@dataclass(frozen=True)
+class LanguageGap:
+    """One model's score in the first language minus its score in the second."""
+
+    first: str
+    second: str
+    difference: float
+    low: float | None
+    high: float | None
+    p_value: float
+
+
+@dataclass(frozen=True)
+class PartGap:
+    """The gap in a subject or a category, corrected for their number."""
+
+    gap: Gap  # in micro accuracy, where there is any
+    p_adjusted: float
+    real: bool
+    score: IfAny["PartGap"] = None  # a category's gap in the main metric
+    _json = inline("gap")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Something else that differs between the runs, and may account for the gap."""
+
+    setting: str
+    first: object
+    second: object
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What `apieval compare --json` prints for two runs. Every difference is the first run minus the second."""
+
+    first: Side
+    second: Side
+    benchmark: str
+    benchmark_label: str
+    items: int
+    difference: float | None  # these four repeat `accuracy`
+    low: float | None
+    high: float | None
+    p_value: float | None
+    accuracy: Gap | None  # micro, where answers are right or wrong
+    score: Gap
+    correct: BothCorrect | None
+    language_gap: LanguageGap | None
+    agreement: Agreement | None
+    real: bool
+    questions_needed: int | None
+    conclusion: str
+    categories: dict[str, PartGap]
+    subjects: dict[str, PartGap]
+    settings: list[Setting]
+    warnings: list[Sentence]
+
+
+def compare(first: Graded, second: Graded) -> Comparison:
     pairs, edited = _pair(first, second)
     runs = (first.run, second.run)
     metric = _common_metric(*runs)
     rejudged = _rejudged(*runs, pairs)
-    verdicts = metric.verdicts
     main = rows_of(first, second, metric)
-    plain = rows_of(first, second, metrics.MICRO) if verdicts and metric != metrics.MICRO else main
-    score = asdict(main.gap())
-    micro = {} if not verdicts else score if plain is main else asdict(plain.gap())
+    plain = rows_of(first, second, metrics.MICRO) if metric.verdicts and metric != metrics.MICRO else main
+    score = main.gap()
+    micro = None if not metric.verdicts else score if plain is main else plain.gap()
     categories = {one.item.subject: one.item.category for one, _ in pairs}
-    split = Counter((one.status == "correct", other.status == "correct") for one, other in pairs)
-    sides = {"both": (True, True), "first": (True, False), "second": (False, True), "neither": (False, False)}
     names = _names(*runs)
-    real = score["p_value"] < LEVEL
-    gap = Estimate(score["difference"], score["low"], score["high"])
-    needed = None if real else statistics.questions_needed(gap, len(pairs))
+    real = score.p_value < LEVEL
+    needed = None if real else statistics.questions_needed(score.estimate, len(pairs))
     population = max(sum(run.population.values()) for run in runs)  # 0 if both are from files
-    return {
-        **{side: _side(run, name) for side, run, name in zip(("first", "second"), runs, names, strict=True)},
-        "benchmark": first.run.benchmark,
-        "benchmark_label": first.run.benchmark_label,
-        "items": len(pairs),
-        **{key: micro.get(key) for key in ("difference", "low", "high", "p_value")},
-        "accuracy": micro or None,
-        "score": score,
-        "correct": {name: split[key] for name, key in sides.items()} if verdicts else None,
-        "language_gap": _language_gap(*runs, score),
-        "agreement": _agreement(*runs, pairs) if rejudged else None,
-        "real": real,
-        "questions_needed": needed,
-        "conclusion": _between_judges(names, score) if rejudged else _conclusion(names, score, needed, population),
-        "categories": _categories(main, plain, categories),
-        "subjects": _parts(plain, {subject: [subject] for subject in categories}),
-        "settings": _settings(*runs),
-        "warnings": list(_warnings(first, second, pairs, edited)),
-    }
+    return Comparison(
+        first=_side(first.run, names[0]),
+        second=_side(second.run, names[1]),
+        benchmark=first.run.benchmark,
+        benchmark_label=first.run.benchmark_label,
+        items=len(pairs),
+        difference=micro.difference if micro else None,
+        low=micro.low if micro else None,
+        high=micro.high if micro else None,
+        p_value=micro.p_value if micro else None,
+        accuracy=micro,
+        score=score,
+        correct=_both_correct(pairs) if micro else None,
+        language_gap=_language_gap(*runs, score),
+        agreement=_agreement(*runs, pairs) if rejudged else None,
+        real=real,
+        questions_needed=needed,
+        conclusion=_between_judges(names, score) if rejudged else _conclusion(names, score, needed, population),
+        categories=_categories(main, plain, categories),
+        subjects=_parts(plain, {subject: [subject] for subject in categories}),
+        settings=_differing_settings(*runs),
+        warnings=list(_warnings(first, second, pairs, edited)),
+    )
 
 
-def _side(run: Run, name: str) -> Json:
+def _side(run: Run, name: str) -> Side:
     model = run.configs[0].model
-    return {"run": run.id, "label": name, "model": model, "prompt": run.prompt, "model_label": run.label or model}
+    return Side(run, name, model, run.prompt, run.label or model)
+
+
+def _both_correct(pairs: Sequence[Pair]) -> BothCorrect:
+    split = Counter((one.status == "correct", other.status == "correct") for one, other in pairs)
+    return BothCorrect(split[True, True], split[True, False], split[False, True], split[False, False])
 
 
 def _pair(first: Graded, second: Graded) -> tuple[list[Pair], int]:
     """The questions that both runs answered, and how many more share only their id."""
-    ours, theirs = paired.sheet(first), paired.sheet(second)
+    ours, theirs = paired.item_scores(first), paired.item_scores(second)
     same_id = len(set(ours.ids).intersection(theirs.ids))
     ones, others = ({each.item.id: each for each in side.item_results} for side in (first, second))
     pairs = [(ones[ours.ids[at]], others[ours.ids[at]]) for at, _ in paired.shared(ours, theirs)]
@@ -101,26 +189,24 @@ def require_one_judge(first: Run, second: Run) -> None:
         )
 
 
-def _agreement(first: Run, second: Run, pairs: Sequence[Pair]) -> Json | None:
+def _agreement(first: Run, second: Run, pairs: Sequence[Pair]) -> Agreement | None:
     if len({run.rubric["highest"] for run in (first, second) if run.rubric}) > 1:
         raise UsageError(f"Runs {first.id} and {second.id} were graded on different scales, which are not comparable.")
     return judges.agreement([(one.score, other.score) for one, other in pairs])
 
 
-def _between_judges(names: tuple[str, str], score: Json) -> str:
-    chance = "" if score["p_value"] < LEVEL else ", which could be chance"
+def _between_judges(names: Sequence[str], score: Gap) -> str:
+    chance = "" if score.p_value < LEVEL else ", which could be chance"
     return (
         f"The answers are the same, so any gap is the judges': {names[0]} minus {names[1]} is "
-        f"{score['difference']:+z.3f}{chance} ({_p_words(score['p_value'])})."
+        f"{score.difference:+z.3f}{chance} ({_p_words(score.p_value)})."
     )
 
 
-def _language_gap(first: Run, second: Run, score: Json) -> Json | None:
-    """One model's score in the first run's language minus its score in the second's."""
+def _language_gap(first: Run, second: Run, gap: Gap) -> LanguageGap | None:
     if not are_twins(first, second) or first.configs[0].model != second.configs[0].model:
         return None
-    gap = {key: score[key] for key in ("difference", "low", "high", "p_value")}
-    return {"first": first.language, "second": second.language, **gap}
+    return LanguageGap(first.language, second.language, gap.difference, gap.low, gap.high, gap.p_value)
 
 
 def _common_metric(first: Run, second: Run) -> Metric:
@@ -139,32 +225,28 @@ def _common_metric(first: Run, second: Run) -> Metric:
 def rows_of(first: Graded, second: Graded, metric: Metric | None = None) -> Paired:
     """By default under the metric by which they are compared."""
     metric = metric or _common_metric(first.run, second.run)
-    return paired.pair(paired.sheet(first, metric), paired.sheet(second, metric))
+    return paired.pair(paired.item_scores(first, metric), paired.item_scores(second, metric))
 
 
-def _parts(rows: Paired, groups: Mapping[str, Sequence[str]]) -> dict[str, Json]:
-    """The gap in each group of subjects, corrected for the number of groups. One group is no breakdown."""
+def _parts(rows: Paired, groups: Mapping[str, Sequence[str]]) -> dict[str, PartGap]:
+    """Tests the gap in each group of subjects. One group is no breakdown."""
     names = sorted(filter(None, groups))
     if len(names) < 2:
         return {}
-    gaps = {name: asdict(rows.only(groups[name]).gap()) for name in names}
-    adjusted = statistics.holm([gap["p_value"] for gap in gaps.values()])
-    return {
-        name: {**gap, "p_adjusted": p_value, "real": p_value < LEVEL}
-        for (name, gap), p_value in zip(gaps.items(), adjusted, strict=True)
-    }
+    gaps = [rows.only(groups[name]).gap() for name in names]
+    adjusted = statistics.holm([gap.p_value for gap in gaps])
+    return {name: PartGap(gap, p, p < LEVEL) for name, gap, p in zip(names, gaps, adjusted, strict=True)}
 
 
-def _categories(main: Paired, plain: Paired, categories: Mapping[str, str]) -> dict[str, Json]:
-    """Laid out as the whole comparison is: micro accuracy where there is any, and the main metric under `score`."""
+def _categories(main: Paired, plain: Paired, categories: Mapping[str, str]) -> dict[str, PartGap]:
     groups = grouped(categories, categories.__getitem__)
     scores = _parts(main, groups)
     gaps = scores if plain is main else _parts(plain, groups)
-    return {name: gap | {"score": scores[name]} for name, gap in gaps.items()}
+    return {name: replace(gap, score=scores[name]) for name, gap in gaps.items()}
 
 
-def _names(first: Run, second: Run) -> tuple[str, str]:
-    """The shortest names that tell the runs apart."""
+def _names(first: Run, second: Run) -> list[str]:
+    """Finds the shortest names that tell the runs apart."""
 
     def candidates(run: Run) -> list[str]:
         config = run.configs[0]
@@ -179,8 +261,7 @@ def _names(first: Run, second: Run) -> tuple[str, str]:
             *(f"{config.model} ({detail})" for detail in details),
         ]
 
-    distinct = (names for names in zip(candidates(first), candidates(second), strict=True) if names[0] != names[1])
-    return next(distinct, ("the first", "the second"))
+    return naming.labels(*zip(candidates(first), candidates(second), strict=True), ("the first", "the second"))
 
 
 def p_text(p_value: float) -> str:
@@ -192,18 +273,18 @@ def _p_words(p_value: float) -> str:
     return f"p = {p_text(p_value)}".replace("= <", "< ")
 
 
-def _conclusion(names: tuple[str, str], score: Json, needed: int | None, population: int) -> str:
-    gap, metric = score["difference"], score["metric"]
+def _conclusion(names: Sequence[str], score: Gap, needed: int | None, population: int) -> str:
+    gap, metric = score.difference, score.metric
     if abs(gap) < 1e-12:
         return (
-            f"The runs have the same {metric} on the {plural(score['n'], 'question')} that both answered, "
+            f"The runs have the same {metric} on the {plural(score.n, 'question')} that both answered, "
             "so there is no gap."
         )
     ahead, behind = names if gap > 0 else names[::-1]
-    size = f"{100 * abs(gap):.2f} points" if score["percent"] else f"{abs(gap):.3f}"
-    p_value = _p_words(score["p_value"])
+    size = f"{100 * abs(gap):.2f} points" if score.percent else f"{abs(gap):.3f}"
+    p_value = _p_words(score.p_value)
     lead = f"{ahead} is ahead of {behind} by {size} of {metric}"
-    if score["p_value"] < LEVEL:
+    if score.p_value < LEVEL:
         return f"{lead}, and the gap is real ({p_value})."
     if needed is None:
         return f"{lead}, but that could be chance ({p_value}), and the questions are too few to say more."
@@ -211,39 +292,20 @@ def _conclusion(names: tuple[str, str], score: Json, needed: int | None, populat
     return f"{lead}, but that could be chance ({p_value}): about {needed:,} questions would show it{beyond}."
 
 
-def _settings(first: Run, second: Run) -> list[Json]:
-    """Whatever else differs between the runs, any of which may account for the gap."""
+def _settings(run: Run) -> dict[str, object]:
+    config = run.configs[0]
+    return {
+        **{name: getattr(config, name) for name in _MODEL_SETTINGS},
+        **{name: getattr(run, name) for name in _RUN_SETTINGS},
+        **{f"params.{name}": value for name, value in config.params.items()},
+        **judges.settings(run),
+    }
 
-    def settings(run: Run) -> Json:
-        config = run.configs[0]
-        plain = (
-            "benchmark",
-            "data_hash",
-            "prompt",
-            "prompt_hash",
-            "shots",
-            "samples",
-            "rotate",
-            "seed",
-            "version",
-            "system",
-        )
-        return {
-            **{
-                name: getattr(config, name)
-                for name in ("model", "provider", "endpoint", "revision", "method", "greedy")
-            },
-            **{name: getattr(run, name) for name in plain},
-            **{f"params.{name}": value for name, value in config.params.items()},
-            **judges.settings(run),
-        }
 
-    ours, theirs = settings(first), settings(second)
-    return [
-        {"setting": name, "first": ours.get(name), "second": theirs.get(name)}
-        for name in ours | theirs
-        if ours.get(name) != theirs.get(name)
-    ]
+def _differing_settings(first: Run, second: Run) -> list[Setting]:
+    ours, theirs = _settings(first), _settings(second)
+    every = (Setting(name, ours.get(name), theirs.get(name)) for name in ours | theirs)
+    return [each for each in every if each.first != each.second]
 
 
 def shared_replies(first: Graded, second: Graded) -> int:
@@ -265,35 +327,30 @@ def _earned(item_result: ItemResult) -> tuple[object, ...]:
     return item_result.status, [part.scores for part in item_result.score.parts]
 
 
-def _warnings(first: Graded, second: Graded, pairs: Sequence[Pair], edited: int) -> Iterator[str]:
+def _warnings(first: Graded, second: Graded, pairs: Sequence[Pair], edited: int) -> Iterator[Note]:
     one, other = first.run, second.run
     if one.id == other.id and shared_replies(first, second) >= len(pairs):
-        yield "A and B are the same run. If the model changed and kept its name, give the new one a --revision."
+        yield warning("same_run")
     if one.metrics[0] != other.metrics[0]:
         used = _common_metric(one, other).name
-        yield f"The runs' main metrics are {one.metrics[0]} and {other.metrics[0]}, so they are compared by {used}."
+        yield warning("metrics_differ", first=one.metrics[0], second=other.metrics[0], used=used)
     unlike = sum(paired.key_parts(ours.item) != paired.key_parts(theirs.item) for ours, theirs in pairs)
     if unlike > len(pairs) / 2:
-        yield f"{unlike:,} of the questions paired by id have other correct answers in each run. Check --data."
+        yield warning("keys_differ", questions=unlike)
     if edited:
-        yield f"Left out: {plural(edited, 'question')} whose text or correct answer is not the same in both runs' data."
-    if len(pairs) + edited < max(len(first.item_results), len(second.item_results)):
-        yield (
-            f"The runs have {len(first.item_results):,} and {len(second.item_results):,} questions. Only the "
-            f"{len(pairs):,} that both answered{' and had graded' if one.rubric else ''} are compared."
+        yield warning("questions_differ", questions=edited)
+    sizes = len(first.item_results), len(second.item_results)
+    if len(pairs) + edited < max(sizes):
+        yield warning(
+            "only_graded" if one.rubric else "only_answered", first=sizes[0], second=sizes[1], both=len(pairs)
         )
     if undetermined := sum(each.is_undetermined for side in (first, second) for each in side.item_results):
-        yield f"The interval and the test allow for any answer to {plural(undetermined, 'undetermined question')}."
+        yield warning("gap_allows_undetermined", questions=undetermined)
     asked = [(run.prompt_hash, run.shots, run.configs[0].method, run.samples) for run in (one, other)]
-    if are_twins(one, other) and one.configs[0].model != other.configs[0].model:
-        yield "The runs differ in both the model and the language, so the gap may be due to either."
-    elif asked[0] != asked[1] and one.configs[0].model != other.configs[0].model:
-        yield "The runs differ in both the model and how it was asked, so the gap may be due to either."
+    if one.configs[0].model != other.configs[0].model and (are_twins(one, other) or asked[0] != asked[1]):
+        yield warning("model_and_language_differ" if are_twins(one, other) else "model_and_asking_differ")
     effect = unread_effect(judged=bool(one.rubric), right_or_wrong=_common_metric(one, other).verdicts)
     for name, side in zip("AB", zip(*pairs, strict=True), strict=True):
-        lost = sum(outcome.status not in GRADED for outcome in side)
+        lost = sum(each.status not in GRADED for each in side)
         if lost >= MANY * len(pairs):
-            yield (
-                f"{name} gave no readable answer to {lost:,} of these questions ({lost / len(pairs):.1%}), "
-                f"which are {effect}."
-            )
+            yield warning("side_unread", side=name, count=lost, share=lost / len(pairs), effect=effect)

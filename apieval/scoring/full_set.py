@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from apieval.grading.task import SUBJECT, Metric, pooled
 from apieval.scoring import metrics
 from apieval.scoring.metrics import Rows
 from apieval.scoring.samples import allow_for_unseen
-from apieval.scoring.statistics import Estimate, Z, wilson
-from apieval.summary import Summary
-from apieval.types import Rubric, Run
+from apieval.scoring.statistics import Z, wilson
+from apieval.summary import Estimate
+from apieval.types import Rubric
 
 if TYPE_CHECKING:
     from apieval.scoring.statistics import Table
 
 CORRELATIONS = ("pearson", "spearman")
 TINY = 1e-12
-ROUNDING = 0.05  # points that the display would not show
 
 
 def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], rubric: Rubric | None) -> Estimate:
@@ -53,30 +52,6 @@ def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], ru
     _, low, high = allow_for_unseen(found, len(questions), unasked)
     assert low is not None and high is not None
     return Estimate(value, min(value, lowest + low * width), max(value, lowest + high * width))
-
-
-def notes(run: Run) -> Iterator[str]:
-    """What `--margin` means for a score that is not shown as a percentage."""
-    if run.margin is not None and not metrics.headline(run).percent:
-        size = _size(run, run.margin)
-        yield f"--margin {run.margin:g} is ±{size:.3g} here: a point is {_size(run, 1):g} on this score's scale."
-
-
-def warnings(run: Run, summary: Summary) -> Iterator[str]:
-    """Only for a plain mean is the margin certain."""
-    score = summary.score
-    if run.margin is None or not summary.complete or score.value is None or score.low is None or score.high is None:
-        return
-    points = max(score.value - score.low, score.high - score.value) / _size(run, 1)
-    if points > run.margin + ROUNDING:
-        yield (
-            f"The interval reaches ±{points:.1f} points, not ±{run.margin:g}: these answers vary more than was "
-            "planned for. A smaller --margin asks more questions, and reuses these replies."
-        )
-
-
-def _size(run: Run, points: float) -> float:
-    return points * metrics.span(run) / 100
 
 
 def _scale(metric: Metric, rubric: Rubric | None) -> tuple[float, float] | None:

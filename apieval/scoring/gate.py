@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from apieval.naming import model_of, title
 from apieval.scoring import metrics, statistics
 from apieval.scoring.compare import rows_of, shared_replies
-from apieval.scoring.matching import Matched, called, title
+from apieval.scoring.matching import Matched
 from apieval.scoring.paired import LEVEL, Gap
-from apieval.scoring.statistics import Estimate
 from apieval.scoring.summary import is_complete
-from apieval.types import GRADED, UNANSWERED, Graded, Json, Run
+from apieval.types import GRADED, UNANSWERED, Graded, Run
 from apieval.words import plural, some
 
 POINTS = 100  # in a metric's whole scale
@@ -32,8 +32,30 @@ class Evidence:
     is_copy: bool = False  # both sides are the same stored replies, so nothing was measured
 
 
-def evidence(first: Graded, second: Graded, comparison: Json) -> Evidence:
-    gap = Gap(**comparison["score"])
+@dataclass(frozen=True)
+class Check:
+    """The gate's test of one pair of runs."""
+
+    first: str
+    second: str
+    measured: bool  # False if both sides are the same stored replies
+    allowed: float  # the drop that the tolerance allows, on the score's own scale
+    p_adjusted: float
+    worse: bool
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The gate's decision, as `--json` prints it."""
+
+    result: str
+    tolerance: float
+    checks: list[Check]
+    problems: list[str]
+    conclusion: str
+
+
+def evidence(first: Graded, second: Graded, gap: Gap) -> Evidence:
     unfinished = [
         f"{title(side.run)}, run {side.run.id} of {name}, is incomplete: {plural(_lacking(side), 'question')} failed, "
         f"pending or ungraded. Run it again{advice}."
@@ -74,7 +96,7 @@ def unchecked(matched: Matched[Run]) -> Iterator[str]:
     if matched.only_second:
         missing = some([title(run) for run in matched.only_second])
         yield f"A has no run to compare with B's {missing}. Run it too, or export B without it."
-    new = {called(run) for run in matched.only_first} - {called(one) for one, _ in matched.pairs}
+    new = {model_of(run) for run in matched.only_first} - {model_of(one) for one, _ in matched.pairs}
     if new and all(one.id == other.id for one, other in matched.pairs):
         yield (
             f"Every run was compared with itself, and {some(sorted(new))} with nothing. "
@@ -82,32 +104,19 @@ def unchecked(matched: Matched[Run]) -> Iterator[str]:
         )
 
 
-def decide(found: Sequence[Evidence], tolerance: float, untested: Sequence[str] = ()) -> Json:
+def decide(found: Sequence[Evidence], tolerance: float, untested: Sequence[str] = ()) -> Gate:
     """A drop that is shown counts before anything that is missing. Only with neither does the gate pass."""
     allowed = [tolerance / POINTS * metrics.span(each.first) for each in found]
     adjusted = statistics.holm([_p_value(each, each.gap, drop) for each, drop in zip(found, allowed, strict=True)])
     checks = [
-        {
-            "first": each.first.id,
-            "second": each.second.id,
-            "measured": not each.is_copy,
-            "allowed": drop,
-            "p_adjusted": p_value,
-            "worse": p_value < LEVEL and each.gap.difference < -drop,
-        }
-        for each, drop, p_value in zip(found, allowed, adjusted, strict=True)
+        Check(each.first.id, each.second.id, not each.is_copy, drop, p, p < LEVEL and each.gap.difference < -drop)
+        for each, drop, p in zip(found, allowed, adjusted, strict=True)
     ]
-    worse = [each for each, check in zip(found, checks, strict=True) if check["worse"]]
+    worse = [each for each, check in zip(found, checks, strict=True) if check.worse]
     unfinished = [sentence for each in found for sentence in each.unfinished] or list(_may_be_worse(found, allowed))
     doubts = [*untested, *(doubt for each in found for doubt in each.doubts), *_too_few(found), *_copies(found)]
     result = WORSE if worse else INCOMPLETE if unfinished else NOT_COMPARABLE if doubts else PASSED
-    return {
-        "result": result,
-        "tolerance": tolerance,
-        "checks": checks,
-        "problems": [*unfinished, *doubts],
-        "conclusion": _conclusion(result, found, worse, tolerance),
-    }
+    return Gate(result, tolerance, checks, [*unfinished, *doubts], _conclusion(result, found, worse, tolerance))
 
 
 def _may_be_worse(found: Sequence[Evidence], allowed: Sequence[float]) -> Iterator[str]:
@@ -123,9 +132,9 @@ def _may_be_worse(found: Sequence[Evidence], allowed: Sequence[float]) -> Iterat
 
 def _copies(found: Sequence[Evidence]) -> Iterator[str]:
     """A study may keep a model that has not changed, for reference. One that has changed is measured in every run."""
-    measured = {called(each.first) for each in found if not each.is_copy}
+    measured = {model_of(each.first) for each in found if not each.is_copy}
     for each in found:
-        if each.is_copy and (not measured or called(each.first) in measured):
+        if each.is_copy and (not measured or model_of(each.first) in measured):
             yield (
                 f"{title(each.first)}: A and B rest on the same stored replies, so no change could show. If the model "
                 "changed and kept its name, run it under a new --revision."
@@ -136,8 +145,7 @@ def _p_value(found: Evidence, gap: Gap, allowed: float) -> float:
     """Two-sided, so that with no tolerance the gate fails exactly where `compare` finds A really behind."""
     if not allowed or gap.difference > 0:
         return gap.p_value
-    estimate = Estimate(gap.difference, gap.low, gap.high)
-    return max(gap.p_value, statistics.beyond(estimate, gap.n, -allowed, metrics.span(found.first)))
+    return max(gap.p_value, statistics.beyond(gap.estimate, gap.n, -allowed, metrics.span(found.first)))
 
 
 def _too_few(found: Sequence[Evidence]) -> Iterator[str]:
@@ -156,7 +164,7 @@ def _conclusion(result: str, found: Sequence[Evidence], worse: Sequence[Evidence
     if result != PASSED:
         return f"No decision: the runs are {result}."
     passed = f"Passed: A is not shown to be worse than B{by}."
-    if copies := list(dict.fromkeys(called(each.first) for each in found if each.is_copy)):
+    if copies := list(dict.fromkeys(model_of(each.first) for each in found if each.is_copy)):
         passed += f" Not tested, as both sides have the same replies: {some(copies)}."
     unsure = min(
         (each for each in found if not each.is_copy), key=lambda each: (each.gap.low or 0) / metrics.span(each.first)

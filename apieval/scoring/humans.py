@@ -4,31 +4,29 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from apieval.groups import grouped
-from apieval.types import ItemResult, Json
+from apieval.summary import BesideHumans, HumanAccuracy, HumanBand
+from apieval.types import ItemResult
 
 BANDS = 5  # of equal width, from the questions that people found hardest
 
 
-def against_humans(answered: Sequence[ItemResult]) -> Json | None:
+def against_humans(answered: Sequence[ItemResult]) -> HumanAccuracy | None:
     """Plain means over those questions, so that the two figures are of the very same ones."""
     known = [each for each in answered if each.item.human is not None]
     if not known:
         return None
     categories = grouped(known, lambda each: each.item.category)
     bands = grouped(known, lambda each: min(int(_human(each) * BANDS), BANDS - 1))
-    return _means(known) | {
-        "categories": {name: _means(categories[name]) for name in sorted(categories)},
-        "bands": [{"low": band / BANDS, "high": (band + 1) / BANDS, **_means(bands[band])} for band in sorted(bands)],
-    }
+    return HumanAccuracy(
+        _means(known),
+        {name: _means(categories[name]) for name in sorted(categories)},
+        [HumanBand(band / BANDS, (band + 1) / BANDS, _means(bands[band])) for band in sorted(bands)],
+    )
 
 
 def _human(item_result: ItemResult) -> float:
     return item_result.item.human or 0.0
 
 
-def _means(item_results: Sequence[ItemResult]) -> Json:
-    return {
-        "n": len(item_results),
-        "human": fmean(map(_human, item_results)),
-        "model": fmean(each.status == "correct" for each in item_results),
-    }
+def _means(results: Sequence[ItemResult]) -> BesideHumans:
+    return BesideHumans(len(results), fmean(map(_human, results)), fmean(each.status == "correct" for each in results))

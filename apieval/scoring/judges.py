@@ -1,18 +1,30 @@
-"""Who graded a run, how far its grades can be trusted, and how far two judges agree."""
+"""Who graded a run, and how far two judges agree."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.redaction import masked
-from apieval.scoring.names import family, same_model
-from apieval.summary import Judge
-from apieval.types import JUDGE, Json, PartScore, Run, Score
-from apieval.words import plural, some
+from apieval.scoring.names import same_model
+from apieval.summary import Cost, Judge
+from apieval.types import JUDGE, PartScore, Run, Score
 
 
-def describe(run: Run, scores: Sequence[Score], costs: Mapping[str, Json]) -> Judge | None:
+@dataclass(frozen=True)
+class Agreement:
+    """How far two judges' grades of the same turns agree."""
+
+    turns: int
+    exact: float
+    within_one: float
+    mean_absolute_difference: float
+    pearson: float | None
+    spearman: float | None
+
+
+def describe(run: Run, scores: Sequence[Score], costs: Mapping[str, Cost]) -> Judge | None:
     config, rubric = run.roles.get(JUDGE), run.rubric
     if not (config and rubric):
         return None
@@ -42,35 +54,8 @@ def _given(part: PartScore) -> float:
     return part.scores.get(UNPENALISED, part.scores[GRADE])
 
 
-def notes(judge: Judge) -> Iterator[str]:
-    low, high = judge.scale
-    yield (
-        f"Graded from {low} to {high} by {judge.model} with the {judge.prompt} prompt. "
-        "Scores from other judges or prompts are not comparable."
-    )
-    if judge.cut_off:
-        yield (
-            f"The output cap cut off {plural(judge.cut_off, 'answer')}, and the judge graded what was there. "
-            "--retry-truncated N asks only those again, with a larger output cap."
-        )
-
-
-def warnings(run: Run, judge: Judge) -> Iterator[str]:
-    model = run.configs[0].model
-    if same_model(model, judge.model) or family(model) & family(judge.model):
-        yield (
-            f"{judge.model} is judging a model of its own family, and may grade it too high. "
-            "With a --judge of another family, you pay only for the new grades."
-        )
-    served = judge.served_models
-    if not all(same_model(name, judge.model) for name in served):
-        yield f"The judge {judge.model} was asked for, and its server answered as {some(list(served))}."
-    if "temperature" not in judge.params and "topK" not in judge.params:
-        yield f"{judge.model} was not decoded greedily: its grades are partly random, so asking again may change them."
-
-
-def settings(run: Run) -> Json:
-    """What decides its grades."""
+def settings(run: Run) -> dict[str, object]:
+    """Lists what decides a run's grades."""
     config = run.roles.get(JUDGE)
     if not config:
         return {}
@@ -93,7 +78,7 @@ def same_answers(pairs: Sequence[tuple[Score, Score]]) -> bool:
     return all(words(one) == words(other) for one, other in pairs)
 
 
-def agreement(pairs: Sequence[tuple[Score, Score]]) -> Json | None:
+def agreement(pairs: Sequence[tuple[Score, Score]]) -> Agreement | None:
     """Of two judges, on the turns that both graded. A turn without an answer was shown to neither."""
     from scipy.stats import pearsonr, spearmanr
 
@@ -107,14 +92,14 @@ def agreement(pairs: Sequence[tuple[Score, Score]]) -> Json | None:
     first, second = zip(*grades, strict=True)
     gaps = [abs(one - other) for one, other in grades]
     varied = len(set(first)) > 1 and len(set(second)) > 1
-    return {
-        "turns": len(grades),
-        "exact": fmean(gap == 0 for gap in gaps),
-        "within_one": fmean(gap <= 1 for gap in gaps),
-        "mean_absolute_difference": fmean(gaps),
-        "pearson": float(pearsonr(first, second).statistic) if varied else None,
-        "spearman": float(spearmanr(first, second).statistic) if varied else None,
-    }
+    return Agreement(
+        turns=len(grades),
+        exact=fmean(gap == 0 for gap in gaps),
+        within_one=fmean(gap <= 1 for gap in gaps),
+        mean_absolute_difference=fmean(gaps),
+        pearson=float(pearsonr(first, second).statistic) if varied else None,
+        spearman=float(spearmanr(first, second).statistic) if varied else None,
+    )
 
 
 def _turns_judged(score: Score) -> int:

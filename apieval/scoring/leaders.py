@@ -1,17 +1,17 @@
 """Which of several scores is the best, and which others could be behind it by chance."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from dataclasses import dataclass
 from math import comb
-from typing import NamedTuple
 
-from apieval.scoring import paired
+from apieval.scoring import paired, statistics
 from apieval.scoring.paired import LEVEL, ItemScores
 
 SAME = 1e-12
 
 
-class Rank(NamedTuple):
+@dataclass(frozen=True)
+class Rank:
     best: bool = False
     tied: bool = False  # its gap to the best could be chance
     p_value: float | None = None  # of that gap, corrected
@@ -32,13 +32,8 @@ def ranks(values: Sequence[float], test: Callable[[int, int], float]) -> list[Ra
 
 
 def corrected(p_values: Mapping[int, float], scores: int) -> dict[int, float]:
-    """Holm's correction for all pairs of so many scores, of which only these were tested.
-
-    The best is picked after seeing the scores, so any pair might have been tested.
-    """
-    order = sorted(p_values, key=p_values.__getitem__)
-    steps = (min(1.0, (comb(scores, 2) - rank) * p_values[at]) for rank, at in enumerate(order))
-    return dict(zip(order, accumulate(steps, max), strict=True))
+    """Corrects for all pairs of so many scores: the best is picked afterwards, so any pair might have been tested."""
+    return dict(zip(p_values, statistics.holm(list(p_values.values()), comb(scores, 2)), strict=True))
 
 
 def lead(ahead: ItemScores, behind: ItemScores) -> float:

@@ -7,6 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from apieval.errors import UsageError
 from apieval.groups import grouped
+from apieval.naming import model_of, title
+from apieval.notes import info
 from apieval.scoring.names import same_model
 from apieval.types import Run
 from apieval.words import some
@@ -36,15 +38,6 @@ class _Model(NamedTuple):
     name: str
 
 
-def called(run: Run) -> str:
-    return run.label or run.configs[0].model or run.id
-
-
-def title(run: Run) -> str:
-    prompt = f" ({run.prompt})" if run.prompt else ""
-    return f"{called(run)} on {run.benchmark_label or run.benchmark}{prompt}"
-
-
 def match(first: Sequence[Run], second: Sequence[Run]) -> Matched[Run]:
     """By model, then by benchmark and prompt. The pairs are in the first side's order."""
     ours, theirs = _by_model(first), _by_model(second)
@@ -54,8 +47,8 @@ def match(first: Sequence[Run], second: Sequence[Run]) -> Matched[Run]:
         found.pairs += _match_runs(ours[one], theirs[other])
     if not found.pairs:
         raise UsageError(
-            f"The two sides share no benchmark and prompt. A has {_titles(first)}, and B has {_titles(second)}. "
-            "Compare two runs by their ids, which `apieval runs` lists."
+            f"The two sides share no benchmark and prompt. A has {_titles(first)}, and B has {_titles(second)}.",
+            info("compare_by_ids"),
         )
     found.pairs.sort(key=lambda pair: first.index(pair[0]))
     found.only_first = [run for run in first if all(run is not one for one, _ in found.pairs)]
@@ -68,7 +61,7 @@ def _titles(runs: Iterable[Run]) -> str:
 
 
 def _by_model(runs: Sequence[Run]) -> dict[_Model, list[Run]]:
-    return grouped(runs, lambda run: _Model(called(run), run.configs[0].model))
+    return grouped(runs, lambda run: _Model(model_of(run), run.configs[0].model))
 
 
 def _match_models(ours: Iterable[_Model], theirs: Iterable[_Model]) -> Matched[_Model]:
@@ -81,8 +74,7 @@ def _match_models(ours: Iterable[_Model], theirs: Iterable[_Model]) -> Matched[_
     if found.only_first and found.only_second:
         left, right = (some([model.label for model in side]) for side in (found.only_first, found.only_second))
         raise UsageError(
-            f"Cannot tell which models to pair: A has {left}, and B has {right}. Give each model the same `label` "
-            "in both studies, or compare two runs by their ids, which `apieval runs` lists."
+            f"Cannot tell which models to pair: A has {left}, and B has {right}.", info("label_or_compare_by_ids")
         )
     return found
 
@@ -117,7 +109,7 @@ def _match_runs(ours: list[Run], theirs: list[Run]) -> list[tuple[Run, Run]]:
         for other in found.only_second:
             if _same_prompt(one, other) or (_same_benchmark(one, other) and not (one.prompt and other.prompt)):
                 raise UsageError(
-                    f"Cannot tell which runs of {called(one)} on {one.benchmark} to pair, such as {one.id} and "
+                    f"Cannot tell which runs of {model_of(one)} on {one.benchmark} to pair, such as {one.id} and "
                     f"{other.id}: a side has several. Give them a `label` in both studies, or compare one run at a "
                     "time. An export of release 0.1.0 does not name its prompt."
                 )

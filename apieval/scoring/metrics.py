@@ -10,7 +10,8 @@ from apieval.grading.task import ROW, STANDS_FOR, SUBJECT, Metric, Row
 from apieval.grading.tasks import task_of
 from apieval.grading.turns import GRADE
 from apieval.scoring import statistics
-from apieval.scoring.statistics import Estimate, Stratum
+from apieval.scoring.statistics import Stratum
+from apieval.summary import Estimate
 from apieval.types import ItemResult, PartScore, Run, Score
 
 if TYPE_CHECKING:

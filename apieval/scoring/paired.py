@@ -13,7 +13,7 @@ from typing import NamedTuple
 from apieval.grading.task import Metric, Row
 from apieval.scoring import judges, metrics, statistics
 from apieval.scoring.metrics import Rows
-from apieval.scoring.statistics import Estimate
+from apieval.summary import Estimate
 from apieval.types import UNANSWERED, Graded, Item, Run
 
 LEVEL = 0.05  # two-sided, as the intervals are
@@ -72,12 +72,12 @@ class Gap:
     test: str
 
     @property
-    def real(self) -> bool:
-        return self.p_value < LEVEL
+    def estimate(self) -> Estimate:
+        return Estimate(self.difference, self.low, self.high)
 
 
-def sheet(graded: Graded, metric: Metric | None = None) -> ItemScores:
-    """All that a comparison needs of a run, by default under its main metric."""
+def item_scores(graded: Graded, metric: Metric | None = None) -> ItemScores:
+    """Keeps all that a comparison needs of a run, by default under its main metric."""
     metric = metric or metrics.headline(graded.run)
     whole = [each for each in graded.item_results if each.status not in UNANSWERED and not each.is_undetermined]
     whole.sort(key=attrgetter("item.id"))  # so that resampling does not depend on the order of sending
@@ -104,7 +104,7 @@ def are_twins(first: Run, second: Run) -> bool:
 
 
 def shared(first: ItemScores, second: ItemScores) -> list[tuple[int, int]]:
-    """The places, in each sheet, of the questions that are the same in both."""
+    """The places, in each run's columns, of the questions that are the same in both."""
     places = {name: at for at, name in enumerate(second.ids)}
     same_id = [(at, places[name]) for at, name in enumerate(first.ids) if name in places]
     if are_twins(first.run, second.run):
@@ -152,9 +152,10 @@ class Paired:
         if not self.undetermined:
             return measured
         cases = [measured, *self.extremes()]
-        _, low, high = statistics.covering(*(Estimate(each.difference, each.low, each.high) for each in cases))
+        _, low, high = statistics.covering(*(each.estimate for each in cases))
         agree = len({each.difference > 0 for each in cases}) == 1
-        return replace(measured, low=low, high=high, p_value=max(each.p_value for each in cases) if agree else 1.0)
+        p_value = max(each.p_value for each in cases) if agree else 1.0
+        return replace(measured, low=low, high=high, p_value=p_value)
 
 
 def pair(first: ItemScores, second: ItemScores) -> Paired:
@@ -176,11 +177,11 @@ def _undetermined(first: ItemScores, second: ItemScores) -> Iterator[tuple[Entry
             yield one, other
 
 
-def _entry(item_scores: ItemScores, name: str) -> Entry | None:
-    at = bisect_left(item_scores.ids, name)
-    if at < len(item_scores.ids) and item_scores.ids[at] == name:
-        return Entry(item_scores.subjects[at], item_scores.contents[at], item_scores.rows[at], item_scores.rows[at])
-    return item_scores.undetermined.get(name)
+def _entry(scores: ItemScores, name: str) -> Entry | None:
+    at = bisect_left(scores.ids, name)
+    if at < len(scores.ids) and scores.ids[at] == name:
+        return Entry(scores.subjects[at], scores.contents[at], scores.rows[at], scores.rows[at])
+    return scores.undetermined.get(name)
 
 
 def between(metric: Metric, ours: Rows, theirs: Rows, population: Mapping[str, int]) -> Gap:

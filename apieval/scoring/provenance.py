@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from apieval.grading.labels import given
-from apieval.summary import Summary
-from apieval.types import UNANSWERED, ItemResult, Json, Prompt, Run, Score
-from apieval.words import plural
+from apieval.summary import Disagreement, Imported, SourceMarking
+from apieval.types import UNANSWERED, ItemResult, Prompt, Run, Score
 
 IMPORTED = "imported"  # as a run's provider and prompt. No live run has this provider.
 
@@ -57,7 +56,7 @@ def _cause(score: Score, origin: Origin) -> str:
     return "the same answer" if origin.answer.casefold() == (given(score) or "").casefold() else "another answer"
 
 
-def _verdicts(item_results: Sequence[ItemResult], origins: Origins) -> Json | None:
+def _verdicts(item_results: Sequence[ItemResult], origins: Origins) -> SourceMarking | None:
     """Both sides' share of correct replies, over the same replies."""
     pairs = list(_judged_by_both(item_results, origins))
     if not pairs:
@@ -67,38 +66,22 @@ def _verdicts(item_results: Sequence[ItemResult], origins: Origins) -> Json | No
         for score, origin in pairs
         if _differs(score, origin)
     )
-    names = ("source", "source_read", "ours", "rule")
-    return {
-        "replies": len(pairs),
-        "source": sum(bool(origin.correct) for _, origin in pairs) / len(pairs),
-        "ours": sum(score.status == "correct" for score, _ in pairs) / len(pairs),
-        "disagreements": kinds.total(),
-        "kinds": [{**dict(zip(names, kind, strict=True)), "count": count} for kind, count in kinds.most_common()],
-    }
+    return SourceMarking(
+        replies=len(pairs),
+        source=sum(bool(origin.correct) for _, origin in pairs) / len(pairs),
+        ours=sum(score.status == "correct" for score, _ in pairs) / len(pairs),
+        disagreements=kinds.total(),
+        kinds=[Disagreement(*kind, count) for kind, count in kinds.most_common()],
+    )
 
 
-def describe(run: Run, item_results: Sequence[ItemResult], origins: Origins) -> Json:
-    """A result's `imported`."""
-    replied = sum(item_result.status not in UNANSWERED for item_result in item_results)
-    return {
-        "format": run.configs[0].endpoint,
-        "matched": dict(Counter(origin.matched for origin in origins.values()).most_common()),
-        "checked": dict(Counter(name for origin in origins.values() for name in origin.checked).most_common()),
-        "unconfirmed": sum(origin.unconfirmed for origin in origins.values()),
-        "no_reply": sum(run.population.values()) - replied,
-        "verdicts": _verdicts(item_results, origins),
-    }
-
-
-def warnings(summary: Summary, imported: Json) -> Iterator[str]:
-    if absent := imported["no_reply"]:
-        yield (
-            f"{absent:,} of {summary.population:,} questions {'has' if absent == 1 else 'have'} no reply. "
-            "The score is of the others, which may not be a fair sample."
-        )
-    if unconfirmed := imported["unconfirmed"]:
-        yield (
-            f"Nothing in the source confirms the match of {plural(unconfirmed, 'row')}: it has no question or "
-            "correct answer for them, so a row in the wrong place would not be noticed. "
-            f"Read a few with: apieval show {summary.run}"
-        )
+def describe(run: Run, item_results: Sequence[ItemResult], origins: Origins) -> Imported:
+    replied = sum(each.status not in UNANSWERED for each in item_results)
+    return Imported(
+        format=run.configs[0].endpoint,
+        matched=dict(Counter(origin.matched for origin in origins.values()).most_common()),
+        checked=dict(Counter(name for origin in origins.values() for name in origin.checked).most_common()),
+        unconfirmed=sum(origin.unconfirmed for origin in origins.values()),
+        no_reply=sum(run.population.values()) - replied,
+        verdicts=_verdicts(item_results, origins),
+    )

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,8 +11,8 @@ from apieval.grading.outcomes import TIE, ballot, by_rotation, vote
 from apieval.grading.task import Row
 from apieval.grading.tasks import task_of
 from apieval.scoring import metrics
-from apieval.summary import Constant, LabelCount, Reasoning, Votes
-from apieval.types import Item, ItemResult, Json, Run, Score
+from apieval.summary import Constant, LabelCount, Reasoning, Rotation, Votes
+from apieval.types import Item, ItemResult, Run, Score
 
 _LATEX = re.compile(r"\\[a-zA-Z]+")
 _SCRIPTS = [re.compile(f"[{letters}]") for letters in ("A-Za-z", "가-힣", "ぁ-ヿ", "一-鿿")]
@@ -82,13 +81,13 @@ def baselines(run: Run, made: Sequence[Pick]) -> tuple[float | None, Constant | 
     return score(guessing), Constant(best, constants[best])
 
 
-def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Json | None:
+def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Rotation | None:
     """Accuracy over every order of the options. Each question is still one observation."""
     if not run.rotate or not any(item_result.score.completion.prompt.order for item_result in item_results):
         return None
     headline = metrics.headline(run)
     metric = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
-    figures: dict[str, dict[str, list[Row]]] = {"strict": {}, "mean": {}, "consistent": {}}
+    figures: list[dict[str, list[Row]]] = [{}, {}, {}]
     every: list[Score] = []
     for item_result in item_results:
         scores = [vote(samples) for samples in by_rotation(item_result.scores)]
@@ -96,16 +95,10 @@ def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> J
         right = [score.status == "correct" for score in scores]
         choices = set(map(ballot, scores))
         values = (all(right), sum(right) / len(right), len(choices) == 1 and None not in choices)
-        for rows, value in zip(figures.values(), values, strict=True):
+        for rows, value in zip(figures, values, strict=True):
             rows.setdefault(item_result.item.subject, []).append((float(value), item_result.item.weight))
-    return {
-        "metric": metric.name,
-        **{
-            name: metrics.estimate(metric, rows, run.population, finite=finite)._asdict()
-            for name, rows in figures.items()
-        },
-        "labels": [asdict(label) for label in label_counts(picks(run, every))],
-    }
+    strict, mean, consistent = (metrics.estimate(metric, rows, run.population, finite=finite) for rows in figures)
+    return Rotation(metric.name, strict, mean, consistent, label_counts(picks(run, every)))
 
 
 def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:

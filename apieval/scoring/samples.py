@@ -6,8 +6,8 @@ from math import comb, hypot
 from apieval.grading.outcomes import by_rotation
 from apieval.grading.task import Row
 from apieval.scoring import metrics
-from apieval.scoring.statistics import Estimate
-from apieval.types import ItemResult, Json, Run
+from apieval.summary import Estimate, PassAt, Samples
+from apieval.types import ItemResult, Run
 
 UNSEEN_QUESTIONS = 3  # a kind of question that n draws miss is under 3 / n of the whole, 95 times in 100
 
@@ -40,7 +40,7 @@ def allow_for_unseen(found: Estimate, questions: int, unasked: float) -> Estimat
     return Estimate(value, max(0.0, value - below), min(1.0, value + above))
 
 
-def sampled(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Json | None:
+def sampled(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Samples | None:
     """avg@N and pass@k over the answered questions, in the original order of their options.
 
     A question is one observation, however many samples it has. One with no readable answer is not right.
@@ -52,19 +52,15 @@ def sampled(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Js
     rights = [sum(score.status == "correct" for score in by_rotation(each.scores)[0]) for each in item_results]
     unasked = max(0.0, 1 - len(item_results) / sum(run.population.values())) if finite else 1.0
 
-    def figure(k: int) -> Json:
+    def figure(k: int) -> Estimate:
         chances = [pass_at(k, run.samples, right) for right in range(run.samples + 1)]
         rows: dict[str, list[Row]] = {}
         for item_result, right in zip(item_results, rights, strict=True):
             rows.setdefault(item_result.item.subject, []).append((chances[right], item_result.item.weight))
         found = metrics.estimate(metric, rows, run.population, finite=finite)
         # At k = N every score is 0 or 1, and Wilson's interval allows for those not seen.
-        return (found if k == run.samples else allow_for_unseen(found, len(item_results), unasked))._asdict()
+        return found if k == run.samples else allow_for_unseen(found, len(item_results), unasked)
 
-    passes = {k: figure(k) for k in sizes(run.samples)}
-    return {
-        "samples": run.samples,
-        "metric": metric.name if headline is metrics.F1 else headline.name,
-        "avg": passes[1],  # the mean share of right samples is the chance that one of them is right
-        "pass": [{"k": k, **found} for k, found in passes.items()],
-    }
+    passes = [PassAt(k, figure(k)) for k in sizes(run.samples)]
+    average = passes[0].estimate  # the mean share of right samples is the chance that one of them is right
+    return Samples(run.samples, metric.name if headline is metrics.F1 else headline.name, average, passes)

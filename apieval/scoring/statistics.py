@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from apieval.summary import Estimate
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -18,12 +20,6 @@ Z_POWER = 0.8416212335729143  # 80% power
 RESAMPLES = 1000
 MOST_RESAMPLED = 5000  # more paired questions than this are resampled in blocks
 BLOCKS = 200
-
-
-class Estimate(NamedTuple):
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
 
 
 class Stratum(NamedTuple):
@@ -195,11 +191,14 @@ def beyond(gap: Estimate, n: int, bound: float, span: float) -> float:
     return 2 * float(stdtr(n - 1, (gap.value - bound) / error))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """P-values corrected so that the chance of any false finding among them stays at their level."""
+def holm(p_values: Sequence[float], tests: int = 0) -> list[float]:
+    """Corrects p-values so that the chance of any false finding among them stays at their level.
+
+    `tests` is how many might have been made, if that is more than these.
+    """
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        adjusted[at] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[at]))
+        adjusted[at] = floor = max(floor, min(1.0, ((tests or len(p_values)) - rank) * p_values[at]))
     return adjusted
 
 

@@ -1,39 +1,73 @@
-"""Several comparisons as one, corrected for their number."""
+"""Joins the comparisons of two studies' runs into one, corrected for their number."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from apieval.naming import model_of, title
+from apieval.notes import text
 from apieval.scoring import statistics
-from apieval.scoring.matching import Matched, called, title
+from apieval.scoring.compare import Comparison
+from apieval.scoring.matching import Matched
 from apieval.scoring.paired import LEVEL
-from apieval.types import Json, Run
+from apieval.serialise import Hidden, Sentence
+from apieval.types import Run
 from apieval.words import plural, some
 
-_UNCORRECTED = ("conclusion", "questions_needed")  # they would contradict the corrected `real`
+
+@dataclass(frozen=True, kw_only=True)
+class CorrectedComparison(Comparison):
+    """One pair of a study. Its own conclusion is hidden, as that could contradict the corrected `real`."""
+
+    questions_needed: Hidden[int | None]
+    conclusion: Hidden[str]
+    p_adjusted: float
 
 
-def summarise(names: tuple[str, str], found: Sequence[Json], matched: Matched[Run], failures: Sequence[str]) -> Json:
-    """`found` has what `compare` gave for each pair, and `failures` why it refused the rest."""
-    adjusted = statistics.holm([each["score"]["p_value"] for each in found])
+@dataclass(frozen=True)
+class Unpaired:
+    run: str
+    label: str
+    benchmark: str
+    prompt: str
+
+
+@dataclass(frozen=True)
+class StudySide:
+    name: str
+    unpaired: list[Unpaired]
+
+
+@dataclass(frozen=True)
+class StudyComparison:
+    """What `apieval compare --json` prints for two studies."""
+
+    first: StudySide
+    second: StudySide
+    comparisons: list[CorrectedComparison]
+    conclusion: str
+    warnings: list[Sentence]
+
+
+def summarise(
+    names: tuple[str, str], found: Sequence[Comparison], matched: Matched[Run], failures: Sequence[str]
+) -> StudyComparison:
+    """`found` has each pair's comparison, and `failures` why the other pairs have none."""
+    adjusted = statistics.holm([each.score.p_value for each in found])
     comparisons = [
-        {key: value for key, value in each.items() if key not in _UNCORRECTED}
-        | {"p_adjusted": p_value, "real": p_value < LEVEL}
+        CorrectedComparison(**vars(replace(each, real=p_value < LEVEL)), p_adjusted=p_value)
         for each, p_value in zip(found, adjusted, strict=True)
     ]
-    return {
-        "first": {"name": names[0], "unpaired": [_unpaired(run) for run in matched.only_first]},
-        "second": {"name": names[1], "unpaired": [_unpaired(run) for run in matched.only_second]},
-        "comparisons": comparisons,
-        "conclusion": _conclusion(comparisons),
-        "warnings": [*failures, *_warnings(matched)],
-    }
+    first, second = _side(names[0], matched.only_first), _side(names[1], matched.only_second)
+    warnings = [text(each, "warning") for each in (*failures, *_warnings(matched))]
+    return StudyComparison(first, second, comparisons, _conclusion(comparisons), warnings)
 
 
-def _unpaired(run: Run) -> Json:
-    return {"run": run.id, "label": called(run), "benchmark": run.benchmark, "prompt": run.prompt}
+def _side(name: str, unpaired: Sequence[Run]) -> StudySide:
+    return StudySide(name, [Unpaired(run.id, model_of(run), run.benchmark, run.prompt) for run in unpaired])
 
 
-def _conclusion(comparisons: Sequence[Json]) -> str:
-    gaps = [each["score"]["difference"] for each in comparisons if each["real"]]
+def _conclusion(comparisons: Sequence[Comparison]) -> str:
+    gaps = [each.score.difference for each in comparisons if each.real]
     tested = plural(len(comparisons), "comparison")
     if not gaps:
         return f"Every gap could be chance ({tested})."

@@ -3,20 +3,36 @@
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from operator import attrgetter
 from typing import Literal, get_args
 
 from apieval.grading.neural.scores import as_scored
 from apieval.grading.outcomes import ballot
 from apieval.grading.task import Metric, Row
-from apieval.grading.tasks import task_of
+from apieval.groups import grouped
 from apieval.redaction import masked
-from apieval.scoring import full_set, judges, metrics, remarks, robustness, tags
+from apieval.scoring import full_set, judges, metrics, robustness, tags
+from apieval.scoring.diagnosis import MANY, diagnose
 from apieval.scoring.humans import against_humans
 from apieval.scoring.metrics import MACRO, MICRO, Rows
 from apieval.scoring.samples import sampled
-from apieval.scoring.statistics import Estimate, covering
-from apieval.summary import Account, Backend, Bounds, Figure, Part, Skipped, Subject, Summary
-from apieval.types import UNANSWERED, ItemResult, Json, Result, Run, Score, Status
+from apieval.scoring.statistics import covering
+from apieval.summary import (
+    Account,
+    Accuracy,
+    Backend,
+    Counts,
+    Estimate,
+    Extremes,
+    Figure,
+    Part,
+    Record,
+    Result,
+    Skipped,
+    Subject,
+    Summary,
+)
+from apieval.types import UNANSWERED, ItemResult, Run, Score, Status
 
 
 class _Scores:
@@ -28,7 +44,7 @@ class _Scores:
 
     def __init__(self, run: Run, item_results: Sequence[ItemResult]) -> None:
         self.run, self.headline = run, metrics.headline(run)
-        scores = [item_result.score for item_result in item_results if item_result.status not in UNANSWERED]
+        scores = [each.score for each in item_results if each.status not in UNANSWERED]
         self.interval = self._interval(scores)
         # A question with no grade at all stands for no other, so those that have one keep their weights.
         self.population = Counter(run.population) - Counter(map(_subject, filter(_has_no_score, scores)))
@@ -70,25 +86,25 @@ class _Scores:
         accuracy = metrics.value(MICRO, right, self.population) if right else None
         return Part(sum(map(len, scored.values())), found.value, found.low, found.high, accuracy)
 
-    def bounds(self) -> Bounds | None:
+    def bounds(self) -> Extremes | None:
         ends = [metrics.value(self.headline, rows, self.run.population) for rows in self._extremes[self.headline]]
-        return Bounds(*ends) if ends else None
+        return Extremes(*ends) if ends else None
 
 
 def _extremes(run: Run, metric: Metric, item_results: Sequence[ItemResult]) -> tuple[Rows, ...]:
     """Every asked question's rows, at worst and at best. Nothing if all were measured, or the metric has no bounds."""
-    if not any(item_result.is_undetermined for item_result in item_results):
+    if not any(each.is_undetermined for each in item_results):
         return ()
     worst: dict[str, list[Row]] = {}
     best: dict[str, list[Row]] = {}
-    for item_result in item_results:
-        if item_result.status == "pending":
+    for each in item_results:
+        if each.status == "pending":
             continue
-        ends = metrics.row_range(run, metric, item_result)
+        ends = metrics.row_range(run, metric, each)
         if ends is None:
             return ()
-        worst.setdefault(item_result.item.subject, []).append(ends[0])
-        best.setdefault(item_result.item.subject, []).append(ends[1])
+        worst.setdefault(each.item.subject, []).append(ends[0])
+        best.setdefault(each.item.subject, []).append(ends[1])
     return worst, best
 
 
@@ -98,10 +114,10 @@ def _only(rows: Rows, subjects: Container[str] | None) -> Rows:
 
 def is_complete(item_results: Sequence[ItemResult]) -> bool:
     """Every question has its reply, and no more than a few turns lack their grade."""
-    if any(item_result.status in UNANSWERED for item_result in item_results):
+    if any(each.status in UNANSWERED for each in item_results):
         return False
-    ungraded = sum(item_result.score.unmarked for item_result in item_results)
-    return not ungraded or ungraded <= remarks.MANY * sum(len(item_result.score.parts) for item_result in item_results)
+    ungraded = sum(each.score.unmarked for each in item_results)
+    return not ungraded or ungraded <= MANY * sum(len(each.score.parts) for each in item_results)
 
 
 def _subject(score: Score) -> str:
@@ -115,19 +131,19 @@ def _has_no_score(score: Score) -> bool:
 def summarise(run: Run, item_results: list[ItemResult], account: Account | None = None) -> Result:
     run = as_scored(run, item_results)
     account = account or Account()
-    answered = [item_result for item_result in item_results if item_result.status not in UNANSWERED]
-    leading = [item_result.score for item_result in answered]
-    every = [score for item_result in answered for score in item_result.scores]
+    answered = [each for each in item_results if each.status not in UNANSWERED]
+    leading = [each.score for each in answered]
+    every = [score for each in answered for score in each.scores]
     scores, config = _Scores(run, item_results), run.configs[0]
     verdicts = scores.headline.verdicts
     picks = robustness.picks(run, leading)
     every_pick = picks if len(every) == len(leading) else robustness.picks(run, every)
     chance, constant = robustness.baselines(run, picks)
-    categories = {item_result.item.subject: item_result.item.category for item_result in item_results}
+    categories = {each.item.subject: each.item.category for each in item_results}
     subjects = sorted(categories, key=lambda subject: (categories[subject], subject))
 
     summary = Summary(
-        run=run.id,
+        run=run,
         name=run.name,
         provider=config.provider,
         model=config.model,
@@ -146,11 +162,9 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
         score=scores.figures[scores.headline],
         interval=scores.interval,
         bounds=scores.bounds(),
-        undetermined=_tally(
-            _why_undetermined(item_result) for item_result in item_results if item_result.is_undetermined
-        ),
+        undetermined=_tally(_why_undetermined(each) for each in item_results if each.is_undetermined),
         metrics=[scores.figures[metric] for metric in (scores.figures if len(subjects) > 1 else scores.own)],
-        accuracy={"macro": scores.figures[MACRO].value, "micro": scores.figures[MICRO].value} if verdicts else None,
+        accuracy=Accuracy(scores.figures[MACRO].value, scores.figures[MICRO].value) if verdicts else None,
         counts=_counts(item_results, verdicts=verdicts, judged=bool(run.rubric)),
         categories=_categories(scores, subjects, categories),
         subjects={name: Subject(**asdict(scores.part([name])), category=categories[name]) for name in subjects},
@@ -158,7 +172,7 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
         tags=tags.by_tag(leading, percent=scores.headline.percent),
         chance=chance,
         constant=constant,
-        cited=[asdict(each) for each in run.cited],
+        cited=list(run.cited),
         human_accuracy=against_humans(answered),
         labels=robustness.label_counts(picks),
         out_of_choice=robustness.out_of_choice(every_pick),
@@ -180,30 +194,22 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
         changes=account.changes,
         imported=account.imported,
     )
-    notes = [*run.notes, *full_set.notes(run), *remarks.notes(summary, answered), *account.notes]
-    warnings = [*remarks.warnings(run, summary), *full_set.warnings(run, summary)]
-    if advice := task_of(run.task).advice(every, run.id):
-        warnings.append(advice)
-    return Result(run, item_results, replace(summary, notes=notes, warnings=warnings))
+    found = grouped(diagnose(summary, answered), attrgetter("level"))
+    notes = [*found.get("info", []), *account.notes]
+    summary = replace(summary, notes=notes, warnings=found.get("warning", []), caveats=found.get("caveat", []))
+    return Result(run, item_results, summary)
 
 
-def _why_undetermined(item_result: ItemResult) -> str:
-    findings = (each.finding for each in item_result.score.completion.thread if each.is_waiting)
-    return next(
-        (finding.cause for finding in findings if finding), "ungraded" if item_result.score.unmarked else "failed"
-    )
+def _why_undetermined(each: ItemResult) -> str:
+    findings = (each.finding for each in each.score.completion.thread if each.is_waiting)
+    return next((finding.cause for finding in findings if finding), "ungraded" if each.score.unmarked else "failed")
 
 
-def _counts(item_results: Iterable[ItemResult], *, verdicts: bool, judged: bool) -> dict[str, int | None]:
-    statuses = Counter(item_result.status for item_result in item_results)
-    counts: dict[str, int | None] = {status: statuses[status] for status in get_args(Status)}
-    if not judged:
-        del counts["ungraded"]
-    if verdicts:
-        del counts["scored"]
-    else:
-        counts.update(correct=None, wrong=None)
-    return counts
+def _counts(item_results: Iterable[ItemResult], *, verdicts: bool, judged: bool) -> Counts:
+    statuses = Counter(each.status for each in item_results)
+    counts = Counts(**{status: statuses[status] for status in get_args(Status)})
+    counts = replace(counts, scored=None) if verdicts else replace(counts, correct=None, wrong=None)
+    return counts if judged else replace(counts, ungraded=None)
 
 
 def _categories(scores: _Scores, subjects: Sequence[str], categories: Mapping[str, str]) -> dict[str, Part]:
@@ -226,19 +232,24 @@ def _backends(scores: Sequence[Score]) -> list[Backend]:
     ]
 
 
-def _record(run: Run) -> Json:
-    """What someone needs to repeat the run, or to tell whether two runs are comparable."""
+def _record(run: Run) -> Record:
     config = run.configs[0]
-    settings = ("shots", "cot", "rotate", "samples", "seed", "margin")
-    origins = ("prompt_hash", "data_revision", "data_hash", "version")
-    return {
-        "endpoint": config.endpoint,
-        "params": masked(config.params),
-        **({"params_by_subject": config.by_subject} if config.by_subject else {}),
-        "revision": config.revision,
-        "greedy": config.greedy,
-        **{name: getattr(run, name) for name in settings},
-        "kind": run.task,
-        "system": run.system,
-        **{name: getattr(run, name) for name in origins},
-    }
+    return Record(
+        endpoint=config.endpoint,
+        params=masked(config.params),
+        params_by_subject=config.by_subject or None,
+        revision=config.revision,
+        greedy=config.greedy,
+        shots=run.shots,
+        cot=run.cot,
+        rotate=run.rotate,
+        samples=run.samples,
+        seed=run.seed,
+        margin=run.margin,
+        kind=run.task,
+        system=run.system,
+        prompt_hash=run.prompt_hash,
+        data_revision=run.data_revision,
+        data_hash=run.data_hash,
+        version=run.version,
+    )

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from apieval.grading.neural.scores import is_neural
 from apieval.grading.task import pooled, pooled_row
 from apieval.scoring import metrics
-from apieval.scoring.statistics import Estimate
-from apieval.types import Json, PartScore, Score
+from apieval.summary import Estimate, Tag
+from apieval.types import PartScore, Score
 
 
-def by_tag(scores: Iterable[Score], *, percent: bool) -> Json:
+def by_tag(scores: Iterable[Score], *, percent: bool) -> dict[str, Tag]:
     """Each tag's number of marks, and the mean of each of their scores over the questions answered."""
     tagged: dict[str, list[list[PartScore]]] = {}  # per tag, each question's marks
     for score in scores:
@@ -17,10 +17,7 @@ def by_tag(scores: Iterable[Score], *, percent: bool) -> Json:
         for tag in {part.tag for part in scored}:
             tagged.setdefault(tag, []).append([part for part in scored if part.tag == tag])
     return {
-        tag: {
-            "n": sum(map(len, questions)),
-            "scores": {name: _mean(questions, name, percent)._asdict() for name in _names(questions)},
-        }
+        tag: Tag(sum(map(len, questions)), {name: _mean(questions, name, percent) for name in _names(questions)})
         for tag, questions in sorted(tagged.items())
     }
 

@@ -11,9 +11,10 @@ from apieval import benchmarks
 from apieval.benchmarks import citations, editions
 from apieval.grading.judged.task import ATTEMPTS
 from apieval.grading.tasks import TASKS
-from apieval.reporting.methods import document, wording
+from apieval.naming import without_folder
+from apieval.reporting.document import blocks, markdown
+from apieval.reporting.methods import wording
 from apieval.reporting.methods.facts import without_folders
-from apieval.reporting.naming import without_folder
 from tests.fake import Said
 
 AWKWARD = "``` \\end{verbatim} \\end{quote} \\input{x} ① 漢字 かな 読 😀 ≤ Þ 5% $a_b$ #{} ~^ <b> & -- ^^41"
@@ -124,7 +125,7 @@ def test_folders_are_left_out_and_hub_names_stay():
 
 
 def test_a_prompt_cannot_end_its_markdown_block():
-    assert document.markdown([document.Verbatim("a\n````\nb")]) == "`````text\na\n````\nb\n`````\n"
+    assert markdown.write([blocks.Verbatim("a\n````\nb")]) == "`````text\na\n````\nb\n`````\n"
 
 
 @pytest.mark.parametrize("engine", ["xelatex", "pdflatex"])

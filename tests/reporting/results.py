@@ -4,7 +4,7 @@ from collections import Counter
 
 from apieval.grading.outcomes import judge
 from apieval.scoring.summary import summarise
-from apieval.summary import Account
+from apieval.summary import Account, Cost
 from apieval.types import LETTERS, Completion, Item, ModelConfig, Prompt, Reply, Run, Usage
 from tests.scoring.made import task_for
 
@@ -52,5 +52,5 @@ def result(model, items, replies, *, cost=1.0, currency="USD", config=None, **se
             for at, reply in enumerate(prompts if isinstance(prompts, list) else [prompts])
         ],
     )
-    bill = {"amount": 0, "total": cost, "saved": None, "currency": currency, "at_most": cost}
+    bill = Cost(0, cost, None, currency, cost)
     return summarise(run, outcomes, Account(cost=bill))

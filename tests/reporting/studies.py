@@ -5,9 +5,10 @@ import random
 from collections import Counter
 from dataclasses import replace
 
-from apieval.reporting.wide import entrant, wide_table
 from apieval.scoring.summary import summarise
-from apieval.summary import Account
+from apieval.scoring.wide.table import entrant, wide_table
+from apieval.serialise import to_json
+from apieval.summary import Account, Imported
 from apieval.types import JUDGE, Completion, Item, ItemResult, PartScore, Prompt, Reply, Run, Score
 from tests.scoring.made import CONFIG
 
@@ -35,7 +36,7 @@ def _result(model, benchmark, answer, count, *, subjects=("law",), config=None, 
         outcomes.append(ItemResult(question, made, (made,), made.status))
     population = Counter(each.item.subject for each in outcomes)
     run = Run(f"run{next(_IDS):09}", benchmark, ("micro accuracy",), population, (config, *roles), "zero-shot")
-    source = {"no_reply": 0, "unconfirmed": 0} if imported else None
+    source = Imported("a table", {}, {}, 0, 0, None) if imported else None
     return summarise(replace(run, **{"data_hash": benchmark} | fields), outcomes, Account(imported=source))
 
 
@@ -57,5 +58,9 @@ def judged(model, benchmark, grades, judge="referee", highest=10, **fields):
     return _result(model, benchmark, answer, len(grades), roles=[replace(CONFIG, model=judge, role=JUDGE)], **fields)
 
 
-def table(*results, **options):
+def typed_table(*results, **options):
     return wide_table(map(entrant, results), **options)
+
+
+def table(*results, **options):
+    return to_json(typed_table(*results, **options))

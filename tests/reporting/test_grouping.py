@@ -4,12 +4,14 @@ from itertools import product
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apieval.reporting.grouping import Name, remarks, which
+from apieval.naming import Name, which
 from apieval.reporting.progress import MOST_MODELS, Progress
-from apieval.reporting.terminal.parts import extremes
+from apieval.reporting.views.parts import extremes
+from apieval.reporting.views.shared_notes import said_once
 from apieval.running.events import Planned, Sending, Started
 from apieval.sending.tally import Tally
-from tests.scoring.made import CONFIG, answers, result, run_of
+from apieval.types import Reply
+from tests.scoring.made import CONFIG, answers, completion, item, result, run_of
 
 RUNS = [Name(f"{at:012x}", *pair, "cot") for at, pair in enumerate(product(["m1", "m2", "m3"], ["b1", "b2", "b3"]))]
 
@@ -35,20 +37,23 @@ def test_runs_that_look_alike_are_told_apart():
 
 
 def test_numbers_become_ranges_and_the_command_is_for_the_worst_run():
-    def said(run, count, share):
-        return run, f"{count} of 1,000 went wrong ({share}%) in v1.5. See them with: apieval show {run.run} --limit 3"
-
-    (remark,) = remarks([said(RUNS[0], 30, "3.0"), said(RUNS[3], 125, "12.5"), said(RUNS[6], 90, "9.0")], RUNS)
-    assert remark.about == "b1"
-    assert remark.text == (
-        "30–125 of 1,000 went wrong (3.0%–12.5%) in v1.5. The worst is m2 on b1. "
-        f"See them with: apieval show {RUNS[3].run} --limit 3"
+    notes = {run: [] for run in RUNS}
+    for run, unread in ((RUNS[0], 3), (RUNS[3], 12), (RUNS[6], 9)):
+        notes[run] = result(answers(지리=["글쎄요"] * unread + ["A", "A", "B"] * 6), id=run.run).summary.warnings
+    ((note, about),) = said_once(notes)
+    assert about == "b1"
+    assert str(note) == (
+        "3–12 of 21–30 questions (14.3%–40.0%) had no clear answer, and are counted as wrong. The worst is m2 on b1. "
+        f"See them with: apieval show {RUNS[3].run} --status unparsed"
     )
 
 
 def test_a_number_in_a_name_is_never_merged():
-    said = [(RUNS[0], "It answered as gpt-4.1."), (RUNS[1], "It answered as gpt-5.")]
-    assert [remark.text for remark in remarks(said, RUNS)] == [text for _, text in said]
+    replies = (Reply("A", model=name) for name in ("gpt-4.1", "gpt-5"))
+    notes = {
+        run: result([completion(item(), reply)]).summary.warnings for run, reply in zip(RUNS, replies, strict=False)
+    }
+    assert [note for note, _ in said_once(notes)] == [note for (note,) in notes.values()]
 
 
 def test_progress_stays_short_and_counts_what_later_rounds_will_send():
@@ -65,5 +70,5 @@ def test_progress_stays_short_and_counts_what_later_rounds_will_send():
 def test_the_ends_of_a_ranking_leave_out_tiny_subjects_and_ties():
     subjects = {f"보통{at}": "AAABBB" for at in range(7)} | {"잘함": "AAAAAB", "못함": "ABBBBB", "한 문제": "B"}
     found = dict(extremes(result(answers(**subjects)).summary))
-    assert (found["Strongest"], found["Weakest"]) == ("잘함 83.33", "못함 16.67")
+    assert (found["Strongest"], found["Weakest"]) == (("잘함 83.33",), ("못함 16.67",))
     assert "only 6 questions" in found[""]

@@ -10,8 +10,10 @@ from importlib.resources import files
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from apieval import notes
 from apieval.benchmarks import ko
-from apieval.reporting import html, notes, standings
+from apieval.reporting import html
+from apieval.summary import Stopped
 from apieval.types import Item, Reply
 from tests.reporting.pages import data, unpacked
 from tests.reporting.results import questions, result
@@ -51,7 +53,7 @@ def test_without_text_nothing_that_could_quote_a_question_is_left():
     choice = result(
         "m", items, [[Reply("SECRET5 정답: A", reasoning="SECRET6")] * 2, [("rejected", "SECRET7")] * 2], samples=2
     )
-    choice.summary["stopped"] = {"cause": "credit", "message": "SECRET8"}
+    choice = replace(choice, summary=replace(choice.summary, stopped=Stopped("credit", notes.text("SECRET8"))))
     free = [Item("f/0", "f", "SECRET1", reference="SECRET9")]
     written = result("m", free, ["SECRET0"], benchmark="free", metrics=("char_f1",), id="f")
     assert set(re.findall(r"SECRET(\d)", unpacked(html.render([choice, written])))) == set("01235679")
@@ -83,12 +85,12 @@ def test_the_first_pack_of_every_shelf_comes_before_any_second(monkeypatch):
 
 
 def test_an_unfinished_sample_is_not_said_to_rest_on_all_of_its_questions():
-    def codes(replies):
+    def caveats(replies):
         page = html.render([result("m", questions(), replies, population={"지리": 100})])
-        return [note["code"] for note in data(page, "report")["benchmarks"][0]["runs"][0]["caveats"]]
+        return data(page, "report")["benchmarks"][0]["runs"][0]["caveats"]
 
-    assert "sample" in codes("ABCD")
-    assert "sample" not in codes(["A", "B", ("pending", ""), ("pending", "")])
+    assert caveats("ABCD") == ["Estimated from a sample of 4 of 100 questions."]
+    assert not caveats(["A", "B", ("pending", ""), ("pending", "")])
 
 
 def test_each_result_is_let_go_before_the_next_is_read():
@@ -134,8 +136,6 @@ def test_every_word_of_the_page_has_its_korean_with_the_same_fields():
     script = "".join(each.read_text("utf-8") for each in ASSETS.iterdir() if each.name.endswith(".js"))
     english = {
         "page": {words: words for words in re.findall(r'\bt\(\s*"([^"]+)"', script)},
-        "marks": standings.MARKS,
-        "notes": notes.SENTENCES,
         **{name: {words: words for words in KOREAN[name]} for name in ("grades", "results")},
     }
 

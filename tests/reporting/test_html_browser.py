@@ -155,3 +155,15 @@ def test_markup_stays_text(show):
     for kind in ("stem", "passage", "option", "reply", "reasoning", "message"):
         assert page.locator(f".{kind}").first.text_content().startswith(MARKUP), kind
     assert page.locator("img, #leak").count() == 0
+
+
+def test_a_runs_warnings_and_stored_notes_are_in_korean_on_the_korean_page(show):
+    stored = "3 questions are used as examples (seed 0), so they are not scored."
+    page = show(result("m", questions(), ["B", "B", "B", "글쎄요"], notes=(stored,), rotate=True), at="#lang=ko")
+    expect(page.locator("#settings")).to_contain_text(
+        "4문항 중 1문항(25.0%)은 답이 분명하지 않아 오답으로 처리했습니다."
+    )
+    for words in ("3문항은 예시로 썼으므로(시드 0)", "문항의 25.0%는 답을 확인하지 못해", "zero-shot, 선택지 순환"):
+        expect(page.locator("#leaderboard")).to_contain_text(words)
+    page.click("#lang-en")
+    expect(page.locator("#settings")).to_contain_text("1 of 4 questions (25.0%) had no clear answer")

@@ -178,11 +178,10 @@ def test_a_conversation_shows_each_turn_with_its_grade_and_the_judges_own_words(
 
 def test_an_imported_run_says_so_and_is_not_taken_for_free(show):
     made = chosen("theirs", "exam", "1100", imported=True)
-    made.summary["imported"] |= {"format": "inspect", "matched": {"text": 4}, "verdicts": None}
     page = show(made)
     expect(page.locator("#leaderboard")).to_contain_text("made elsewhere and imported")
     expect(page.locator("#leaderboard tbody td").last).to_have_text("unknown")
-    expect(page.locator("#settings tr", has_text="Imported from")).to_contain_text("inspect")
+    expect(page.locator("#settings tr", has_text="Imported from")).to_contain_text("a table")
 
 
 def test_a_question_has_its_human_accuracy_where_that_is_known(show):

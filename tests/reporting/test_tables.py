@@ -7,12 +7,29 @@ from unicodedata import normalize
 import pytest
 from rich.cells import cell_len
 
-from apieval.reporting import console, tables
-from apieval.reporting.terminal.tables import show_wide
+from apieval.reporting import console
+from apieval.reporting.document import latex, markdown, terminal
+from apieval.reporting.exports import csv_text
+from apieval.reporting.views.leaderboards import leaderboard_records, leaderboard_view
+from apieval.reporting.views.wide import wide_records, wide_view
+from apieval.scoring.leaderboards import leaderboards
 from tests.conftest import oracle
 from tests.reporting.results import questions, result
-from tests.reporting.studies import chosen, marks, table
+from tests.reporting.studies import chosen, marks, typed_table
 from tests.reporting.test_exports import read_csv
+
+WRITERS = {"markdown": markdown.write, "latex": latex.write}
+
+
+def leaderboard(summaries, format):
+    boards = leaderboards(summaries)
+    if format == "csv":
+        return csv_text(record for board in boards for record in leaderboard_records(board))
+    return WRITERS[format](map(leaderboard_view, boards))
+
+
+def wide_text(table, format):
+    return csv_text(wide_records(table)) if format == "csv" else WRITERS[format]([wide_view(table)])
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +42,7 @@ def summaries():
 
 
 def test_markdown_has_a_table_per_benchmark_best_first(summaries):
-    lines = tables.leaderboard(summaries, "markdown").splitlines()
+    lines = leaderboard(summaries, "markdown").splitlines()
     assert [line for line in lines if line.startswith("#")] == ["### quiz", "### other"]
     assert lines[4].startswith(r"| =\[a\|b\] &lt;i&gt;\_50% &amp; \\x | zero-shot | 75.00 | ")
     assert lines[4].endswith("| 4 | 0.00% | 1,200 KRW |")
@@ -35,7 +52,7 @@ def test_markdown_has_a_table_per_benchmark_best_first(summaries):
 
 
 def test_latex_escapes_what_it_would_obey(summaries):
-    table = tables.leaderboard(summaries, "latex")
+    table = leaderboard(summaries, "latex")
     name = r"={[}a\textbar{}b] \textless{}i\textgreater{}\_50\% \& \textbackslash{}x"
     assert f"\n{name} & zero-shot & 75.00 & " in table
     assert table.count(r"\begin{tabular}{llrrrrr}") == 2
@@ -43,19 +60,19 @@ def test_latex_escapes_what_it_would_obey(summaries):
 
 
 def test_the_csv_leaderboard_is_one_table_of_unrounded_figures(summaries):
-    best, weak, other = read_csv(tables.leaderboard(summaries, "csv").encode())
+    best, weak, other = read_csv(leaderboard(summaries, "csv").encode())
     assert best["name"].startswith("'=")
-    assert (best["value"], best["low"]) == ("0.75", str(summaries[1]["score"]["low"]))
+    assert (best["value"], best["low"]) == ("0.75", str(summaries[1].score.low))
     assert (weak["cost"], weak["unparsed"]) == ("", "0.25")
     assert (other["benchmark"], other["notes"]) == ("other", "incomplete: 3 unanswered")
 
 
 def test_every_format_keeps_the_caveats(summaries):
-    remarks = {"run-weak": ["Made up."], "run-m": ["Made up."]}
+    summaries = [replace(each, run=replace(each.run, notes=("Made up.",))) for each in summaries[:2]] + summaries[2:]
     for format in ("markdown", "latex"):
-        text = tables.leaderboard(summaries, format, remarks)
+        text = leaderboard(summaries, format)
         assert text.count("Made up.") == text.count("Unread: 25.0") == 1
-    _, weak, _ = read_csv(tables.leaderboard(summaries, "csv", remarks).encode())
+    _, weak, _ = read_csv(leaderboard(summaries, "csv").encode())
     assert (weak["unread"], weak["notes"]) == ("0.25", "")
     assert weak["footnotes"] == "Unread: 25.0% of the questions, which count as wrong. Made up."
 
@@ -63,14 +80,14 @@ def test_every_format_keeps_the_caveats(summaries):
 def test_a_run_of_one_subject_has_no_score_for_its_category():
     items = [*questions(2, ("지리", "역사")), *(replace(each, category="자연") for each in questions(2, ("물리",)))]
     runs = [result("all", items, "BBAABA"), result("one", items[:2], "BB")]
-    _, _, head, _, whole, part, *_ = tables.leaderboard([run.summary for run in runs], "markdown").splitlines()
+    _, _, head, _, whole, part, *_ = leaderboard([run.summary for run in runs], "markdown").splitlines()
     assert [line.split(" | ")[4:6] for line in (head, whole, part)] == [["인문", "자연"], ["50.00"] * 2, ["-"] * 2]
 
 
 def test_a_sample_with_no_labels_is_ranked_under_the_studys_runs():
     sample = chosen("m", "exam", "11111", population={"law": 200})
     full = chosen("m", "exam", marks(100), label="Ours", benchmark_label="Our exam")
-    title, _, _, _, first, second, *_ = tables.leaderboard([sample.summary, full.summary], "markdown").splitlines()
+    title, _, _, _, first, second, *_ = leaderboard([sample.summary, full.summary], "markdown").splitlines()
     assert title == "### Our exam" and first.startswith("| Ours |") and second.startswith("| m<sup>a</sup> |")
 
 
@@ -87,11 +104,11 @@ def paper(label="우리 모델", benchmarks=10):
             chosen(f"m{at}", each, marks(count), label=name, notes=(AWKWARD,) * (each == AWKWARD)) for each in names
         ]
         runs.append(chosen(f"m{at}", "last", marks(count) if at < 2 else "1" * 100 + "." * 100, label=name))
-    return table(*runs)
+    return typed_table(*runs)
 
 
 def test_the_wide_table_in_markdown():
-    lines = tables.wide_text(paper(), "markdown").splitlines()
+    lines = wide_text(paper(), "markdown").splitlines()
     assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines[2:7]} == {14}
     assert lines[4].startswith("| 우리 모델 | **75.00** |") and "| 74.00<sup>†</sup> |" in lines[5]
     assert lines[6].startswith(r"| =1+1 \[x\] \*a\_b\* &lt;i&gt;&amp;amp;") and "100.00<sup>b</sup>" in lines[6]
@@ -99,7 +116,7 @@ def test_the_wide_table_in_markdown():
 
 
 def test_the_wide_table_in_csv():
-    best, close, last = read_csv(tables.wide_text(paper(benchmarks=3), "csv").encode())
+    best, close, last = read_csv(wide_text(paper(benchmarks=3), "csv").encode())
     assert list(best)[:7] == ["model", f"'{AWKWARD}", "average (score)", "last", "average", "low", "high"]
     assert (last["model"], last["last"], best["average"]) == (f"'{AWKWARD}", "1.0", "0.75")
     assert best["best"].endswith("last; average") and close["tied"].endswith("last") and not last["best"]
@@ -110,7 +127,7 @@ def test_the_wide_table_in_csv():
 @pytest.mark.parametrize("width", [40, 80, 200])
 def test_the_wide_table_fits_the_window_and_breaks_no_figure(capsys, monkeypatch, width):
     monkeypatch.setattr(console.out, "_width", width)
-    show_wide(paper("[bold]\x1b[2J"))
+    terminal.show([wide_view(paper("[bold]\x1b[2J"))])
     shown = capsys.readouterr().out
     assert max(map(cell_len, shown.splitlines())) <= width
     assert (shown.count("75.00*"), shown.count("74.00="), shown.count("100.00b")) == (11, 10, 1)
@@ -126,7 +143,7 @@ def test_the_latex_compiles_and_shows_labels_as_they_are(tmp_path, summaries, la
     used = f"booktabs,graphicx{packages}"
     if subprocess.run(["kpsewhich", *(f"{name}.sty" for name in used.split(","))], capture_output=True).returncode:
         pytest.skip(f"TeX lacks one of {used}")
-    body = tables.wide_text(paper(label, benchmarks), "latex") + tables.leaderboard(summaries, "latex")
+    body = wide_text(paper(label, benchmarks), "latex") + leaderboard(summaries, "latex")
     assert r"and $\dagger$ a gap" in body and "[U+0160]" not in body
     source = rf"\documentclass{{article}}\usepackage{{{used}}}\begin{{document}}" + f"\n{body}" + r"\end{document}"
     (tmp_path / "paper.tex").write_text(source, "utf-8")

@@ -45,9 +45,9 @@ def saved(folder, found, write=exports.write_jsonl, change=list):
 )
 def test_a_file_gives_the_gap_of_its_run(tmp_path, metric, made, write, change):
     first, second = (result(made(shift), id=f"run-{shift}", metrics=(metric,)) for shift in (1, 2))
-    expected = compare(first, second)["score"]
-    assert expected["difference"]
-    assert compare_sides(saved(tmp_path, first, write, change), second, None)["score"] == expected
+    expected = compare(first, second).score
+    assert expected.difference
+    assert compare_sides(saved(tmp_path, first, write, change), second, None).found.score == expected
 
 
 def test_the_order_of_a_records_options_does_not_matter(tmp_path):
@@ -56,8 +56,8 @@ def test_the_order_of_a_records_options_does_not_matter(tmp_path):
 
     labels = ("서", "부", "대", "광")
     found = result([completion(item(at, gold=at % 4, labels=labels), "부") for at in range(8)], metrics=("macro-F1",))
-    score = compare_sides(saved(tmp_path, found, change=reordered), found, None)["score"]
-    assert (score["n"], score["difference"]) == (8, 0)
+    score = compare_sides(saved(tmp_path, found, change=reordered), found, None).found.score
+    assert (score.n, score.difference) == (8, 0)
 
 
 def test_two_files_of_free_text_that_name_no_metric_are_refused(tmp_path):
@@ -69,5 +69,5 @@ def test_two_files_of_free_text_that_name_no_metric_are_refused(tmp_path):
 def test_runs_are_compared_by_a_metric_that_both_have():
     first = result(texts(1), metrics=("set_f1", "char_f1"))
     found = compare(first, replace(first, run=replace(first.run, id="run-b", metrics=("char_f1",))))
-    assert found["score"]["metric"] == "char_f1"
-    assert "compared by char_f1" in found["warnings"][0]
+    assert found.score.metric == "char_f1"
+    assert "compared by char_f1" in str(found.warnings[0])

@@ -10,6 +10,7 @@ import apieval
 from apieval.reporting import exports
 from apieval.running import command
 from apieval.scoring.names import same_model
+from apieval.serialise import to_json
 from apieval.store import runs
 from tests.conftest import oracle
 from tests.fake import error
@@ -83,17 +84,17 @@ def test_an_unknown_keyword_is_both_kinds_of_error():
     [("micro accuracy", 3 / 6, 5 / 6), ("macro accuracy", 3 / 8, 7 / 8), ("macro-F1", 3 / 14, 5 / 7)],
 )
 def test_failures_bound_the_score_and_make_it_no_estimate(metric, low, high):
-    found = result(answers(지리="AAAB", 역사=["!failed"] * 2), metrics=(metric,)).summary
+    found = to_json(result(answers(지리="AAAB", 역사=["!failed"] * 2), metrics=(metric,)).summary)
     assert found["bounds"] == pytest.approx({"low": low, "high": high})
     assert "could not be measured" in found["warnings"][0]
     assert not any("estimate" in note for note in found["notes"])
 
 
 def test_only_failures_and_only_bounded_metrics_have_bounds():
-    assert result(answers(지리=["A", "!pending"])).summary["bounds"] is None
+    assert to_json(result(answers(지리=["A", "!pending"])).summary)["bounds"] is None
     asked = [completion(text_item(at, "3"), reply) for at, reply in enumerate(["3", "!failed"])]
-    assert result(asked, metrics=("char_f1",)).summary["bounds"] == {"low": 0.5, "high": 1}
-    assert result(asked, metrics=("pearson",)).summary["bounds"] is None
+    assert to_json(result(asked, metrics=("char_f1",)).summary)["bounds"] == {"low": 0.5, "high": 1}
+    assert to_json(result(asked, metrics=("pearson",)).summary)["bounds"] is None
 
 
 @pytest.mark.parametrize(

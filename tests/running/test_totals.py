@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.cli import run as run_command
-from apieval.cost.totals import Conversion, Payee, Total
+from apieval.cost.totals import Conversion, CostKey, CostRange
 
 IN_WON = ["--total-in", "krw", "--krw-per-usd", 1250]
 RANGE = ("amount", "low", "high")
@@ -145,10 +145,10 @@ def test_one_run_adds_its_models_won_to_its_judges_dollars(cli, fake, open_quest
 @given(st.lists(st.tuples(st.none() | st.integers(0, 999), st.sampled_from(["KRW", "USD"])), min_size=1, max_size=5))
 def test_a_total_is_known_only_if_every_part_is(parts):
     costs = {
-        Payee(str(at), "", "answer", "", "", currency): dict.fromkeys(RANGE, amount) | {"currency": currency}
+        CostKey(str(at), "", "answer", "", "", currency): CostRange(amount, amount, amount, currency)
         for at, (amount, currency) in enumerate(parts)
     }
-    won, dollars = (Total(costs, Conversion(code, 1250)).whole["amount"] for code in ("KRW", "USD"))
+    won, dollars = (Conversion(code, 1250).total(costs).whole.amount for code in ("KRW", "USD"))
     if any(amount is None for amount, _ in parts):
         assert won is dollars is None
     else:

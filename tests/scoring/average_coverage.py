@@ -12,6 +12,7 @@ import numpy as np
 
 from apieval.scoring import average, leaders, metrics
 from apieval.scoring.paired import ItemScores
+from apieval.summary import Estimate
 from apieval.types import Run
 from tests.scoring.made import CONFIG
 
@@ -60,7 +61,7 @@ def _terms(columns, hardness, dice, *, intervals=True):
         if intervals:
             score = metrics.estimate(column.measure, {"all": rows}, {})
         else:
-            score = metrics.Estimate(metrics.value(column.measure, {"all": rows}, {}))
+            score = Estimate(metrics.value(column.measure, {"all": rows}, {}))
         yield average.term(sheet, score, 10 if column.measure is GRADE else 1)
 
 

@@ -99,7 +99,7 @@ def failures(cells, pairs, tolerance=0):
     """The share of pairs of studies that fail. Each cell is a metric, a number of questions and a true drop."""
     random = np.random.default_rng(SEED)
     studies = ([evidence(*cell, random) for cell in cells] for _ in range(pairs))
-    return sum(gate.decide(study, tolerance)["result"] == gate.WORSE for study in studies) / pairs
+    return sum(gate.decide(study, tolerance).result == gate.WORSE for study in studies) / pairs
 
 
 if __name__ == "__main__":

@@ -1,14 +1,14 @@
 import pytest
 
 from apieval.scoring import average, leaders, paired
-from apieval.scoring.statistics import Estimate
+from apieval.summary import Estimate
 from tests.reporting.studies import chosen, drawn, judged, marks
 from tests.scoring.average_coverage import STUDIES, coverage, false_gaps
 
 
 def term(result, highest=1):
-    score = result.figures.score
-    return average.term(paired.sheet(result), Estimate(score.value, score.low, score.high), highest)
+    score = result.summary.score
+    return average.term(paired.item_scores(result), Estimate(score.value, score.low, score.high), highest)
 
 
 def width(*results):
@@ -47,7 +47,7 @@ def test_equal_grades_leave_some_doubt():
 @pytest.mark.parametrize("metric", ["micro accuracy", "macro-F1"])
 def test_on_one_benchmark_the_test_agrees_with_compare(metric):
     ahead, behind = (chosen("m", "exam", drawn(0.7 - seed / 15, 300, seed), metrics=(metric,)) for seed in (0, 1))
-    exact = paired.gap(paired.sheet(ahead), paired.sheet(behind)).p_value
+    exact = paired.gap(paired.item_scores(ahead), paired.item_scores(behind)).p_value
     assert 0.001 < exact < 0.9
     assert average.lead([term(ahead)], [term(behind)], [1]) == pytest.approx(exact, rel=0.3)
 

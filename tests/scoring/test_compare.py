@@ -10,13 +10,14 @@ from scipy import stats
 
 from apieval.errors import UsageError
 from apieval.scoring.compare import compare
+from apieval.serialise import to_json
 from tests.scoring.made import CONFIG, answers, completion, item, recording, result, text_item
 
 OTHER = replace(CONFIG, model="model-b")
 
 
 def compared(first, second, other=None, **fields):
-    found = compare(result(first, **fields), result(second, **{"id": "run-b", **fields, **(other or {})}))
+    found = to_json(compare(result(first, **fields), result(second, **{"id": "run-b", **fields, **(other or {})})))
     json.dumps(found, allow_nan=False)
     return found
 
@@ -40,7 +41,7 @@ def test_an_uncertain_gap_says_how_many_questions_would_settle_it():
 
 def test_a_run_does_not_differ_from_itself():
     asked = answers(지리="AAB", 역사="AB")
-    found = compare(result(asked), result(asked))
+    found = to_json(compare(result(asked), result(asked)))
     assert (found["difference"], found["p_value"], found["settings"]) == (0, 1, [])
     assert "same run" in found["warnings"][0]
     assert found["low"] < 0 < found["high"]
@@ -107,7 +108,7 @@ def test_macro_f1_is_compared_by_resampling():
 
     found = compared(side(59), side(3), metrics=("macro-F1",))
     score = found["score"]
-    assert score["first"] == result(side(59), metrics=("macro-F1",)).summary["score"]["value"]
+    assert score["first"] == result(side(59), metrics=("macro-F1",)).summary.score.value
     assert 0 < score["low"] < score["difference"] == approx(score["first"] - score["second"])
     assert (score["test"], found["real"], found["accuracy"]["test"]) == ("randomisation", True, "exact McNemar")
 
@@ -129,7 +130,7 @@ def test_free_text_has_a_paired_comparison_and_no_accuracy():
 def test_recordings_give_scipys_figures(shared):
     sides = [result(recording(shared, name)) for name in ("gpt-4.1-2025-04-14", "gpt-4o-240513-5shot")]
     first, second = (np.array([each.status == "correct" for each in side.item_results], float) for side in sides)
-    found = compare(*sides)
+    found = to_json(compare(*sides))
     assert found["p_value"] == approx(stats.binomtest(sum(first > second), sum(first != second)).pvalue, rel=1e-9)
     assert (found["low"], found["high"]) == approx(
         tuple(stats.ttest_rel(first, second).confidence_interval()), abs=1e-5

@@ -8,7 +8,7 @@ GRADE, TEN = metrics.find("open", "mean grade"), {"lowest": 1, "highest": 10}
 
 
 def test_a_full_set_leaves_no_doubt():
-    assert full_set.estimate(metrics.F1, {"s": [(0, 0), (1, 0)]}, {"s": 2}, None) == pytest.approx([1 / 3] * 3)
+    assert list(full_set.estimate(metrics.F1, {"s": [(0, 0), (1, 0)]}, {"s": 2}, None)) == pytest.approx([1 / 3] * 3)
 
 
 def test_a_few_perfect_grades_do_not_prove_a_perfect_score():

@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 from pytest import approx
@@ -14,19 +12,19 @@ from tests.scoring.made import answers, completion, item, result, text_item
 def test_sheets_give_the_gap_that_compare_gives(metric):
     first = result(answers(지리="AAABAAAB", 역사=["A", "!failed", "A"]), metrics=(metric,))
     second = result(answers(역사="BAB", 지리="BBABAB"), metrics=(metric,))
-    found = paired.gap(paired.sheet(first), paired.sheet(second))
-    assert asdict(found) == compare(first, second)["score"]
+    found = paired.gap(paired.item_scores(first), paired.item_scores(second))
+    assert found == compare(first, second).score
     assert found.n == 8
 
 
 def test_runs_that_do_not_compare_have_no_gap():
-    ours = paired.sheet(result(answers(지리="A")))
-    assert paired.gap(ours, paired.sheet(result([completion(item(gold=2), "A")]))) is None
-    assert paired.gap(ours, paired.sheet(result(answers(지리="A"), metrics=("macro-F1",)))) is None
+    ours = paired.item_scores(result(answers(지리="A")))
+    assert paired.gap(ours, paired.item_scores(result([completion(item(gold=2), "A")]))) is None
+    assert paired.gap(ours, paired.item_scores(result(answers(지리="A"), metrics=("macro-F1",)))) is None
 
 
 def test_a_sheet_keeps_no_text():
-    found = paired.sheet(result([completion(text_item(0, "東京"), "東京都")], metrics=("char_f1",)))
+    found = paired.item_scores(result([completion(text_item(0, "東京"), "東京都")], metrics=("char_f1",)))
     assert "東京" not in repr(found)
     assert found.by_subject() == {"qa": [(0.8,)]}
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.scoring.samples import allow_for_unseen, pass_at, sizes
-from apieval.scoring.statistics import Estimate
+from apieval.summary import Estimate
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=8), st.data())

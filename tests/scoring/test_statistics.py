@@ -9,7 +9,8 @@ from pytest import approx
 from scipy import stats
 
 from apieval.scoring import statistics
-from apieval.scoring.statistics import Estimate, Stratum, Z
+from apieval.scoring.statistics import Stratum, Z
+from apieval.summary import Estimate
 
 
 def stratum(scores, weight=1.0, size=1000):
@@ -21,7 +22,7 @@ def test_one_stratum_gives_scipys_wilson_interval(right, wrong):
     if right + wrong:
         expected = stats.binomtest(right, right + wrong).proportion_ci(method="wilson")
         found = statistics.stratified([stratum([1] * right + [0] * wrong)])
-        assert found == approx((right / (right + wrong), *expected))
+        assert tuple(found) == approx((right / (right + wrong), *expected))
 
 
 def test_large_strata_give_the_textbook_error():
@@ -71,7 +72,7 @@ def test_mcnemar_is_scipys_exact_binomial_test(first, second):
 def test_equal_weights_give_bonett_and_prices_interval():
     gap, p_value, test = statistics.paired([1] * 12 + [-1] * 4 + [0] * 32, [3.0] * 48)
     half = Z * ((18 / 50 - (8 / 50) ** 2) / 50) ** 0.5
-    assert gap == approx((8 / 48, 8 / 50 - half, 8 / 50 + half))
+    assert tuple(gap) == approx((8 / 48, 8 / 50 - half, 8 / 50 + half))
     assert (p_value, test) == (approx(stats.binomtest(12, 16).pvalue), "exact McNemar")
 
 
@@ -91,7 +92,7 @@ def test_the_bootstrap_is_seeded_and_agrees_with_scipys():
     found = statistics.bootstrap(np.mean, table)
     expected = stats.bootstrap((table[:, 0],), np.mean, method="percentile", n_resamples=4000, random_state=0)
     assert found == statistics.bootstrap(np.mean, table)
-    assert found[1:] == approx(tuple(expected.confidence_interval), abs=0.003)
+    assert (found.low, found.high) == approx(tuple(expected.confidence_interval), abs=0.003)
 
 
 @pytest.mark.parametrize(("questions", "p_value"), [(1, 1), (4, 0.125), (40, 0)])

@@ -3,26 +3,25 @@ from dataclasses import replace
 import pytest
 
 from apieval.benchmarks.suites import CATEGORIES
-from apieval.reporting.terminal.suites import show_suite, show_suites
+from apieval.reporting.document.terminal import show
+from apieval.reporting.views.suites import suite_view, suites_view
 from apieval.scoring.suites import summarise_suite
 from apieval.summary import Figure
-from apieval.types import ModelConfig, Result, Run
 from tests.scoring import made
 
 
 def result(benchmark, value, complete=True, metric="exact_match"):
-    run = Run("id", benchmark, (metric,), {}, (ModelConfig("p", "[b]model", "w", "e", "/", {}),), "direct")
-    figures = made.result(made.answers(지리="A")).figures
-    return Result(run, [], replace(figures, complete=complete, score=Figure(metric, value, None, None, True)))
+    summary = made.result(made.answers(replace(made.CONFIG, model="[b]model"), 지리="A"), benchmark=benchmark).summary
+    return replace(summary, complete=complete, score=Figure(metric, value, None, None, True))
 
 
 def test_the_japanese_overall_is_a_mean_of_category_means(capsys):
     results = [result("jamp", 0.2), result("jnli", 0.4), result("mawps", 0.9), result("jsts", -0.5, metric="pearson")]
     summary = summarise_suite("japanese", results, ["jamp", "jnli", "mawps", "jsts", "mbpp"])
-    assert summary["value"] == pytest.approx(0.6)
-    assert [summary["categories"][name]["partial"] for name in ("NLI", "MR", "CG")] == [True, False, True]
-    assert summary["reasons"][0].startswith("no score for janli, jsem")
-    show_suite(summary)
+    assert summary.value == pytest.approx(0.6)
+    assert [summary.categories[name].partial for name in ("NLI", "MR", "CG")] == [True, False, True]
+    assert summary.reasons[0].startswith("no score for janli, jsem")
+    show(suite_view(summary))
     shown = capsys.readouterr().out
     for words in "60.00 (partial)", "2 of 11 categories", "jamp, jnli", "[b]model":
         assert words in shown
@@ -32,7 +31,7 @@ def test_several_suites_take_a_line_each_and_share_what_they_lack(capsys):
     expected = ["kmmlu", "click"]
     whole = summarise_suite("korean", [result("kmmlu", 0.2), result("click", 0.4)], expected)
     short = summarise_suite("korean", [result("kmmlu", 0.5)], expected)
-    show_suites([whole, short | {"model": "가"}, short | {"model": "나"}])
+    show(suites_view([whole, replace(short, model="가"), replace(short, model="나")]))
     shown = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines() if line]
     assert shown[2].endswith("30.00 2 benchmarks") and shown[3].endswith("50.00 (partial) 1 benchmark")
     assert shown[5:] == ["Missing (가, 나) no score for click"]
@@ -49,8 +48,8 @@ def test_only_the_leaderboards_comet_completes_the_overall(metric, value, partia
         for task in tasks
     ]
     summary = summarise_suite("japanese", [*results, result("jsts", 0.1, complete=False)], ["jsts", "jhumaneval"])
-    assert (summary["value"], summary["partial"]) == (pytest.approx(value), partial)
-    assert any("COMET" in reason and "alt-j-to-e" in reason for reason in summary["reasons"]) == partial
+    assert (summary.value, summary.partial) == (pytest.approx(value), partial)
+    assert any("COMET" in reason and "alt-j-to-e" in reason for reason in summary.reasons) == partial
 
 
 @pytest.mark.parametrize(
@@ -64,4 +63,4 @@ def test_only_the_leaderboards_comet_completes_the_overall(metric, value, partia
 )
 def test_the_korean_mean_is_partial_unless_every_member_is_whole(second, value, partial):
     summary = summarise_suite("korean", [result("a", 1), *second], ["a", "b"])
-    assert (summary["value"], summary["partial"]) == (value, partial)
+    assert (summary.value, summary.partial) == (value, partial)

@@ -10,6 +10,7 @@ from pytest import approx
 from scipy import stats
 
 from apieval.scoring.robustness import language_of
+from apieval.serialise import to_json
 from apieval.types import Reply
 from tests.scoring.made import CONFIG, answers, completion, item, recording, result, text_item
 
@@ -18,7 +19,7 @@ ENGLISH = "The question '대한민국의 수도는?' asks for the capital, which
 
 
 def summary(completions, **fields):
-    found = result(completions, **fields).summary
+    found = to_json(result(completions, **fields).summary)
     json.dumps(found, allow_nan=False)
     return found
 

@@ -72,7 +72,7 @@ function detailsSection({ runs, percent: asPercent }) {
     { title: t("Detail"), cell: (row) => rowHead(row.name) },
     ...runs.map((run) => ({ title: runName(run), cell: (row) => td(row.fact(run) || NONE) })),
   ];
-  const messages = (run) => run.messages;
+  const messages = (run) => run.messages.map((each) => translated(each));
   return section(
     "settings",
     t("Details"),
@@ -80,7 +80,7 @@ function detailsSection({ runs, percent: asPercent }) {
     table({ id: "settings", label: t("Details"), columns, groups: () => [{ rows }] }),
     runs.some((run) => messages(run).length) && [
       el("h3", {}, t("Messages from the terminal")),
-      fill(remarks(runs, messages), { lang: "en" }),
+      remarks(runs, messages),
     ],
   );
 }

@@ -46,7 +46,7 @@ const COLOURS = 8;
 const colour = (run) => ({ "--run": `var(--run-${(run.number - 1) % COLOURS})` });
 const badge = (run) => el("span", { class: "badge", style: colour(run) }, String(run.number));
 const runName = (run) => el("span", { class: "run" }, badge(run), el("bdi", {}, run.label));
-const marks = (run) => run.marks.map((mark) => tag("warn", noteText(mark, KOREAN.marks)));
+const marks = (run) => run.marks.map((mark) => tag("warn", translated(mark)));
 const comparable = (runs) => runs.filter((run) => !run.marks.length);
 
 // Round steps that cover low to high.

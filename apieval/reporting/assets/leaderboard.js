@@ -148,7 +148,7 @@ function leaderboardSection(benchmark) {
     remarks(runs, (run) =>
       nodes(
         guessing,
-        run.caveats.map((each) => noteText(each)),
+        run.caveats.map((each) => translated(each)),
       ),
     ),
   );

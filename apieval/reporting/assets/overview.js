@@ -68,6 +68,6 @@ function overviewSection() {
     rows.some((row) => row.cells.some((cell) => cell && !cell.ranked)) && t("A score in italics is not ranked."),
     rows.some((row) => row.cells.includes(null)) && t("– marks a missing score."),
   );
-  const footnotes = notes.map((each) => el("li", {}, footnoteMarks(nodes(each.letter)), noteText(each)));
+  const footnotes = notes.map((each) => el("li", {}, footnoteMarks(nodes(each.letter)), translated(each.text)));
   return section("overview", null, title, caption, grid, el("ul", { class: "quiet" }, footnotes));
 }

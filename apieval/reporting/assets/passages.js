@@ -1,5 +1,6 @@
 // A model's or a benchmark's text, with highlights. A long one is folded down to the parts that matter.
 
+const escapedPattern = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 const FOLD = { characters: 420, lines: 7, opening: 140, around: 70 };
 const MOST_HITS = 200;
 

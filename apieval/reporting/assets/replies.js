@@ -4,7 +4,7 @@ const UNFOLDED = { folds: false };
 
 const subheading = (text) => el("p", { class: "caption" }, text);
 const statusTag = (verdict) => verdict.status !== "scored" && tag(verdict.status, statusName(verdict));
-const turnName = (at) => translated(`turn ${at + 1}`);
+const turnName = (at) => t("turn {n}", { n: at + 1 });
 
 function optionList(view, { labels, gold }, options) {
   const items = options.map((text, at) => {
@@ -87,7 +87,7 @@ function conversationView(view, run, reading) {
 }
 
 // A remark of ours can stand on a line of its own before the judge's words.
-const translatedLines = (text) => text.replace(/.+/g, (line) => translated(line, GRADE_REMARKS));
+const translatedLines = (text) => text.replace(/.+/g, (line) => translated(line, KOREAN.grades));
 
 function readingView(view, run, reading) {
   if (run.judge) return conversationView(view, run, reading);

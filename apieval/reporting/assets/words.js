@@ -1,4 +1,4 @@
-// The page's words and figures, in English or Korean. The Korean is in korean.toml, under its English.
+// The page's words and figures, in English or Korean. html/korean.py gathers the Korean.
 
 const KOREAN = readData("korean");
 const FIELD = /\{(\w+)\}/g;
@@ -12,48 +12,10 @@ function t(english, values = {}) {
   return (korean || english).replace(FIELD, (_, name) => values[name]);
 }
 
-const escapedPattern = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+// Words that come with the results, such as a status or a note. The report holds the Korean for all that have any.
+const translated = (english, table = KOREAN.results) => (isKorean() && own(table, english)) || english;
 
-// Each English sentence as a pattern, in which a {field} matches anything.
-function phrasebook(sentences) {
-  return Object.entries(sentences).map(([english, korean]) => {
-    const pieces = english.split(FIELD).map((piece, at) => (at % 2 ? `(?<${piece}>.+?)` : escapedPattern(piece)));
-    return { pattern: new RegExp(`^${pieces.join("")}$`), korean };
-  });
-}
-
-const RESULT_WORDS = phrasebook(KOREAN.results);
-const GRADE_REMARKS = phrasebook(KOREAN.grades);
-const WORDY_FIELDS = ["things", "status", "how", "metrics"]; // they hold our words, where others hold names or figures
-
-const translatedList = (english) => english.replace(/[^:;, ][^:;,]*/g, (part) => translated(part));
-
-function inKorean(sentence, values) {
-  const value = (name) => (WORDY_FIELDS.includes(name) ? translatedList(values[name]) : values[name]);
-  return sentence.replace(FIELD, (_, name) => value(name));
-}
-
-// Words that come with the results, such as a status or a metric's name. Unknown ones stay in English.
-function translated(english, book = RESULT_WORDS) {
-  if (!isKorean()) return english;
-  function sentence(text) {
-    const known = book.find(({ pattern }) => pattern.test(text));
-    return known ? inKorean(known.korean, known.pattern.exec(text).groups) : text;
-  }
-  return english
-    .split(/(?<=\.) (?=[A-Za-z]|--)/)
-    .map(sentence)
-    .join(" ");
-}
-
-// A caveat or a mark, which comes with its English text, and with a code and values for the Korean.
-function noteText({ code, values, text }, koreanByCode = KOREAN.notes) {
-  if (code === "remark") return translated(text);
-  const korean = isKorean() && own(koreanByCode, code);
-  return korean ? inKorean(korean, values) : text;
-}
-
-const protocolOf = (run) => translatedList(run.protocol);
+const protocolOf = (run) => translated(run.protocol);
 const count = (number) => number.toLocaleString("en-US");
 const rate = (share) => (share == null ? NONE : share ? `${(100 * share).toFixed(2)}%` : "0%");
 const tickText = (tick, asPercent) => String(Number((asPercent ? 100 * tick : tick).toPrecision(10)));

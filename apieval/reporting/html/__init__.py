@@ -2,21 +2,25 @@
 
 import base64
 import hashlib
-import tomllib
 from collections.abc import Iterable
 from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from string import Template
 
-from apieval.reporting import exports, tables, wide
-from apieval.reporting.caveats import wordless_notes
+from apieval.reporting import exports
 from apieval.reporting.console import safe
-from apieval.reporting.html import boards
+from apieval.reporting.document import markdown
+from apieval.reporting.html.boards import board_data
+from apieval.reporting.html.korean import Glossary
 from apieval.reporting.html.packs import Packs
 from apieval.reporting.html.questions import Questions
-from apieval.reporting.standings import board_of, standings
-from apieval.types import Result
+from apieval.reporting.views.leaderboards import leaderboard_view
+from apieval.scoring.footnotes import wordless_notes
+from apieval.scoring.leaderboards import board_of, leaderboards
+from apieval.scoring.wide.table import entrant, wide_table
+from apieval.serialise import to_json
+from apieval.summary import Result
 from apieval.words import some
 
 # They are joined into one script, so `start` is last.
@@ -27,36 +31,37 @@ _SCRIPTS = (
 
 
 def render(results: Iterable[Result], *, text: bool = True) -> bytes:
-    """The page. Without `text` it holds no question, passage, option, reference, reply, warning or server message."""
-    packs = Packs()
+    """Writes the page. Without `text` it has no question, option, reference, reply, warning or server message."""
+    packs, glossary = Packs(), Glossary()
     entrants = []
     questions: dict[tuple[str, str], Questions] = {}
     for result in results if text else map(_wordless, results):
-        entrants.append(wide.entrant(result))
-        questions.setdefault(board_of(result.summary), Questions(packs, text=text)).add(result)
+        entrants.append(entrant(result))
+        questions.setdefault(board_of(result.summary), Questions(packs, glossary, text=text)).add(result)
         del result  # or it would stay in memory while the next one is read
 
-    summaries = [each.summary for each in entrants]
-    scored_runs = {each.item_scores.run.id: each.item_scores for each in entrants}
-    ranked = standings(summaries)
-    benchmarks = [boards.board(rows, scored_runs) for rows in ranked.values()]
-    names = [benchmark["name"] for benchmark in benchmarks]
+    boards = leaderboards(each.summary for each in entrants)
+    scores = {each.summary.run.id: each.scores for each in entrants}
+    wide = wide_table(entrants) if len(boards) > 1 else None
+    for note in wide.notes if wide else ():
+        glossary.note(note.text)
     report = {
         "text": text,
-        "versions": sorted({summary["record"]["version"] for summary in summaries} - {""}),
-        "benchmarks": benchmarks,
-        "wide": wide.wide_table(entrants) if len(ranked) > 1 else None,
+        "versions": sorted({each.summary.run.version for each in entrants} - {""}),
+        "benchmarks": [board_data(board, scores, glossary) for board in boards],
+        "wide": wide and to_json(wide),
     }
-    blocks = [_block("report", report), _block("korean", tomllib.loads(_asset("korean.toml")))]
-    blocks += [_block(f"questions-{at}", questions.pop(board).index()) for at, board in enumerate(ranked)]
+    blocks = [_block("report", report), _block("korean", glossary.tables)]
+    for at, board in enumerate(boards):
+        blocks.append(_block(f"questions-{at}", questions.pop((board.benchmark, board.metric)).index()))
 
     style = _asset("style.css")
     script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
     page = Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
-        title=escape(safe(f"Results on {some(names, 3) or 'no benchmark'}")),
-        plain=escape(tables.leaderboard(summaries, "markdown")),
+        title=escape(safe(f"Results on {some([board.title for board in boards], 3) or 'no benchmark'}")),
+        plain=escape(markdown.write(map(leaderboard_view, boards))),
         style=style,
         script=script,
         data="\n".join(blocks),
@@ -67,9 +72,9 @@ def render(results: Iterable[Result], *, text: bool = True) -> bytes:
 
 
 def _wordless(result: Result) -> Result:
-    """A warning or a note is free text, which may quote a reply or a server. The caveats are figures, and remain."""
+    """Drops warnings and notes, which may quote a reply or a server. Caveats hold only figures and names."""
     run = replace(result.run, notes=wordless_notes(result.run))
-    return replace(result, run=run, figures=replace(result.figures, notes=[], warnings=[]))
+    return replace(result, run=run, summary=replace(result.summary, run=run, notes=[], warnings=[]))
 
 
 def _asset(name: str) -> str:

@@ -1,14 +1,16 @@
 """The figures of the report. The page only draws them, and works out no statistic of its own."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
-from apieval.reporting.caveats import remarked
+from apieval import naming
+from apieval.notes import text
 from apieval.reporting.console import money
-from apieval.reporting.notes import Note, merged
-from apieval.reporting.standings import Standing, board_of, title_of
+from apieval.reporting.figures import as_json
+from apieval.reporting.html.korean import Glossary
 from apieval.scoring import leaders, paired
+from apieval.scoring.leaderboards import Leaderboard, Standing
+from apieval.serialise import to_json
 from apieval.types import Json
 
 EVERY_PAIR_UP_TO = 10  # runs. Pairs grow as the square, and one test can take a second.
@@ -18,54 +20,45 @@ _AS_THEY_ARE = (
 )
 
 
-def board(rows: Sequence[Standing], scored_runs: Mapping[str, paired.ItemScores]) -> Json:
-    """One benchmark's leaderboard."""
-    first = rows[0].summary
+def board_data(board: Leaderboard, scores: Mapping[str, paired.ItemScores], glossary: Glossary) -> Json:
+    rows = board.rows
     return {
-        "benchmark": board_of(first)[0],
-        "name": title_of(rows),
-        "metric": first["score"]["metric"],
-        "percent": first["score"]["percent"],
-        "language": scored_runs[first["run"]].run.language,
-        "runs": [
-            _run(row, scored_runs[row.summary["run"]].run.notes) | {"rival": _rival(rows, at)}
-            for at, row in enumerate(rows)
-        ],
-        "gaps": list(_gaps(rows, scored_runs)),
+        "benchmark": board.benchmark,
+        "name": board.title,
+        "metric": board.metric,
+        "percent": rows[0].summary.score.percent,
+        "language": rows[0].summary.run.language,
+        "runs": [_run(row, glossary) | {"rival": _rival(rows, at)} for at, row in enumerate(rows)],
+        "gaps": list(_gaps(rows, [scores[row.id] for row in rows])),
     }
 
 
-def _run(row: Standing, remarks: Sequence[str]) -> Json:
-    summary, (cost, currency) = row.summary, row.cost
-    record, judge = summary["record"], summary.get("judge")
-    params = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in record["params"].items()]
-    caveats = [note for note in row.notes if note not in row.flags]
-    if not summary["complete"]:  # the sample's size would pass for the number of questions behind the score
-        caveats = [note for note in caveats if note.code != "sample"]
-    caveats += remarked(remarks)
+def _run(row: Standing, glossary: Glossary) -> Json:
+    summary, whole, (cost, currency) = row.summary, to_json(row.summary), row.cost
+    for name in (*(each.source for each in summary.cited), *summary.tags):
+        glossary.text(name)
+    # In an incomplete run, the sample's size would pass for the number of questions behind the score.
+    caveats = [note for note in row.caveats if summary.complete or note.code != "sample"]
+    stored = set(map(text, summary.run.notes))
+    params = [f"{key}: {as_json(value)}" for key, value in summary.record.params.items()]
     return {
-        **{key: summary[key] for key in _AS_THEY_ARE.split()},
+        **{key: whole[key] for key in _AS_THEY_ARE.split()},
         "label": row.label,
-        "marks": [_note(flag, mark) for flag, mark in zip(row.flags, row.marks, strict=True)],
-        "caveats": [_note(note, note.text) for note in caveats],
-        "messages": [text for text in (*summary["warnings"], *summary["notes"]) if text not in remarks],
-        "categories": row.categories,
+        "marks": list(map(glossary.note, row.marks)),
+        "caveats": list(map(glossary.note, caveats)),
+        "messages": [glossary.note(note) for note in (*summary.warnings, *summary.notes) if note not in stored],
+        "categories": {name: whole["categories"][name] for name in row.categories},
         "small": row.small,
-        "protocol": row.protocol,
-        "unread": row.unread,
-        "record": _without_endpoint(record) | {"params": "\n".join(params)},
-        "judge": judge and _without_endpoint(judge),
-        "imported": summary.get("imported"),
-        "stopped": (summary.get("stopped") or {}).get("cause"),
+        "protocol": glossary.note(naming.words(summary.protocol)),
+        "unread": summary.unread,
+        "record": _without_endpoint(whole["record"]) | {"params": "\n".join(params)},
+        "judge": summary.judge and _without_endpoint(whole["judge"]),
+        "imported": whole.get("imported"),
+        "stopped": summary.stopped and summary.stopped.cause,
         "cost": cost,
         "currency": currency or "USD",
         "price": None if cost is None else money(cost, currency),
     }
-
-
-def _note(note: Note, english: str) -> Json:
-    """The page finds the Korean by the code."""
-    return {"code": note.code, "values": merged([note]).values, "text": english}
 
 
 def _without_endpoint(facts: Json) -> Json:
@@ -75,16 +68,15 @@ def _without_endpoint(facts: Json) -> Json:
 
 def _rival(rows: Sequence[Standing], at: int) -> int | None:
     """The place of the run that the leaderboard sets this one against: the next, or for a marked run the first."""
-    if rows[at].marks:
+    if rows[at].flags:
         return 0 if at else None
-    has_next = at + 1 < len(rows) and not rows[at + 1].marks
+    has_next = at + 1 < len(rows) and not rows[at + 1].flags
     return at + 1 if has_next else None
 
 
-def _gaps(rows: Sequence[Standing], scored_runs: Mapping[str, paired.ItemScores]) -> Iterator[Json]:
-    """The paired tests, each with the places of its two runs."""
-    own = [scored_runs[row.summary["run"]] for row in rows]
-    ranked = [row.summary["score"]["value"] or 0.0 for row in rows if not row.flags]
+def _gaps(rows: Sequence[Standing], own: Sequence[paired.ItemScores]) -> Iterator[Json]:
+    """Makes the paired tests, each with the places of its two runs."""
+    ranked = [row.summary.score.value or 0.0 for row in rows if not row.flags]
     for upper in range(len(rows)):
         below = range(upper + 1, len(rows))
         tested = below if upper == 0 or len(rows) <= EVERY_PAIR_UP_TO else below[:1]
@@ -92,7 +84,7 @@ def _gaps(rows: Sequence[Standing], scored_runs: Mapping[str, paired.ItemScores]
         corrected = _corrected(ranked, upper, gaps)
         for lower, gap in gaps.items():
             p_value = corrected.get(lower)
-            real = gap.real if p_value is None else p_value < paired.LEVEL
+            real = (gap.p_value if p_value is None else p_value) < paired.LEVEL
             yield asdict(gap) | {"upper": upper, "lower": lower, "real": real, "corrected": p_value}
 
 

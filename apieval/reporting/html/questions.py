@@ -8,9 +8,11 @@ from typing import NamedTuple, TypeVar
 from apieval.grading.labels import key_of, own_labels, right_options
 from apieval.grading.outcomes import TIE, ballot, by_rotation
 from apieval.reporting import exports
+from apieval.reporting.html.korean import Glossary
 from apieval.reporting.html.packs import Packs
 from apieval.scoring import metrics
-from apieval.types import ANSWER, UNANSWERED, Item, ItemResult, Json, Result, Score
+from apieval.summary import Result
+from apieval.types import ANSWER, UNANSWERED, Item, ItemResult, Json, Score
 
 BRIEF = 24  # characters of a free-text answer that the list of questions shows
 LONGEST_ANSWER = 80  # characters; a longer one is better read where the reply highlights it
@@ -42,7 +44,7 @@ class _Marking:
 
     def __init__(self, result: Result) -> None:
         self._measure = metrics.headline(result.run)
-        self.in_parts = bool(result.figures.tags or result.run.rubric)  # by instruction, or by turn
+        self.in_parts = bool(result.summary.tags or result.run.rubric)  # by instruction, or by turn
 
     def score(self, score: Score) -> float | None:
         """None where an answer is only correct or wrong, or where the metric is one of the whole set, as BLEU is."""
@@ -67,9 +69,10 @@ def _listed(item: Item) -> tuple[str, int, str]:
 class Questions:
     """Each question is kept once, however many runs share it."""
 
-    def __init__(self, packs: Packs, *, text: bool) -> None:
-        self._packs = packs
+    def __init__(self, packs: Packs, glossary: Glossary, *, text: bool) -> None:
+        self._packs, self._glossary = packs, glossary
         self._text = text
+        self._is_judged = False
         self._items: dict[Item, int] = {}  # not by id, which other data may reuse
         self._verdicts: dict[_Verdict, int] = {}
         self._answers: dict[int | str, int] = {}
@@ -78,7 +81,7 @@ class Questions:
     def add(self, result: Result) -> None:
         if result.run.id in self._runs:
             return
-        marking = _Marking(result)
+        marking, self._is_judged = _Marking(result), bool(result.run.rubric)
         item_results = sorted(result.item_results, key=lambda item_result: _listed(item_result.item))
         verdicts = {
             _number(self._items, item_result.item): _number(self._verdicts, self._verdict(item_result, marking))
@@ -149,12 +152,21 @@ class Questions:
         if whole["order"] != list(own_labels(score.completion.prompt.item)):
             kept["order"] = whole["order"]
         if self._text:
+            self._add_to_glossary(score)
             kept |= {key: whole[key] for key in _WORDS}
             kept["span"] = _span(score.span, whole["reply"])
             # The judge's prompt only repeats the conversation, and its reasons are in the marks.
             turns = [each for each in whole["follow_ups"] or () if each["role"] == ANSWER]
             kept["turns"] = [{key: turn[key] for key in ("reply", "reasoning", "message")} for turn in turns] or None
         return {key: value for key, value in kept.items() if value is not None}
+
+    def _add_to_glossary(self, score: Score) -> None:
+        """Adds why a reply earned what it did. Of a judge's reasons, only our own remarks are translated."""
+        self._glossary.text(score.detail)
+        for part in score.parts:
+            self._glossary.text(part.tag)
+            for line in part.detail.split("\n"):
+                self._glossary.text(line, "grades" if self._is_judged else "results")
 
 
 def _wording(item: Item) -> Json:

@@ -7,15 +7,15 @@ from operator import attrgetter
 from apieval import benchmarks
 from apieval.benchmarks import citations
 from apieval.groups import grouped
+from apieval.naming import parameter, without_folder
+from apieval.notes import Note, caveat, merge
 from apieval.providers import catalog
-from apieval.reporting import caveats, notes
+from apieval.reporting.document.blocks import Block, Facts, Heading, Paragraph, Table, Verbatim
 from apieval.reporting.methods import prompts, wording
-from apieval.reporting.methods.document import Bibliography, Block, Bullets, Grid, Heading, Paragraph
 from apieval.reporting.methods.facts import Measured, days, named, scope, variants, without_folders
-from apieval.reporting.naming import parameter, without_folder
-from apieval.reporting.notes import Note
 from apieval.scoring import metrics
-from apieval.scoring.remarks import UNREAD
+from apieval.scoring.footnotes import wordless_notes
+from apieval.summary import UNREAD
 from apieval.types import ANSWER, JUDGE, Benchmark, ModelConfig
 from apieval.version import __version__
 from apieval.words import plural, some
@@ -56,10 +56,10 @@ def _data(runs: Sequence[Measured], built_in: dict[str, Benchmark]) -> Iterator[
     for name, own in grouped(runs, attrgetter("benchmark")).items():
         known = built_in.get(own[0].run.benchmark)
         sentences = [_source(own[0], known), variants(own, _revision), _subjects(own[0], known), variants(own, _sample)]
-        sentences.append(variants(own, lambda each: f"Main metric: {each.summary['score']['metric']}"))
-        items.append(Paragraph(" ".join(filter(None, sentences)), f"{name}."))
-    yield Bullets(items)
-    sampled = any(each.summary["items"] < each.summary["population"] and not each.imported for each in runs)
+        sentences.append(variants(own, lambda each: f"Main metric: {each.summary.score.metric}"))
+        items.append((f"{name}.", " ".join(filter(None, sentences))))
+    yield Facts(items)
+    sampled = any(each.summary.items < each.summary.population and not each.imported for each in runs)
     yield Paragraph(f"{wording.SAMPLING} {wording.HASHES}" if sampled else wording.HASHES)
 
 
@@ -86,14 +86,14 @@ def _revision(each: Measured) -> str:
 
 def _subjects(each: Measured, known: Benchmark | None) -> str:
     subjects = sorted(each.run.population)
-    is_part = known and known.size and each.summary["population"] + each.run.shots * len(subjects) < known.size
+    is_part = known and known.size and each.summary.population + each.run.shots * len(subjects) < known.size
     if is_part and subjects != [each.run.benchmark]:
         return f"{plural(len(subjects), 'subject')}: {some(subjects, MOST_SUBJECTS)}."
     return f"{plural(len(subjects), 'subject')}." if len(subjects) > 1 else ""
 
 
 def _sample(each: Measured) -> str:
-    run, items, population = each.run, each.summary["items"], each.summary["population"]
+    run, items, population = each.run, each.summary.items, each.summary.population
     if items >= population:
         return f"All {plural(population, 'question')}"
     if each.imported:
@@ -106,13 +106,13 @@ def _models(runs: Sequence[Measured]) -> Iterator[Block]:
     yield Heading("Models and decoding")
     items = []
     for name, own in grouped(runs, attrgetter("model")).items():
-        served = sum((Counter(each.summary["served_models"]) for each in own), Counter[str]())
+        served = sum((Counter(each.summary.served_models) for each in own), Counter[str]())
         sentences = [f"{_reached(own[0].run.configs[0])}.", _served(served)]
         if days(own) not in ("", days(runs)):
             sentences.append(f"Replies were received {days(own)}.")
         sentences += [_parameters(own), variants(own, _by_subject), variants(own, _other_configs)]
-        items.append(Paragraph(" ".join(filter(None, sentences)), f"{name}."))
-    yield Bullets(items)
+        items.append((f"{name}.", " ".join(filter(None, sentences))))
+    yield Facts(items)
     yield Paragraph("A parameter that is not listed was left to the server's default.")
 
 
@@ -190,7 +190,7 @@ def _judges(runs: Sequence[Measured]) -> Iterator[Block]:
         return
     yield Heading("Judge")
     for words, own in grouped(runs, _judge).items():
-        served = sum((Counter(each.summary["judge"]["served_models"]) for each in own), Counter[str]())
+        served = sum((Counter(each.summary.judge.served_models) for each in own if each.summary.judge), Counter[str]())
         yield Paragraph(f"{words} {_served(served)}", _lead(own, runs))
     quoter = prompts.Quoter()
     for own in grouped(runs, attrgetter("run.rubric_hash")).values():
@@ -217,22 +217,22 @@ def _lead(own: Sequence[Measured], runs: Sequence[Measured]) -> str:
 def _reading(runs: Sequence[Measured]) -> Iterator[Block]:
     yield Heading("Reading the replies")
     groups = grouped(runs, _how_read).items()
-    yield Bullets([Paragraph(words, _lead(own, runs)) for words, own in groups if words])
+    yield Facts((_lead(own, runs), words) for words, own in groups)
     if scorers := dict.fromkeys(without_folders(scorer) for each in runs for scorer in each.scorers):
         yield Paragraph(f"Neural metrics came from these models. {'. '.join(scorers)}.")
-    counts = {status: sum(each.summary["counts"][status] for each in runs) for status in UNREAD}
-    answered = plural(sum(each.summary["answered"] for each in runs), "question")
+    counts = {status: sum(each.summary.counts.of(status) for each in runs) for status in UNREAD}
+    answered = plural(sum(each.summary.answered for each in runs), "question")
     if not any(counts.values()):
         yield Paragraph(f"{wording.UNREAD} Unread: none of the {answered}.")
         return
     causes = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
     yield Paragraph(f"{wording.UNREAD} Unread among the {answered}: {causes}. Their share of each run:")
     models = list(dict.fromkeys(each.model for each in runs))
-    lines = [["Unread", *models]]
+    lines = []
     for column, own in grouped(runs, attrgetter("column")).items():
         shares = {each.model: _unread(each) for each in own}
         lines.append([column, *(shares.get(model, "-") for model in models)])
-    yield Grid(lines)
+    yield Table(["Unread", *models], lines)
 
 
 def _how_read(each: Measured) -> str:
@@ -241,45 +241,44 @@ def _how_read(each: Measured) -> str:
 
 
 def _unread(each: Measured) -> str:
-    share = caveats.unread(each.summary)
+    share = each.summary.unread
     return "-" if share is None else f"{share:.2%}"
 
 
 def _intervals(runs: Sequence[Measured]) -> Iterator[Block]:
     yield Heading("Scores and intervals")
-    used = dict.fromkeys(each.summary["score"]["metric"] for each in runs)
+    used = dict.fromkeys(each.summary.score.metric for each in runs)
     sentences = [wording.METRICS[name] for name in used if name in wording.METRICS]
     sentences.append(variants(runs, _interval))
-    sentences.append(variants(runs, lambda each: wording.FINITE if each.summary["interval"] == "margin" else ""))
+    sentences.append(variants(runs, lambda each: wording.FINITE if each.summary.interval == "margin" else ""))
     yield Paragraph(" ".join(filter(None, [*sentences, wording.COVERS])))
 
 
 def _interval(each: Measured) -> str:
-    if each.summary["score"]["low"] is None:
+    if each.summary.score.low is None:
         return wording.NO_INTERVAL
     metric = metrics.headline(each.run)
-    if each.summary["interval"] == "margin":
+    if each.summary.interval == "margin":
         return wording.WILSON if metrics.is_plain_mean(metric) else wording.JACKKNIFE
     return wording.WILSON if metrics.is_stratified(metric, finite=False) else wording.BOOTSTRAP
 
 
 def _caveats(runs: Sequence[Measured], *, text: bool) -> Iterator[Block]:
-    found = notes.footnotes({each: list(_notes(each, text=text)) for each in runs})
+    found = merge({each: list(_notes(each, text=text)) for each in runs})
+    found.sort(key=lambda each: len(each.places) < len(runs))  # what holds for all comes first
     if found:
         yield Heading("Caveats")
-        yield Bullets([Paragraph(without_folders(each.note.text), _lead(each.places, runs)) for each in found])
+        yield Facts((_lead(each.places, runs), without_folders(str(each.note))) for each in found)
 
 
 def _notes(each: Measured, *, text: bool) -> Iterator[Note]:
-    summary, remarks = each.summary, list(each.run.notes if text else caveats.wordless_notes(each.run))
-    if not summary["complete"]:
-        remarks.append(
-            f"The run is incomplete: its score covers {summary['answered']:,} of {summary['items']:,} questions."
-        )
-    if (judge := summary.get("judge")) and judge["ungraded"]:
-        remarks.append(f"The score leaves out {judge['ungraded']:,} of {judge['turns']:,} turns, which have no grade.")
-    yield from (Note("remark", {"text": remark}) for remark in remarks)
-    yield from (note for note in caveats.caveats(summary) if note.code not in _SAID_ELSEWHERE)
+    summary, judge = each.summary, each.summary.judge
+    yield from (caveat("remark", text=note) for note in (each.run.notes if text else wordless_notes(each.run)))
+    if not summary.complete:
+        yield caveat("run_incomplete", answered=f"{summary.answered:,}", items=f"{summary.items:,}")
+    if judge and judge.ungraded:
+        yield caveat("turns_ungraded", ungraded=f"{judge.ungraded:,}", turns=f"{judge.turns:,}")
+    yield from (note for note in summary.caveats if note.code not in _SAID_ELSEWHERE)
 
 
 def _references(runs: Sequence[Measured], built_in: dict[str, Benchmark]) -> Iterator[Block]:
@@ -293,5 +292,5 @@ def _references(runs: Sequence[Measured], built_in: dict[str, Benchmark]) -> Ite
     cited = sorted({each.key: each for name in names for each in citations.of(name)}.values(), key=attrgetter("short"))
     if cited:
         yield Heading("References")
-        yield Bullets([Paragraph(each.full) for each in cited])
-        yield Bibliography("\n\n".join(each.bibtex for each in cited))
+        yield Facts(("", each.full) for each in cited)
+        yield Verbatim("\n\n".join(each.bibtex for each in cited), "bibtex")

@@ -1,16 +1,18 @@
 """What the appendix keeps of each run, and how it names runs and leaves out what is private."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from operator import attrgetter
 
+from apieval import naming
 from apieval.groups import grouped
-from apieval.reporting import naming
-from apieval.reporting.naming import without_folder
+from apieval.naming import without_folder
 from apieval.scoring.provenance import is_imported
-from apieval.types import Json, Prompt, Result, Run
+from apieval.summary import Result, Summary
+from apieval.types import Prompt, Run
 
 CANDIDATES = 50  # the first questions of a run, of which the shortest is shown
 _MODEL_IDENTITY = attrgetter("endpoint", "provider", "model", "revision")
@@ -20,7 +22,7 @@ _FOLDERS = re.compile(r"(?<![^\s\"'(=])(~|\.\.?|[A-Za-z]:)?[/\\]([^\s/\\]+[/\\])
 @dataclass(frozen=True, eq=False)
 class Measured:
     run: Run
-    summary: Json
+    summary: Summary
     period: tuple[int, int] | None  # when its first and last replies were stored
     shown: Prompt  # the question that stands for its prompt
     instructions: Sequence[str]  # every wording of the task, where subjects have their own
@@ -49,53 +51,41 @@ def measured(result: Result, period: tuple[int, int] | None) -> Measured:
 
 
 def named(runs: Sequence[Measured]) -> list[Measured]:
-    """With names that tell every two runs apart."""
+    """Gives the runs names that tell every two apart."""
     runs = list({each.run.id: each for each in runs}.values())
-    models = _names(runs, _model, lambda each: _MODEL_IDENTITY(each.run.configs[0]))
-    benchmarks = _names(runs, _benchmark, lambda each: each.run.data_hash)
-    columns = naming.qualified(benchmarks, [[naming.protocol(each.summary)] for each in runs])
-    cells = list(zip(models, columns, strict=True))
+    models = [each.run.label or without_folder(each.summary.model) for each in runs]
+    models = _numbered(models, [_MODEL_IDENTITY(each.run.configs[0]) for each in runs])
+    benchmarks = _numbered([naming.benchmark_of(each.run) for each in runs], [each.run.data_hash for each in runs])
+    columns = naming.qualified(benchmarks, [[each.summary.protocol] for each in runs])
+    cells = Counter(zip(models, columns, strict=True))
     # What is left are runs of one model that differ in their parameters or their sample.
-    models = [
-        name if cells.count(cell) == 1 else f"{name} (run {each.run.id})"
-        for each, name, cell in zip(runs, models, cells, strict=True)
+    return [
+        replace(
+            each,
+            model=model if cells[model, column] == 1 else f"{model} (run {each.run.id})",
+            benchmark=benchmark,
+            column=column,
+        )
+        for each, model, benchmark, column in zip(runs, models, benchmarks, columns, strict=True)
     ]
-    names = zip(runs, models, benchmarks, columns, strict=True)
-    return [replace(each, model=model, benchmark=benchmark, column=column) for each, model, benchmark, column in names]
 
 
-def _model(each: Measured) -> str:
-    return each.run.label or without_folder(each.run.configs[0].model)
-
-
-def _benchmark(each: Measured) -> str:
-    return naming.marked(each.run.benchmark_label or each.run.benchmark, each.run.edited)
-
-
-def _names(
-    runs: Sequence[Measured], name: Callable[[Measured], str], identity: Callable[[Measured], object]
-) -> list[str]:
-    """A name that stands for several things is numbered."""
-    kinds = {
-        shared: list(dict.fromkeys(repr(identity(each)) for each in own)) for shared, own in grouped(runs, name).items()
-    }
-    names = []
-    for each in runs:
-        known = kinds[name(each)]
-        names.append(name(each) if len(known) == 1 else f"{name(each)} ({known.index(repr(identity(each))) + 1})")
-    return names
+def _numbered(names: Sequence[str], identities: Sequence[Hashable]) -> list[str]:
+    """Numbers a name that stands for several things."""
+    things = list(zip(names, identities, strict=True))
+    labels: dict[Hashable, str] = {}
+    for name, namesakes in grouped(dict.fromkeys(things), lambda thing: thing[0]).items():
+        numbered = [f"{name} ({number})" for number, _ in enumerate(namesakes, 1)]
+        labels.update(zip(namesakes, naming.labels([name] * len(namesakes), numbered), strict=True))
+    return [labels[thing] for thing in things]
 
 
 def scope(some: Sequence[Measured], among: Sequence[Measured]) -> str:
-    """The fewest words for some runs. Empty if they are all."""
-    left, words = list(some), []
-    if len(left) == len(among):
+    """Names some runs in the fewest words, or in none if they are all."""
+    if len(some) == len(among):
         return ""
-    for attribute in ("benchmark", "column", "model"):
-        for name, own in grouped(among, attrgetter(attribute)).items():
-            if all(each in some for each in own) and any(each in left for each in own):
-                words.append(name)
-                left = [each for each in left if each not in own]
+    whole, left = naming.whole_groups(some, among, map(attrgetter, ("benchmark", "column", "model")))
+    words = [name for names in whole for name in names]
     for model, own in grouped(left, attrgetter("model")).items():
         words.append(f"{model} on {' and '.join(each.column for each in own)}")
     return ", ".join(words)

@@ -8,7 +8,8 @@ from apieval.grading.judged import rubrics
 from apieval.groups import grouped
 from apieval.importing.storing import NO_PROMPT
 from apieval.planning.templates import NAMES
-from apieval.reporting.methods.document import Block, Heading, Paragraph, Verbatim
+from apieval.providers.formats import api_format
+from apieval.reporting.document.blocks import Block, Heading, Paragraph, Verbatim
 from apieval.reporting.methods.facts import Measured, scope
 from apieval.types import Item, Rubric
 from apieval.words import plural
@@ -51,7 +52,7 @@ def prompts(runs: Sequence[Measured], *, text: bool) -> Iterator[Block]:
 def _way(each: Measured) -> tuple[object, ...]:
     run, config = each.run, each.run.configs[0]
     asked = (run.prompt, run.prompt_hash, run.shots, run.system, run.rotate, run.samples)
-    return each.benchmark, *asked, config.method, config.api_format == "completions"
+    return each.benchmark, *asked, config.method, api_format(config.api_format).chats
 
 
 def _outline(each: Measured, *, withheld: bool) -> str:
@@ -67,14 +68,14 @@ def _outline(each: Measured, *, withheld: bool) -> str:
         )
     else:
         sentences.append(f"{plural(run.shots, 'example')} came first, within the text.")
-    if config.api_format == "completions":
+    if not api_format(config.api_format).chats:
         sentences.append("The messages were joined into one text, with no chat template.")
     if prompt.item.turns:
         sentences.append("Each later turn was sent with the conversation so far.")
     if run.rotate:
         sentences.append("Every rotation of the options was asked. The score is that of the original order.")
     if run.samples > 1:
-        counted = "the majority's answer" if each.summary["votes"] else "the first"
+        counted = "the majority's answer" if each.summary.votes else "the first"
         sentences.append(f"{run.samples} replies were drawn for each question, and {counted} is scored.")
     if withheld:
         sentences.append("The text of questions and examples is left out, and braces mark its place.")

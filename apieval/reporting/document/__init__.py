@@ -1,0 +1,1 @@
+"""What is shown, as a list of blocks. `terminal`, `markdown` and `latex` each write any such list."""

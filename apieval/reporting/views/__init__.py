@@ -1,0 +1,1 @@
+"""Lays out each kind of result, as blocks for `reporting.document` to write."""

@@ -1,0 +1,157 @@
+"""Lays out one run's result on one screen. Whatever casts doubt on the score is here, and not among the details."""
+
+from collections.abc import Iterator
+
+from apieval import naming
+from apieval.notes import Command, render
+from apieval.reporting.document.blocks import Alert, Block, Fact, Facts, Heading, Postscript, Table
+from apieval.reporting.figures import figure, interval, language_name, share, spent
+from apieval.reporting.views.details import costs_by_role, details_view, overall_figures
+from apieval.reporting.views.parts import breakdown, extremes
+from apieval.scoring.diagnosis import MANY, unread_effect
+from apieval.summary import UNREAD, Changes, Figure, Read, Summary
+from apieval.types import UNANSWERED, Status
+from apieval.words import plural
+
+INDENT = 11  # of a result's facts: room for their longest name
+MOST_CHANGES = 10
+LONGEST_ANSWER = 16  # characters of free text in a table
+
+
+def result_view(summary: Summary, *, details: bool = False) -> Iterator[Block]:
+    """The details come first, so that the score is what stays on the screen."""
+    if details:
+        yield Heading(f"Details of {_title(summary)}")
+        yield from details_view(summary)
+    yield Heading(_title(summary))
+    yield Facts(_score(summary), INDENT)
+    if summary.answered and not details:
+        yield from breakdown(summary)
+        yield Facts(extremes(summary), INDENT)
+    notes = [("Note", note) for note in summary.notes]
+    yield Facts([*_questions(summary), *_replies(summary), *_cost(summary), *notes], INDENT)
+    yield from map(Alert, summary.warnings)
+    if summary.changes:  # other commands would not read the replies with the pattern, so none is suggested
+        yield from changes_view(summary.changes)
+    else:
+        more = "" if details else Command(f"score {summary.run.id}", "--details")
+        yield Facts([("Next", _next(summary)), ("Details", more)], INDENT)
+
+
+def _title(summary: Summary) -> str:
+    name, model = naming.name_of(summary.run), summary.model
+    who = model if name == model else f"{name} ({model})"
+    return f"{who} on {naming.benchmark_of(summary.run, label='')}, {render(naming.words(summary.protocol))}"
+
+
+def _score(summary: Summary) -> Iterator[Fact]:
+    if not summary.answered:
+        yield "Score", "none yet"
+        return
+    score = summary.score
+    unfinished = "" if summary.complete else " (INCOMPLETE)"
+    bounds = "" if score.low is None else f", 95% interval {interval(score, score.percent)}"
+    yield "Score", f"{figure(score.value, score.percent)} {score.metric}{unfinished}{bounds}"
+    yield "", _limit_of_interval(summary)
+    others = [each for each in overall_figures(summary)[1:] if not _repeats(each, score)]
+    yield "Also", tuple(f"{each.metric} {figure(each.value, each.percent)}" for each in others)
+    if constant := summary.constant:
+        always = f"always answering {constant.label} {figure(constant.value)}"
+        yield "Baselines", (f"random guessing {figure(summary.chance)}", always)
+    if summary.human_accuracy:
+        means = summary.human_accuracy.means
+        known = f"on the {plural(means.n, 'question')} with a human accuracy"
+        yield "Humans", f"{figure(means.human)} {known} (model: {figure(means.model)})"
+    if summary.imported and (marking := summary.imported.verdicts):
+        source, ours = figure(marking.source), figure(marking.ours)
+        differing = f"{marking.disagreements:,} of {marking.replies:,}"
+        yield "Source", f"{source} correct by its own marking, {ours} by ours. They disagree on {differing} replies"
+
+
+def _repeats(other: Figure, score: Figure) -> bool:
+    """Over one subject, or subjects of one size, the two averages of accuracy are one figure."""
+    return other.metric.endswith("accuracy") and figure(other.value) == figure(score.value)
+
+
+def _limit_of_interval(summary: Summary) -> str:
+    if summary.undetermined:
+        how = "allows for any answer to" if summary.bounds else "leaves out"
+        return f"The interval {how} the questions that could not be measured."
+    if summary.judge:
+        return "The interval leaves out the judge's own errors."
+    if summary.interval == "margin":
+        return f"The interval is for the full set of {summary.population:,} questions (--margin)."
+    return ""
+
+
+def _questions(summary: Summary) -> Iterator[Fact]:
+    counts, answered = summary.counts, summary.answered
+
+    def listed(*statuses: Status) -> str:
+        return ", ".join(f"{counts.of(status):,} {status}" for status in statuses if counts.of(status))
+
+    if answered == summary.items:
+        yield "Questions", ": ".join(filter(None, [f"{answered:,}", listed("correct", "wrong", "ungraded")]))
+    else:
+        yield "Questions", f"{answered:,} of {summary.items:,} answered. Not in the score: {listed(*UNANSWERED)}"
+    if counts.unread:
+        effect = unread_effect(judged=bool(summary.judge), right_or_wrong=counts.wrong is not None)
+        yield "Unread", f"{counts.unread:,} ({share(summary.unread)}), {effect}: {listed(*UNREAD)}"
+    elif answered:
+        yield "Unread", "none"
+
+
+def _replies(summary: Summary) -> Iterator[Fact]:
+    """Lists the signs that the model did not reply as the protocol expects."""
+    # Unread replies are among these. The others are wrong: they gave a word that is not on the list.
+    outside = summary.out_of_choice
+    if outside and outside - (summary.unread or 0) >= MANY:
+        yield "Replies", f"{share(outside)} gave none of the allowed answers"
+    if reasoning := summary.reasoning:
+        found = [f"{share(reasoning.share)} in {language_name(reasoning.language)}"] if reasoning.replies else []
+        bare, total = reasoning.without, reasoning.without + reasoning.replies
+        yield "Reasoning", ", ".join(found + ([f"none in {bare:,} of {total:,} replies"] if bare else []))
+    if (judge := summary.judge) and judge.penalised:
+        yield "Penalised", f"{judge.penalised:,} of {plural(judge.turns, 'turn')}, for not being in Korean"
+
+
+def _cost(summary: Summary) -> Iterator[Fact]:
+    cost, by_role = summary.cost, list(costs_by_role(summary))
+    if summary.imported:
+        yield "Cost", "paid elsewhere"
+    elif cost and cost.total is None and by_role:
+        yield "Cost", "\n".join(f"{role}: {words}" for role, words in by_role)
+    elif cost:
+        yield "Cost", spent(cost)
+
+
+def _next(summary: Summary) -> Command:
+    """Suggests a look at the questions that most need one."""
+    show, counts = f"show {summary.run.id}", summary.counts
+    if summary.imported and summary.imported.verdicts and summary.imported.verdicts.disagreements:
+        return Command(show, "--disagreements")
+    found = {"failed": counts.failed, "ungraded": counts.ungraded, "unread": counts.unread, "wrong": counts.wrong}
+    return Command(show, next((f"--status {status}" for status, count in found.items() if count), ""))
+
+
+def changes_view(changes: Changes) -> Iterator[Block]:
+    """Lays out what `--pattern` reads differently."""
+
+    def in_words(read: Read) -> str:
+        answer = shortened(read.answer)
+        return f"{read.status} ({answer})" if answer else read.status
+
+    yield Heading(f"The pattern reads {plural(changes.changed, 'question')} differently.")
+    moves = [(each.before, each.after, f"{each.count:,}") for each in changes.transitions]
+    yield Table(("Built-in rules", "Pattern", "Questions"), moves, words=2)
+    # A reply that the pattern merely fails to match says less than one that it reads another way.
+    items = sorted(changes.items, key=lambda each: each.after.answer is None)
+    rows = [(each.item, in_words(each.before), in_words(each.after)) for each in items[:MOST_CHANGES]]
+    yield Table(("Question", "Built-in rules", "Pattern"), rows, words=3)
+    if len(items) > len(rows):
+        yield Postscript(f"and {len(items) - len(rows):,} more, which --json lists")
+
+
+def shortened(answer: str | None) -> str:
+    words = " ".join((answer or "").split())
+    return words if len(words) <= LONGEST_ANSWER else f"{words[:LONGEST_ANSWER]}…"

@@ -1,0 +1,168 @@
+"""Arranges runs as leaderboards, and finds why one cannot be ranked with the others."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from apieval import naming
+from apieval.groups import grouped
+from apieval.notes import Note, caveat
+from apieval.scoring.footnotes import stored_remarks
+from apieval.summary import Part, Summary
+from apieval.words import some
+
+SMALL = 100  # questions. The interval of fewer is wider than ±10 points
+MOST_SUBJECTS_NAMED = 2
+COVERED_STEPS = (0.1, 0.5)  # one footnote for all would hide which score rests on a few questions
+_REPLACES = {"other_sample": "sample", "other_imported": "sample", "other_judge": "judged"}  # a flag, a caveat
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A run's row on a leaderboard."""
+
+    summary: Summary
+    label: str  # unique on its leaderboard
+    flags: list[Note]  # why it is not ranked with the others
+    small: bool  # it rests on far fewer questions than another run
+    categories: dict[str, Part]  # those of which it covers every subject
+
+    @property
+    def id(self) -> str:
+        return self.summary.run.id
+
+    @property
+    def marks(self) -> list[Note]:
+        """Its flags in a few words each."""
+        return [replace(flag, code=f"mark_{flag.code}") for flag in self.flags]
+
+    @property
+    def caveats(self) -> list[Note]:
+        """What else a reader should know, besides what its flags say."""
+        said = {_REPLACES.get(flag.code) for flag in self.flags}
+        return [note for note in self.summary.caveats if note.code not in said] + stored_remarks(self.summary.run)
+
+    @property
+    def cost(self) -> tuple[float | None, str | None]:
+        """What all of its replies cost, cached or not, and the currency."""
+        cost = self.summary.cost
+        # Imported replies were paid for elsewhere, and 0 would read as free.
+        return (cost.total, cost.currency) if cost and not self.summary.imported else (None, None)
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """One benchmark's runs under one metric, best first. Flagged runs come last, so that none seems to lead."""
+
+    benchmark: str
+    metric: str
+    title: str  # what a study calls the benchmark, unless it has several such names
+    rows: list[Standing]
+
+
+def board_of(summary: Summary) -> tuple[str, str]:
+    """Gives the benchmark and metric of a run's leaderboard. Users' files can share a name and differ in metric."""
+    return naming.benchmark_of(summary.run, label=""), summary.score.metric
+
+
+def leaderboards(summaries: Iterable[Summary]) -> list[Leaderboard]:
+    found = []
+    for board, runs in grouped({each.run.id: each for each in summaries}.values(), board_of).items():
+        labels = {each.benchmark_label for each in runs} - {""}
+        title = naming.benchmark_of(runs[0].run, labels.pop() if len(labels) == 1 else "")
+        found.append(Leaderboard(*board, title, sorted(assess(runs), key=_place)))
+    return found
+
+
+def _place(row: Standing) -> tuple[object, ...]:
+    value = row.summary.score.value
+    return value is None, bool(row.flags), row.small, -(value or 0)
+
+
+def assess(runs: Sequence[Summary]) -> list[Standing]:
+    """Sets each of one benchmark's runs against the same standard run. Their order is kept."""
+    small = _small(runs)
+    usual = _standard(runs, small)
+    subjects = {(name, subject.category) for each in runs for name, subject in each.subjects.items()}
+    kinds = (naming.origin, naming.parameters, naming.given_names, naming.folder)
+    traits = [[each.protocol, *(read(each.run) for read in kinds)] for each in runs]
+    labels = naming.qualified([naming.name_of(each.run) for each in runs], traits, [each.run.id for each in runs])
+    return [
+        Standing(each, label, list(_flags(each, usual)), each.run.id in small, _whole_categories(each, subjects))
+        for each, label in zip(runs, labels, strict=True)
+    ]
+
+
+def _standard(runs: Sequence[Summary], small: set[str]) -> Summary:
+    """Picks the run with the largest finished set of questions, or the commonest such set. A small one comes last."""
+    shared = Counter(map(_questions, runs))
+    judges = Counter(map(judge_of, runs))
+
+    def merit(each: Summary) -> tuple[int, ...]:
+        return each.run.id not in small, each.complete, each.items, shared[_questions(each)], judges[judge_of(each)]
+
+    return max(runs, key=merit)
+
+
+def _small(runs: Sequence[Summary]) -> set[str]:
+    """Finds the ids of the runs that rest on far fewer questions than another."""
+    by_size = grouped(runs, lambda each: (each.items, each.answered))
+    most = max(answered for _, answered in by_size)
+
+    def is_small(items: int, answered: int) -> bool:
+        outgrown = answered < SMALL and any(asked > items and got > answered for asked, got in by_size)
+        return outgrown or 2 * answered < most
+
+    return {each.run.id for size, alike in by_size.items() if is_small(*size) for each in alike}
+
+
+def _whole_categories(summary: Summary, subjects: Iterable[tuple[str, str]]) -> dict[str, Part]:
+    """Leaves out a category with a missing subject, as its mean would be read as that of all its subjects."""
+    own = {name for name, subject in summary.subjects.items() if subject.n}
+    partial = {category for name, category in subjects if name not in own}
+    return {name: part for name, part in summary.categories.items() if name not in partial}
+
+
+def _sample(summary: Summary) -> tuple[object, ...]:
+    if summary.items >= summary.population:
+        return ()
+    if summary.imported:
+        return (summary.run.id,)  # no seed chose its questions
+    return summary.items, summary.run.seed, summary.run.margin
+
+
+def _questions(summary: Summary) -> tuple[object, ...]:
+    return summary.run.data_hash, summary.population, frozenset(summary.subjects), _sample(summary)
+
+
+def judge_of(summary: Summary) -> tuple[str, ...]:
+    return (summary.judge.model, summary.judge.prompt_hash) if summary.judge else ()
+
+
+def _flags(summary: Summary, usual: Summary) -> Iterator[Note]:
+    answered, items, judge = summary.answered, summary.items, summary.judge
+    if not summary.complete:
+        flag = caveat("incomplete", answered=answered, items=items, missing=items - answered)
+        yield replace(flag, severity=bisect(COVERED_STEPS, answered / items))
+    yield from _other_questions(summary, usual)
+    if judge and judge_of(summary) != judge_of(usual):
+        yield caveat("other_judge", judge=naming.without_folder(judge.model), prompt=judge.prompt)
+    if judge and judge.ungraded:
+        yield caveat("ungraded", ungraded=judge.ungraded, turns=judge.turns)
+
+
+def _other_questions(summary: Summary, usual: Summary) -> Iterator[Note]:
+    resampled = _sample(summary) != _sample(usual)
+    resized = summary.population != usual.population
+    # A small sample misses some subjects without being of other data.
+    if summary.subjects.keys() != usual.subjects.keys() and (resized or not resampled):
+        names = list(summary.subjects)
+        yield caveat("other_subjects", subjects=some(names) if len(names) <= MOST_SUBJECTS_NAMED else len(names))
+    elif resized or summary.run.data_hash != usual.run.data_hash:
+        yield caveat("other_data", hash=summary.run.data_hash[:8])
+    if resampled and _sample(summary):
+        if summary.imported:
+            yield caveat("other_imported", items=summary.items, population=summary.population)
+        else:
+            yield caveat("other_sample", items=summary.items, population=summary.population, seed=str(summary.run.seed))

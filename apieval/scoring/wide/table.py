@@ -1,0 +1,267 @@
+"""Builds the wide table's figures, ranks and footnotes. Field names are the keys of `table --wide --json`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from apieval import naming
+from apieval.benchmarks.suites import category
+from apieval.groups import grouped
+from apieval.notes import Note, Span, Value, caveat, info, render, text
+from apieval.scoring import average, leaders, paired
+from apieval.scoring.footnotes import footnotes
+from apieval.scoring.leaderboards import Standing
+from apieval.scoring.leaders import Rank
+from apieval.scoring.wide import exceptions, layout, weights
+from apieval.serialise import Hidden, Sentence, inline
+from apieval.summary import Estimate, Result, Summary
+from apieval.words import some
+
+# The notes that explain ranks and averages. What a command prints after its runs says the rest in its own way.
+_BRIEF = (
+    *("incomplete", "stopped", "other_sample", "other_imported", "ungraded", *layout.INCOMPARABLE),
+    *("no_average", "average_unranked", "not_averaged", "sample_column", "no_category", "not_comet", "left_out"),
+    *("other_version", "average", "average_by_category", "rescaled", "repeated"),
+)
+
+
+class Entrant(NamedTuple):
+    """All that the table needs of a run: about a megabyte for the largest."""
+
+    summary: Summary
+    scores: paired.ItemScores
+
+
+@dataclass(eq=False, kw_only=True)
+class ScoreCell:
+    """A run's score."""
+
+    run: str
+    score: Estimate
+    ranked: bool
+    rank: Rank = field(default_factory=Rank)
+    notes: list[str] = field(default_factory=list)  # the letters of its footnotes, here and below
+    caveats: Hidden[list[Note]]  # what those footnotes say
+    entrant: Hidden[Entrant]
+    _json = inline("score", "rank")
+
+
+@dataclass(eq=False, kw_only=True)
+class AverageCell:
+    score: Estimate = field(default_factory=Estimate)
+    ranked: bool = False
+    rank: Rank = field(default_factory=Rank)
+    notes: list[str] = field(default_factory=list)
+    caveats: Hidden[list[Note]]
+    terms: Hidden[Sequence[average.Term]] = ()
+    _json = inline("score", "rank")
+
+
+@dataclass(eq=False, kw_only=True)
+class BenchmarkColumn:
+    label: str
+    benchmark: str
+    metric: str
+    percent: bool
+    weight: float  # in the average
+    notes: list[str] = field(default_factory=list)
+    caveats: Hidden[list[Note]]
+
+
+@dataclass(eq=False, kw_only=True)
+class ModelRow:
+    label: str
+    model: str
+    notes: list[str] = field(default_factory=list)
+    cells: list[ScoreCell | None]
+    average: AverageCell | None
+    caveats: Hidden[list[Note]]
+
+
+@dataclass(frozen=True)
+class TableNote:
+    letter: str  # empty if it holds for the whole table
+    code: str
+    values: dict[str, str]
+    text: Sentence
+
+
+@dataclass(frozen=True)
+class WideTable:
+    columns: list[BenchmarkColumn]
+    rows: list[ModelRow]
+    notes: list[TableNote]
+
+
+Rival = TypeVar("Rival", ScoreCell, AverageCell)
+Noted = ScoreCell | AverageCell | BenchmarkColumn | ModelRow
+
+
+def entrant(result: Result) -> Entrant:
+    return Entrant(result.summary, paired.item_scores(result))
+
+
+def wide_table(entrants: Iterable[Entrant], *, brief: bool = False) -> WideTable:
+    """Builds the table. A `brief` one has only the notes that explain its ranks and its average."""
+    by_id = {each.summary.run.id: each for each in entrants}
+    grid = layout.arrange([each.summary for each in by_id.values()])
+    cells = dict(_cells(grid.cells, by_id))
+    lines = [[cells.get((row, column)) for column in range(len(grid.columns))] for row in range(len(grid.rows))]
+    by_column = [list(filter(None, column)) for column in zip(*lines, strict=True)]
+    for column in by_column:
+        _note_other_asking(column)
+        _rank(column, lambda ahead, behind: leaders.lead(ahead.entrant.scores, behind.entrant.scores))
+
+    runs = list(map(_runs, by_column))
+    japanese = len(runs) > 1 and all(
+        category(each.benchmark) or each.run.language == "ja" for each, _ in by_id.values()
+    )
+    ranked = [_runs(cell for cell in column if _is_comparable(cell)) or _runs(column) for column in by_column]
+    weighing = weights.weigh(runs, [each[0] for each in ranked], len(lines), japanese=japanese)
+    columns = [
+        BenchmarkColumn(
+            label=label,
+            benchmark=first.benchmark,
+            metric=first.score.metric,
+            percent=first.score.percent,
+            weight=weighing.weights[at],
+            caveats=[weighing.excluded[at]] if at in weighing.excluded else [],
+        )
+        for at, (label, (first, *_)) in enumerate(zip(grid.columns, runs, strict=True))
+    ]
+    rows = [
+        ModelRow(label=label, model=_runs(line)[0].model, cells=line, average=mean, caveats=_varying(_runs(line)))
+        for label, line, mean in zip(grid.rows, lines, _averages(lines, weighing.weights), strict=True)
+    ]
+    described = tuple(map(_describe, grid.columns, by_column))
+    general = [*weighing.notes, caveat("metrics", metrics=info("columns_described", columns=described))]
+    if grid.left_out:
+        general.append(caveat("left_out", runs=some(grid.left_out)))
+    return WideTable(columns, rows, _letter(general, columns, rows, brief=brief))
+
+
+def _runs(cells: Iterable[ScoreCell | None]) -> list[Summary]:
+    return [cell.entrant.summary for cell in cells if cell]
+
+
+def _cells(
+    standings: Mapping[tuple[int, int], Standing], by_id: Mapping[str, Entrant]
+) -> Iterator[tuple[tuple[int, int], ScoreCell]]:
+    asked = {run: each.scores.ids for run, each in by_id.items()}
+    for places in grouped(standings, lambda place: place[1]).values():
+        column = [standings[place] for place in places]
+        for place, standing, waived in zip(places, column, exceptions.waived(column, asked), strict=True):
+            caveats = [waived.get(flag.code, flag) for flag in standing.flags] + standing.caveats
+            figure = standing.summary.score
+            score = Estimate(figure.value, figure.low, figure.high)
+            ranked = score.value is not None and len(waived) == len(standing.flags)
+            cell = ScoreCell(run=standing.id, score=score, ranked=ranked, caveats=caveats, entrant=by_id[standing.id])
+            yield place, cell
+
+
+def _asking(summary: Summary) -> tuple[Value, Value]:
+    """Says how a run was asked, and gives its prompt's hash."""
+    return naming.words(summary.protocol | {"judge": ""}), layout.asking(summary)["hash"]
+
+
+def _usual_asking(column: Sequence[ScoreCell]) -> tuple[Value, Value]:
+    runs = _runs(column)
+    return Counter(map(_asking, layout.live(runs) or runs)).most_common(1)[0][0]
+
+
+def _note_other_asking(column: Sequence[ScoreCell]) -> None:
+    usual, usual_hash = _usual_asking(column)
+    for cell in column:
+        how, own_hash = _asking(cell.entrant.summary)
+        if (how, own_hash) != (usual, usual_hash) and not cell.entrant.summary.imported:
+            cell.caveats.append(caveat("asked_otherwise", how=how if how != usual else own_hash))
+
+
+def _varying(runs: Sequence[Summary]) -> list[Note]:
+    """Notes the settings that the user changed between a model's benchmarks."""
+
+    def is_plain(each: Summary) -> bool:
+        """Otherwise the method, the sampling or the benchmark has set its decoding."""
+        return each.method == "generate" and each.record.samples == 1 and not each.record.params_by_subject
+
+    keys = layout.differing([list(filter(is_plain, layout.live(runs)))], layout.settings)
+    chosen = tuple(key for key in keys if key not in layout.FITTED)
+    return [caveat("settings_vary", settings=chosen)] if chosen else []
+
+
+def _describe(label: str, column: Sequence[ScoreCell]) -> Note:
+    runs = _runs(cell for cell in column if cell.ranked) or _runs(column)
+    questions = Span(min(each.answered for each in runs), max(each.answered for each in runs))
+    how, _ = _usual_asking(column)
+    return info("column_described", label=label, metric=text(runs[0].score.metric), how=how, questions=questions)
+
+
+def _rank(cells: Sequence[Rival], test: Callable[[Rival, Rival], float]) -> None:
+    rivals = [cell for cell in cells if cell.ranked]
+    values = [cell.score.value or 0.0 for cell in rivals]
+    ranks = leaders.ranks(values, lambda ahead, behind: test(rivals[ahead], rivals[behind]))
+    for cell, rank in zip(rivals, ranks, strict=True):
+        cell.rank = rank
+
+
+def _averages(lines: Sequence[Sequence[ScoreCell | None]], every: Sequence[float]) -> Sequence[AverageCell | None]:
+    """Averages and ranks the rows. `every` has each column's weight."""
+    counted = [weight for weight in every if weight]
+    if not counted:
+        return [None for _ in lines]
+    parts = [[cell for cell, weight in zip(line, every, strict=True) if weight] for line in lines]
+    averages = [_average(cells, counted) for cells in parts]
+    if len(counted) > 1:
+        _rank(averages, lambda ahead, behind: average.lead(ahead.terms, behind.terms, counted))
+    else:  # it is that column over again, and must agree with it
+        for mean, (cell,) in zip(averages, parts, strict=True):
+            mean.rank = cell.rank if cell else Rank()
+    return averages
+
+
+def _average(line: Sequence[ScoreCell | None], counted: Sequence[float]) -> AverageCell:
+    cells = [cell for cell in line if cell and _is_comparable(cell)]
+    if len(cells) < len(line):
+        return AverageCell(caveats=[caveat("no_average")])
+    terms = [
+        average.term(cell.entrant.scores, cell.score, weights.highest(cell.entrant.summary) or 1) for cell in cells
+    ]
+    ranked = all(cell.ranked for cell in cells)
+    caveats = [] if ranked else [caveat("average_unranked")]
+    return AverageCell(score=average.average(terms, counted), ranked=ranked, caveats=caveats, terms=terms)
+
+
+def _is_comparable(cell: ScoreCell) -> bool:
+    return cell.score.value is not None and not any(note.code in layout.INCOMPARABLE for note in cell.caveats)
+
+
+def _letter(
+    general: list[Note], columns: Sequence[BenchmarkColumn], rows: Sequence[ModelRow], *, brief: bool
+) -> list[TableNote]:
+    """Makes the footnotes, and gives each column, row and cell the letters of its own."""
+    parts: list[Noted] = [*columns, *(part for row in rows for part in (row, *row.cells, row.average) if part)]
+    scores = {cell for row in rows for cell in row.cells if cell}
+    noted: dict[Noted | None, list[Note]] = {None: general, **{part: part.caveats for part in parts}}
+    noted = {part: [note for note in notes if not brief or note.code in _BRIEF] for part, notes in noted.items()}
+    found, letters = footnotes(noted, is_general=lambda places: None in places or scores.issubset(places))
+    for part in parts:
+        part.notes = list(letters[part])
+    headings: list[Noted] = [*columns, *rows]
+    lines = [*zip(*(row.cells for row in rows), strict=True), *(row.cells for row in rows)]
+    for heading, line in zip(headings, lines, strict=True):
+        _lift_letters(letters, heading, list(filter(None, line)))
+    return [
+        TableNote(letter, note.code, {name: render(value) for name, value in note.values.items()}, note)
+        for letter, note in found
+    ]
+
+
+def _lift_letters(letters: Mapping[Noted | None, list[str]], heading: Noted, cells: Sequence[ScoreCell]) -> None:
+    """Moves a letter that every score of a column or a row has to its heading."""
+    for letter in letters[cells[0]] if len(cells) > 1 else ():
+        bearers = [cell for cell in cells if letter in cell.notes]
+        if bearers and all(letter in letters[cell] for cell in cells):
+            heading.notes.append(letter)
+            for cell in bearers:
+                cell.notes.remove(letter)
