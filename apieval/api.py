@@ -7,22 +7,22 @@ from typing import Any
 from apieval import study
 from apieval.errors import UsageError
 from apieval.redaction import hidden_in
-from apieval.reporting import hints
 from apieval.reporting.progress import Progress
 from apieval.running.command import prepare
+from apieval.serialise import to_json
 from apieval.types import Json
 
 
 async def evaluate_async(**options: Any) -> Json:
     """`evaluate`, for a running event loop."""
-    asked, progress = study.read(options), Progress()
-    hints.use_store(asked.command.cache)
+    asked = study.read(options)
+    progress = Progress(asked.command.cache)
     with ExitStack() as stack:
         command = await asyncio.to_thread(stack.enter_context, prepare(asked, progress.hear))
         if asked.command.dry_run:
-            return hidden_in(await asyncio.to_thread(command.dry_run))
+            return hidden_in(to_json((await asyncio.to_thread(command.estimate)).output))
         await progress.during(command.fill())
-        return hidden_in(command.output(await asyncio.to_thread(command.results)))
+        return hidden_in(to_json(command.output(await asyncio.to_thread(command.results))))
 
 
 def evaluate(**options: Any) -> Json:

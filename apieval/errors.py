@@ -3,8 +3,10 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Literal
 
+from apieval.notes import Command, Note, info, text
 from apieval.redaction import hidden
 from apieval.types import Usage
 
@@ -38,6 +40,11 @@ class _Discreet(Exception):
 class UsageError(_Discreet):
     """Bad usage, input or credentials. The message names the cause and the next thing to try."""
 
+    def __init__(self, message: Note | str, *fix: Note | Command) -> None:
+        note = text(message)
+        self.note = replace(note, fix=(*note.fix, *fix))
+        super().__init__(str(self.note))
+
 
 class UnknownOption(UsageError, TypeError):
     """Also a TypeError, as Python raises for any unknown keyword."""
@@ -55,10 +62,8 @@ def reading(run_id: str) -> Iterator[None]:
     except (UsageError, MemoryError, OSError, sqlite3.Error):
         raise
     except Exception as error:
-        raise UnreadableRun(
-            f"Run {run_id} cannot be read ({type(error).__name__}). If a newer apieval made it, upgrade. "
-            f"If you do not need it or its replies: apieval cache delete --run {run_id}"
-        ) from error
+        delete = Command("cache", f"delete --run {run_id}")
+        raise UnreadableRun(info("run_unreadable", delete, run=run_id, error=type(error).__name__)) from error
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from apieval.errors import UsageError
+from apieval.notes import Command
 
 
 def extra(module: str, name: str = "ja") -> ModuleType:
@@ -12,5 +13,6 @@ def extra(module: str, name: str = "ja") -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise UsageError(
-            f"This task needs {module}, which is in the {name} extra. In apieval's folder: pip install '.[{name}]'"
+            f"This task needs {module}, which is in the {name} extra. In apieval's folder:",
+            Command(f"install '.[{name}]'", program="pip"),
         ) from error

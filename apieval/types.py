@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict, TypeVar, dataclass_transform
 
@@ -14,8 +13,6 @@ from apieval.jsontext import canonical
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    from apieval.summary import Summary
 
 Json = dict[str, Any]
 Method = Literal["generate", "loglikelihood", "constrained"]
@@ -404,6 +401,7 @@ class Run:
     margin: float | None = None  # in points
     cited: tuple[Cited, ...] = ()
     notes: tuple[str, ...] = ()
+    import_notes: tuple[str, ...] = ()  # those of `notes` that only tell how an imported file was read
     task: str = "choice"
     twin: str = ""
     system: str = ""  # the user's own system message
@@ -432,13 +430,3 @@ class Graded:
 
     run: Run
     item_results: list[ItemResult]
-
-
-@dataclass(frozen=True)
-class Result(Graded):
-    figures: Summary
-
-    @cached_property
-    def summary(self) -> Json:
-        """What `--json` prints, and what every display shows."""
-        return self.figures.as_json()

@@ -6,13 +6,13 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from apieval.cli import catalog, compare, helping, importing, methods, report, results, run, strays, table, upkeep
 from apieval.errors import UsageError
-from apieval.reporting import hints
 from apieval.version import __version__
 
 app = typer.Typer(
@@ -54,14 +54,13 @@ def main() -> None:
     # SIGTERM is Ctrl-C by another name, also in a background job, whose shell ignores SIGINT for it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    named: dict[str, Path | None] = {}  # see `name_store`
     try:
-        app(prog_name="apieval")
+        app(prog_name="apieval", obj=named)
     except (UsageError, OSError) as error:
         from apieval.reporting.console import say
 
-        say(f"Error: {error}")
+        say(error.note if isinstance(error, UsageError) else str(error), "Error: ", cache=named.get("cache"))
         if isinstance(error, OSError):  # standard output may be what failed, and exit would flush it again
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(2)
-    finally:
-        hints.use_store(None)

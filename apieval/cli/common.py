@@ -3,24 +3,32 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from apieval.jsontext import utf8
+from apieval.notes import Say
 from apieval.redaction import hidden
-from apieval.reporting import hints
 
 if TYPE_CHECKING:
     from apieval.store.database import Store
 
 MISUSED, INCOMPLETE, INTERRUPTED = 2, 3, 130  # exit statuses
 
+
+def name_store(context: typer.Context, cache: Path | None) -> Path | None:
+    """Tells `main` which store the user named, for the commands that an error suggests."""
+    context.ensure_object(dict)["cache"] = cache
+    return cache
+
+
 Cache = Annotated[
     Path | None,
     typer.Option(
-        metavar="FILE", callback=hints.use_store, help="The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."
+        metavar="FILE", callback=name_store, help="The store. Default: $APIEVAL_CACHE or cache/apieval.sqlite."
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -37,9 +45,22 @@ def write(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    from apieval.reporting.exports import one_line
+    """Prints a typed result, or a dict that is JSON already."""
+    from apieval.reporting.exports import write_jsonl
 
-    write(f"{one_line(value)}\n")
+    if not isinstance(value, dict):
+        from apieval.serialise import to_json
+
+        value = to_json(value)
+    write_jsonl([value], sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+def warner(cache: Path | None) -> Say:
+    """Makes a function that prints warnings, whose commands name this store."""
+    from apieval.reporting.console import warn
+
+    return partial(warn, cache=cache)
 
 
 @contextmanager

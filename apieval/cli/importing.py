@@ -31,10 +31,12 @@ def import_(
     import asyncio
 
     from apieval.cost import billing
+    from apieval.cost.totals import Conversion
     from apieval.importing import command, storing
     from apieval.importing.sources import Sources
     from apieval.reporting.console import say
-    from apieval.reporting.terminal import closing
+    from apieval.reporting.document import terminal
+    from apieval.reporting.views import closing
     from apieval.rescoring import score_cache
     from apieval.rescoring.neural import Scorers
     from apieval.settings import checked, load_env, pairs
@@ -55,12 +57,12 @@ def import_(
         failures = asyncio.run(scorers.fill(db, [draft.run for draft in drafts]))
         results = [score_cache.score(db, runs.find(db, draft.run.id)) for draft in drafts]
         summaries = [result.summary for result in results]
-        output = {"runs": summaries, "cost": billing.in_all(db, summaries).as_json()} if results[1:] else summaries[0]
+        output = billing.output(db, summaries, Conversion())
     if as_json:
-        closing.show_all_warnings(summaries)
+        terminal.show(closing.warnings_view(summaries), cache)
         print_json(output)
     else:
-        closing.show_results(results, output, details=details)
+        terminal.show(closing.closing_view(results, output, details=details), cache)
     for message in set(failures.values()):
         say(message)
-    raise typer.Exit(0 if all(summary["complete"] for summary in summaries) and not failures else INCOMPLETE)
+    raise typer.Exit(0 if all(summary.complete for summary in summaries) and not failures else INCOMPLETE)

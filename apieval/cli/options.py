@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from apieval.settings import OPTIONS, Declared, flag
+from apieval.options import OPTIONS, Declared, flag
 from apieval.specs import Section
 
 

@@ -8,13 +8,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from apieval.cli.common import INCOMPLETE, INTERRUPTED, MISUSED, AsJson, Details, Yes, confirm, on_terminal, print_json
+from apieval.cli.common import (
+    INCOMPLETE,
+    INTERRUPTED,
+    MISUSED,
+    AsJson,
+    Details,
+    Yes,
+    confirm,
+    name_store,
+    on_terminal,
+    print_json,
+)
 from apieval.cli.options import signature
-from apieval.reporting import hints
 
 if TYPE_CHECKING:
+    from apieval.cost.billing import RunSet
+    from apieval.reporting.progress import Progress
     from apieval.running.command import Command
-    from apieval.types import Json, Result
+    from apieval.summary import Result, Summary
 
 Study = Annotated[
     Path | None,
@@ -23,24 +35,31 @@ Study = Annotated[
 
 
 def run(
-    *, study: Study = None, details: Details = False, as_json: AsJson = False, yes: Yes = False, **options: Any
+    *,
+    study: Study = None,
+    context: typer.Context,
+    details: Details = False,
+    as_json: AsJson = False,
+    yes: Yes = False,
+    **options: Any,
 ) -> None:
     """Evaluate a model, or with --dry-run only estimate the cost."""
     with ExitStack() as stack:
         with _without_collecting():
             from apieval.cli.interrupts import run_interruptibly
             from apieval.reporting.console import say
+            from apieval.reporting.document import terminal
             from apieval.reporting.progress import Progress
-            from apieval.reporting.quotes import show_quote
+            from apieval.reporting.views.estimate import estimate_view
             from apieval.running.command import misused, prepare
             from apieval.study import read
 
-            progress = Progress()
             asked = read({"study": study, **options})
-            hints.use_store(asked.command.cache)
+            progress = Progress(name_store(context, asked.command.cache))
             command = stack.enter_context(prepare(asked, progress.hear))
         if command.settings.dry_run:
-            return print_json(command.dry_run()) if as_json else show_quote(command.quote())
+            estimate = command.estimate()
+            return print_json(estimate.output) if as_json else terminal.show(estimate_view(estimate))
         if not yes and on_terminal() and any(job.missing for job in command.jobs):
             _confirm_spend(command)
         interrupts = run_interruptibly(lambda: progress.during(command.fill()))
@@ -50,12 +69,12 @@ def run(
             raise typer.Exit(INTERRUPTED)
         made = command.results()
         output = command.output(made)
-    _show(made, output, progress.warnings, as_json=as_json, details=details)
+    _show(made, output, progress, as_json=as_json, details=details)
     if command.interrupted:
         raise typer.Exit(INTERRUPTED)
     if any(map(misused, made)):
         raise typer.Exit(MISUSED)
-    raise typer.Exit(INCOMPLETE if any(result.figures.stopped for result in made) else 0)
+    raise typer.Exit(INCOMPLETE if any(result.summary.stopped for result in made) else 0)
 
 
 @contextmanager
@@ -69,23 +88,27 @@ def _without_collecting() -> Iterator[None]:
         gc.enable()
 
 
-def _show(made: "list[Result]", output: "Json", said: list[str], *, as_json: bool, details: bool) -> None:
-    from apieval.reporting.terminal import closing
+def _show(
+    made: "list[Result]", output: "Summary | RunSet", progress: "Progress", *, as_json: bool, details: bool
+) -> None:
+    from apieval.reporting.document import terminal
+    from apieval.reporting.views import closing
 
+    summaries = [result.summary for result in made]
     if as_json:
-        closing.show_all_warnings([result.summary for result in made])
+        terminal.show(closing.warnings_view(summaries), progress.cache)
         print_json(output)
     else:
-        closing.show_results(made, output, details=details, said=said)
-    closing.show_stops(made)
+        terminal.show(closing.closing_view(made, output, details=details, said=progress.warnings), progress.cache)
+    closing.show_stops(summaries, progress.cache)
 
 
 def _confirm_spend(command: "Command") -> None:
-    from apieval.reporting.quotes import question
+    from apieval.reporting.views.estimate import question
 
-    quote = command.quote(exact=False)
-    if quote.is_worth_asking:
-        confirm(question(quote))
+    estimate = command.estimate(exact=False)
+    if estimate.is_worth_asking:
+        confirm(question(estimate))
 
 
 run.__signature__ = signature(run)  # type: ignore[attr-defined]

@@ -14,8 +14,8 @@ from typer._click import ClickException, Context
 
 from apieval.cli.helping import Group
 from apieval.errors import UsageError
+from apieval.options import OPTIONS, flag
 from apieval.redaction import MASK, Redactor, is_secret_name, looks_like_key
-from apieval.settings import OPTIONS, flag
 
 _TAKE_SECRETS = [flag(name) for name, each in OPTIONS.items() if each.option.is_pairs or each.option.form == "command"]
 _ADVICE = (
@@ -32,7 +32,9 @@ class Root(Group):
             error.message = _without_strays(error.message)
             raise
         except UsageError as error:
-            raise UsageError(_without_strays(str(error))) from None
+            if (message := _without_strays(str(error))) != str(error):
+                raise UsageError(message) from None
+            raise
 
 
 def _without_strays(message: str) -> str:

@@ -13,7 +13,8 @@ from apieval.grading.labels import given
 from apieval.grading.neural import scores as neural
 from apieval.grading.task import Pattern, Rules, Task, Verdict
 from apieval.grading.tasks import task_of
-from apieval.types import GRADED, UNANSWERED, Completion, Decision, ItemResult, Json, Prompt, Reply, Run, Score
+from apieval.summary import Change, Changes, Read, Transition
+from apieval.types import GRADED, UNANSWERED, Completion, Decision, ItemResult, Prompt, Reply, Run, Score
 
 TIE = "tie"  # the rule of a question whose samples split evenly
 
@@ -180,21 +181,12 @@ def compile_pattern(text: str) -> Pattern:
     )
 
 
-def changes(before: list[ItemResult], after: list[ItemResult]) -> Json:
+def changes(before: list[ItemResult], after: list[ItemResult]) -> Changes:
     """The questions whose status or answer differs between two readings of the same replies."""
-    items: list[Json] = [
-        {
-            "item": old.item.id,
-            "subject": old.item.subject,
-            "before": {"status": old.status, "answer": given(old.score)},
-            "after": {"status": new.status, "answer": given(new.score)},
-        }
+    items = [
+        Change(old.item.id, old.item.subject, Read(old.status, given(old.score)), Read(new.status, given(new.score)))
         for old, new in zip(before, after, strict=True)
         if (old.status, ballot(old.score)) != (new.status, ballot(new.score))
     ]
-    moves = Counter((item["before"]["status"], item["after"]["status"]) for item in items)
-    return {
-        "changed": len(items),
-        "transitions": [{"before": old, "after": new, "count": n} for (old, new), n in moves.most_common()],
-        "items": items,
-    }
+    moves = Counter((item.before.status, item.after.status) for item in items)
+    return Changes(len(items), [Transition(old, new, n) for (old, new), n in moves.most_common()], items)

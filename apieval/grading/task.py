@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from apieval.notes import Note
 from apieval.types import Completion, Item, PartScore, Prompt, Reply, Rubric, Score
 
 if TYPE_CHECKING:
@@ -131,7 +132,7 @@ class Task:
         """Whether answers are short enough for samples to agree on one. If not, the first sample stands."""
         return True
 
-    def advice(self, scores: Sequence[Score], run_id: str) -> str | None:
+    def advice(self, scores: Sequence[Score], run_id: str) -> Note | None:
         """A warning on how replies that were not understood could be read."""
         return None
 

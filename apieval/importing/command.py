@@ -1,7 +1,7 @@
 """`apieval import`, up to the store: read, match and draft. Nothing is stored unless all of it lines up."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +14,12 @@ from apieval.importing.matching import Matcher
 from apieval.importing.records import Record, Stranger
 from apieval.importing.sources import Sources
 from apieval.importing.storing import Draft
+from apieval.notes import Say, text
 from apieval.planning.loading import Loaded, Loader
 from apieval.specs import DataSpec
 from apieval.types import Benchmark
 from apieval.words import plural, some
 
-Say = Callable[[str], None]
 _IGNORABLE = {"answer": "key", "id": "id", "subject": "subject"}  # in any format, by `--column FIELD=`
 
 
@@ -34,7 +34,7 @@ def drafts(
     _check_kind(benchmarks.find(benchmark))  # before what may be a long download
     records = sources.read(paths)
     if sources.passed_over:
-        say(f"Warning: these files have no column of replies, and were not read: {some(sources.passed_over)}.")
+        say(text(f"these files have no column of replies, and were not read: {some(sources.passed_over)}.", "warning"))
     for field in (field for option, field in _IGNORABLE.items() if sources.columns.get(option) == ""):
         for record in records:
             setattr(record, field, "")
@@ -54,7 +54,7 @@ def drafts(
     made = {}
     for number, own in enumerate(sittings, 1):
         files = list(dict.fromkeys(Path(match.record.log.name).name for match in own))
-        run, rows = storing.draft(loaded, model, own, [*notes, f"Imported from {some(files, 3)}."])
+        run, rows = storing.draft(loaded, model, own, notes, f"Imported from {some(files, 3)}.")
         storing.check_scorable(run, rows)
         label = f"{name}:{number}" if name and len(sittings) > 1 else name
         made[run.id] = Draft(replace(run, name=label or ""), rows)

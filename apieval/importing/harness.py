@@ -49,7 +49,7 @@ def read(path: Path, rows: Iterable[tuple[str, Json]], results: Json) -> Iterato
                 yield from _records(log, place, row, model)
             seen[str(row["doc_id"])] = row["resps"]
     if len(filters) > 1:
-        log.notes.append(f"The source's verdicts are those of its first filter, {next(iter(filters))}.")
+        log.import_notes.append(f"The source's verdicts are those of its first filter, {next(iter(filters))}.")
 
 
 def _records(log: Log, place: str, row: Json, model: str) -> Iterator[Record]:

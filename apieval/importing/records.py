@@ -33,6 +33,7 @@ class Log:
     params: Json = field(default_factory=dict)
     shots: int | None = None
     notes: list[str] = field(default_factory=list)
+    import_notes: list[str] = field(default_factory=list)  # those that only tell how it was read
 
 
 @dataclass(slots=True)

@@ -39,7 +39,7 @@ class Draft(NamedTuple):
     rows: list[Row]
 
 
-def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[str]) -> Draft:
+def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[str], source: str) -> Draft:
     benchmark, dataset, data_hash, *_ = loaded
     logs = list(dict.fromkeys(match.record.log for match in matches))
     params = {
@@ -81,7 +81,8 @@ def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[
         samples=samples,
         cited=() if dataset.edited else benchmark.cited,
         edited=dataset.edited,
-        notes=tuple(dict.fromkeys([*notes, *(note for log in logs for note in log.notes)])),
+        notes=tuple(dict.fromkeys([*notes, source, *(note for log in logs for note in log.import_notes + log.notes)])),
+        import_notes=(source, *(note for log in logs for note in log.import_notes)),
         task=benchmark.task,
         twin=benchmark.twin,
         skipped=dataset.skipped,

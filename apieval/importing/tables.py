@@ -139,7 +139,7 @@ class _Sheet:
             yield from exports.read(self.path, keyed, cells=True)
             return
         at = self.fields["reply"]
-        self.log.notes.append(f"The replies are those of the column {self.header[at]}.")
+        self.log.import_notes.append(f"The replies are those of the column {self.header[at]}.")
         if empty := len(self.rows) - len(self._column(at)):
             self.log.notes.append(f"An empty reply counts as wrong. {self.path.name} has {plural(empty, 'such row')}.")
         yield from map(self._record, self.rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from apieval.errors import UsageError
-from apieval.settings import OPTIONS, flag
+from apieval.options import OPTIONS, flag
 from apieval.types import ANSWER
 
 _OWN = [name for name, each in OPTIONS.items() if each.option.per_role]

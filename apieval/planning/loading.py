@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
@@ -13,6 +13,7 @@ from apieval.benchmarks.suites import NoFiles
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
 from apieval.grading.text.metrics import require
+from apieval.notes import Say, text
 from apieval.settings import pairs
 from apieval.specs import DataSpec
 from apieval.store.runs import items_json
@@ -39,7 +40,7 @@ class Loaded(NamedTuple):
 class Loader:
     """Reads each benchmark once, however many models and prompts take it."""
 
-    def __init__(self, say: Callable[[str], None], *, will_grade: bool = True) -> None:
+    def __init__(self, say: Say, *, will_grade: bool = True) -> None:
         self._say = say
         self._will_grade = will_grade
         self._read: dict[tuple[str, DataSpec], Loaded | None] = {}
@@ -70,7 +71,7 @@ class Loader:
         for warning in loaded.dataset.warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
-                self._say(f"Warning: {warning}")
+                self._say(text(warning, "warning"))
         return loaded
 
 

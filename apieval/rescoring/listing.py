@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from apieval.errors import UnreadableRun, UsageError, reading
+from apieval.notes import Say, info
 from apieval.rescoring import score_cache
 from apieval.rescoring.score_cache import Brief
-from apieval.rescoring.stored import Warn
 from apieval.store import runs, studies
 from apieval.store.database import Store
 from apieval.types import Json, Run
@@ -23,14 +23,14 @@ class Entry:
     is_unreadable: bool = False
 
 
-def entries(db: Store, wanted: Sequence[str] | None, warn: Warn) -> list[Entry]:
+def entries(db: Store, wanted: Sequence[str] | None, warn: Say) -> list[Entry]:
     """The latest first, or those that some names stand for."""
     names, listed = studies.Names(db), []
     for member in names.meant(wanted) if wanted else reversed(names.every.values()):
         try:
             run = runs.read(db, member)
         except UnreadableRun as error:
-            warn(str(error))
+            warn(error.note)
         else:
             updated = datetime.fromtimestamp(runs.last_ran(db, run.id)).astimezone()
             listed.append(Entry(run, updated, score_cache.brief(db, run)))
@@ -38,7 +38,7 @@ def entries(db: Store, wanted: Sequence[str] | None, warn: Warn) -> list[Entry]:
     return listed
 
 
-def _grade(db: Store, unscored: Sequence[Entry], warn: Warn) -> None:
+def _grade(db: Store, unscored: Sequence[Entry], warn: Say) -> None:
     """The smallest first, as far as that is quick."""
     room = MOST_GRADED
     for size, entry in sorted(((runs.size(db, each.run.id), each) for each in unscored), key=lambda pair: pair[0]):
@@ -47,13 +47,13 @@ def _grade(db: Store, unscored: Sequence[Entry], warn: Warn) -> None:
             return
         try:
             with reading(entry.run.id):
-                entry.brief = Brief.of(score_cache.score(db, entry.run).figures)
+                entry.brief = Brief.of(score_cache.score(db, entry.run).summary)
         except UsageError as error:
             entry.is_unreadable = True
-            warn(f"{entry.run.id} has no score. {error}")
+            warn(info("run_has_no_score", error.note, run=entry.run.id))
 
 
-def rows(db: Store, wanted: Sequence[str] | None, warn: Warn) -> list[Json]:
+def rows(db: Store, wanted: Sequence[str] | None, warn: Say) -> list[Json]:
     """What `apieval runs --json` prints."""
     return [_row(db, entry) for entry in entries(db, wanted, warn)]
 

@@ -3,20 +3,19 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from apieval.errors import UsageError
 from apieval.grading.neural import scores
 from apieval.grading.neural.scores import Scorer, title
 from apieval.grading.outcomes import read
+from apieval.notes import Command, Say, info
 from apieval.rescoring import following
 from apieval.store import runs, verdicts
 from apieval.store.database import Store
 from apieval.types import Decision, Run
 
 PROGRESS_SECONDS = 10
-
-Say = Callable[[str], None]
 
 
 class Scorers:
@@ -34,10 +33,8 @@ class Scorers:
         self._installs = {metric: install for metric in metrics if (install := installs.find(metric))}
         absent = {title(each): installs.STANDARDS[each].package for each in metrics if each not in self._installs}
         for name, package in absent.items():
-            self._say(
-                f"{name} is not installed, or is off, so the run goes on without it. To add it now or later, "
-                f"set {package.variable} to an environment where you ran: pip install {package.requirements}"
-            )
+            pip = Command(f"install {package.requirements}", program="pip")
+            self._say(info("scorer_not_installed", pip, name=name, variable=package.variable))
         for metric, install in () if dry_run else self._installs.items():
             standard = install.standard
             first_time = f" The first time, this downloads {standard.download}." * (install.model == standard.model)

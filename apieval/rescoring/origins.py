@@ -6,7 +6,8 @@ from apieval.scoring import provenance
 from apieval.scoring.provenance import IMPORTED, Origin, Origins
 from apieval.store import replies
 from apieval.store.database import Store
-from apieval.types import ItemResult, Json, RequestGroup, Run
+from apieval.summary import Imported
+from apieval.types import ItemResult, RequestGroup, Run
 
 CHUNK = 1000  # bodies in memory at once
 
@@ -23,7 +24,7 @@ def load(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> Origins
 
 def describe(
     db: Store, run: Run, request_groups: Sequence[RequestGroup], item_results: Sequence[ItemResult]
-) -> Json | None:
+) -> Imported | None:
     return (
         provenance.describe(run, item_results, load(db, run, request_groups)) if provenance.is_imported(run) else None
     )

@@ -1,19 +1,19 @@
 """From a run's prompts and the store to its result. Nothing here needs a dataset, a key or a network."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from apieval.cost import billing, totals
 from apieval.grading.outcomes import changes, conclude, needs_verdicts, read, undecided
 from apieval.grading.task import Pattern
 from apieval.grading.tasks import task_of
-from apieval.planning import judges
+from apieval.notes import info
 from apieval.rescoring import deciding, following, origins
 from apieval.scoring.summary import summarise
 from apieval.store import runs, verdicts
 from apieval.store.database import Store
-from apieval.summary import Account, Requests, Tokens
-from apieval.types import Completion, ItemResult, Result, Run
+from apieval.summary import Account, Requests, Result, Tokens
+from apieval.types import Completion, ItemResult, Run
 
 
 def grade(db: Store, run: Run, completions: Iterable[Completion], pattern: Pattern | None = None) -> list[ItemResult]:
@@ -31,9 +31,9 @@ def account(bills: Mapping[str, billing.Spending], requests: Requests) -> Accoun
     return Account(
         requests,
         Tokens(sum(part.input_tokens for part in parts), sum(part.output_tokens for part in parts)),
-        totals.add([asdict(part.cost) for part in parts]),
-        [judges.reworded(role, note) for role, part in bills.items() for note in part.notes],
-        {role: asdict(part.cost) for role, part in bills.items()},
+        totals.add([part.cost for part in parts]),
+        [replace(note, role=role) for role, part in bills.items() for note in part.notes],
+        {role: part.cost for role, part in bills.items()},
     )
 
 
@@ -49,7 +49,7 @@ def score(db: Store, run: Run, pattern: Pattern | None = None) -> Result:
     if pattern is None:
         del request_groups  # scoring is the peak of memory
         return summarise(run, item_results, spent)
-    notes = [*spent.notes, f"Answers were read with --pattern {pattern.pattern}, not with apieval's rules."]
+    notes = [*spent.notes, info("read_by_pattern", pattern=pattern.pattern)]
     return summarise(
         run, theirs, replace(spent, notes=notes, pattern=pattern.pattern, changes=changes(item_results, theirs))
     )

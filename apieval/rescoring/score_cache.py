@@ -8,8 +8,8 @@ from apieval.grading.tasks import task_of
 from apieval.rescoring import results
 from apieval.store import scores
 from apieval.store.database import Store
-from apieval.summary import Figure, Summary
-from apieval.types import ItemResult, Json, Result, Run
+from apieval.summary import Figure, Result, Summary
+from apieval.types import ItemResult, Json, Run
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Reading(NamedTuple):
 
 
 def keep(db: Store, before: scores.State, result: Result) -> Result:
-    undecided = task_of(result.run.task).decides and not result.figures.complete
+    undecided = task_of(result.run.task).decides and not result.summary.complete
     neural = any(metric in NEURAL for metric in before.metrics)  # these can be added, or replaced, at any time
-    scores.save(db, before, asdict(Brief.of(result.figures)), _readings(result), awaits_verdicts=undecided or neural)
+    scores.save(db, before, asdict(Brief.of(result.summary)), _readings(result), awaits_verdicts=undecided or neural)
     return result
 
 

@@ -7,19 +7,20 @@ from typing import TypeVar
 
 from apieval.errors import UnreadableRun, UsageError, reading
 from apieval.grading.outcomes import conclude, needs_verdicts, read
+from apieval.notes import Say, info
 from apieval.rescoring import following
 from apieval.rescoring.results import score
 from apieval.settings import load_env
 from apieval.store import runs, studies, verdicts
 from apieval.store.database import Store, open_store
-from apieval.types import Decision, Result, Run
+from apieval.summary import Result
+from apieval.types import Decision, Run
 
 T = TypeVar("T")
 Work = Callable[[Store, Run], T]
-Warn = Callable[[str], None]
 
 
-def one(db: Store, name: str | None, work: Work[T], warn: Warn) -> T:
+def one(db: Store, name: str | None, work: Work[T], warn: Say) -> T:
     """What `work` makes of one run. With no name, that is the latest run that can be read."""
     names = studies.Names(db)
     oldest, *later = names.meant(None) if name is None else [names.only(name)]
@@ -27,11 +28,11 @@ def one(db: Store, name: str | None, work: Work[T], warn: Warn) -> T:
         try:
             return _attempt(db, member, work)
         except UnreadableRun as error:
-            warn(f"An earlier run is shown. {error}")
+            warn(info("earlier_run_shown", error.note))
     return _attempt(db, oldest, work)
 
 
-def each(db: Store, names: Sequence[str] | None, work: Work[T], warn: Warn) -> Iterator[T]:
+def each(db: Store, names: Sequence[str] | None, work: Work[T], warn: Say) -> Iterator[T]:
     """What `work` makes of each run, one at a time, since each can be large. With no names, the oldest is first."""
     members = studies.Names(db).meant(names)
     failures = 0
@@ -42,7 +43,7 @@ def each(db: Store, names: Sequence[str] | None, work: Work[T], warn: Warn) -> I
             failures += 1
             if failures == len(members):
                 raise
-            warn(f"{member.run} is left out. {error}")
+            warn(info("run_left_out", error.note, run=member.run))
 
 
 def _attempt(db: Store, member: studies.Member, work: Work[T]) -> T:
@@ -50,13 +51,13 @@ def _attempt(db: Store, member: studies.Member, work: Work[T]) -> T:
         return work(db, runs.read(db, member))
 
 
-def result(cache: Path | None, name: str | None, warn: Warn) -> Result:
+def result(cache: Path | None, name: str | None, warn: Say) -> Result:
     load_env()
     with open_store(cache) as db:
         return one(db, name, score, warn)
 
 
-def results(cache: Path | None, names: Sequence[str] | None, warn: Warn) -> Iterator[Result]:
+def results(cache: Path | None, names: Sequence[str] | None, warn: Say) -> Iterator[Result]:
     load_env()
     with open_store(cache) as db:
         yield from each(db, names, score, warn)

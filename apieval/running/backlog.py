@@ -12,7 +12,7 @@ from typing import NamedTuple
 from apieval.grading.outcomes import ungraded
 from apieval.groups import grouped
 from apieval.rescoring import following
-from apieval.scoring.remarks import MANY
+from apieval.scoring.diagnosis import MANY
 from apieval.scoring.statistics import wilson
 from apieval.sending.ledger import is_empty
 from apieval.sending.retrying import MOST_PAID_ATTEMPTS

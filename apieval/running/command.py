@@ -8,20 +8,23 @@ from dataclasses import replace
 
 from apieval import benchmarks
 from apieval.cost import billing
+from apieval.cost.forecast import CostEstimate
+from apieval.cost.totals import Conversion
 from apieval.errors import UsageError, within
+from apieval.notes import Note
 from apieval.planning import judges
 from apieval.planning.plan import Plan
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.rescoring.neural import Scorers
 from apieval.running import advice
+from apieval.running.dry_run import estimate_cost
 from apieval.running.events import Listener, Notice, Planned, Started
 from apieval.running.filling import Filling
 from apieval.running.job import Job
 from apieval.running.planner import Planner, distinct
-from apieval.running.quote import Quote
 from apieval.running.revisions import Revisions
-from apieval.scoring.suites import summarise_suite
+from apieval.scoring.suites import Suite, summarise_suite
 from apieval.sending.budget import Budget, budget_for
 from apieval.sending.task_group import ending
 from apieval.settings import load_env
@@ -30,7 +33,7 @@ from apieval.store import options, runs, studies
 from apieval.store.database import Store, locate, open_store
 from apieval.store.upkeep import in_progress
 from apieval.study.grid import Study
-from apieval.types import Json, Result
+from apieval.summary import Result, Summary
 from apieval.words import plural, some
 
 LARGE = 5000  # requests to send
@@ -69,15 +72,11 @@ class Command(ExitStack):
             self._say(f"The cost cap is {budget.cap:,g} dollars. If you meant won, stop and add --currency KRW.")
         return budget
 
-    def _say(self, text: str) -> None:
+    def _say(self, text: Note | str) -> None:
         self._tell(Notice(text))
 
-    def quote(self, *, exact: bool = True) -> Quote:
-        return Quote(self.jobs, self.settings, exact=exact)
-
-    def dry_run(self) -> Json:
-        """What `--dry-run --json` prints."""
-        return self.quote().as_json()
+    def estimate(self, *, exact: bool = True) -> CostEstimate:
+        return estimate_cost(self.jobs, self.settings, exact=exact)
 
     def _save(self, jobs: Sequence[Job]) -> None:
         name = self.settings.name
@@ -161,22 +160,20 @@ class Command(ExitStack):
             raise UsageError("\n".join(stop_messages(made)))
         return made
 
-    def suites(self, made: Sequence[Result]) -> list[Json]:
+    def suites(self, made: Sequence[Result]) -> list[Suite]:
         """One summary for each suite, model and prompt that was asked for."""
-        by_id = {result.run.id: result for result in made}
-        groups: dict[tuple[str, tuple[str, ...]], list[Result]] = {}
+        by_id = {result.run.id: result.summary for result in made}
+        groups: dict[tuple[str, tuple[str, ...]], list[Summary]] = {}
         for spec in dict.fromkeys(plan.spec for plan in self._plans):
             if suite := benchmarks.suite(spec.benchmark):
                 ids = tuple(plan.run.id for plan in self._plans if plan.spec is spec)
                 groups[suite, ids] = [by_id[each] for each in ids]
         return [summarise_suite(suite, group, benchmarks.expand(suite)) for (suite, _), group in groups.items()]
 
-    def output(self, made: Sequence[Result]) -> Json:
+    def output(self, made: Sequence[Result]) -> Summary | billing.RunSet:
         """What `--json` prints."""
-        suites = self.suites(made)
-        summaries = [result.summary for result in made]
-        shown = billing.output(self.db, summaries, self.settings, several=len(made) > 1 or bool(suites))
-        return shown | ({"suites": suites} if suites else {})
+        conversion = Conversion(self.settings.total_in, self.settings.krw_per_usd)
+        return billing.output(self.db, [result.summary for result in made], conversion, self.suites(made))
 
 
 def _currencies(plans: Sequence[Plan]) -> set[str]:
@@ -190,23 +187,23 @@ def _with_one_currency(settings: CommandSpec, plans: Sequence[Plan]) -> CommandS
 
 
 def misused(result: Result) -> bool:
-    stopped = result.figures.stopped
+    stopped = result.summary.stopped
     return stopped is not None and stopped.cause in advice.USAGE
 
 
 def _has_replies(result: Result) -> bool:
-    return bool(result.figures.answered or result.figures.undetermined.keys() - {"failed"})
+    return bool(result.summary.answered or result.summary.undetermined.keys() - {"failed"})
 
 
 def stop_messages(made: Iterable[Result]) -> list[str]:
-    return list(dict.fromkeys(stopped.message for result in made if (stopped := result.figures.stopped)))
+    return list(dict.fromkeys(str(stopped.message) for result in made if (stopped := result.summary.stopped)))
 
 
 @contextmanager
 def prepare(study: Study, tell: Listener) -> Iterator[Command]:
     """Everything that can be checked without spending is checked here."""
 
-    def say(text: str) -> None:
+    def say(text: Note | str) -> None:
         tell(Notice(text))
 
     load_env()

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from apieval.notes import Note
 from apieval.sending.tally import Tally
 from apieval.types import ANSWER, Run, Score
 
 
 @dataclass(frozen=True)
 class Notice:
-    text: str
+    text: Note | str
     run: Run | None = None  # unless it concerns the whole command
 
 

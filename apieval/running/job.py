@@ -7,6 +7,7 @@ from dataclasses import replace
 from apieval.cost import billing
 from apieval.grading.outcomes import read, undecided
 from apieval.grading.tasks import task_of
+from apieval.notes import text
 from apieval.planning import judges
 from apieval.planning.plan import Plan
 from apieval.providers.targets import Endpoint
@@ -22,8 +23,8 @@ from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.store import options, replies, runs, scores, verdicts
 from apieval.store.database import Store
 from apieval.study import recording
-from apieval.summary import Requests, Stopped
-from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Result, Score
+from apieval.summary import Requests, Result, Stopped
+from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Score
 from apieval.words import plural
 
 FALLS_BACK = ("down", "credit", "model")
@@ -194,9 +195,9 @@ class Job:
             words = advice.explain(stop, self.plan.endpoint_of(self.asking), self.asking)
             if stop.cause not in ("interrupted", "failed"):  # those may concern either model
                 words = judges.reworded(self.asking.role, words)
-            account = replace(account, stopped=Stopped(stop.cause, words))
+            account = replace(account, stopped=Stopped(stop.cause, text(words)))
         elif self.scorer_failure:
-            account = replace(account, stopped=Stopped("scorer", self.scorer_failure))
+            account = replace(account, stopped=Stopped("scorer", text(self.scorer_failure)))
         return score_cache.keep(self.db, before, summarise(self.run, item_results, account))
 
     def _leftover(self, item_results: Sequence[ItemResult]) -> Stop:

@@ -1,10 +1,11 @@
 """Plan all the runs of a study. Those with equal specs share their endpoints, data and prompts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from apieval.errors import within
+from apieval.notes import Say, text
 from apieval.planning import judges
 from apieval.planning.loading import Loaded, Loader
 from apieval.planning.plan import Endpoints, Plan, build_plan
@@ -19,7 +20,7 @@ from apieval.words import some
 
 
 class Planner:
-    def __init__(self, study: Study, revisions: Revisions, say: Callable[[str], None]) -> None:
+    def __init__(self, study: Study, revisions: Revisions, say: Say) -> None:
         self._revisions = revisions
         self._study = study
         self._say = say
@@ -49,11 +50,11 @@ class Planner:
         capped = self._study.command.max_cost is not None
         early = [*self._study.warnings, *cautions(self._sharing, capped=capped), *self._travelling_keys()]
         for warning in dict.fromkeys(early):
-            self._say(f"Warning: {warning}")
+            self._say(text(warning, "warning"))
         plans = [plan for spec in self._study.runs for plan in self._plans_of(spec)]
         self._loader.require_some()
         for warning in dict.fromkeys(_warnings(plans)):
-            self._say(f"Warning: {warning}")
+            self._say(text(warning, "warning"))
         return _named(_in_order(plans), self._study.command.name)
 
     def as_base_model(self, plans: Sequence[Plan], endpoint: Endpoint) -> list[Plan]:

@@ -7,7 +7,7 @@ from apieval.grading.outcomes import is_understood, ungraded
 from apieval.planning.plan import Plan
 from apieval.running.backlog import LEAST_SPOILT, is_most
 from apieval.running.remedies import room_to_think
-from apieval.scoring.remarks import MANY
+from apieval.scoring.diagnosis import MANY
 from apieval.screening import describe
 from apieval.sending.tally import Stop
 from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Finding, Run

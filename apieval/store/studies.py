@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from apieval.errors import UsageError
+from apieval.notes import info
 from apieval.store.database import Store, storable
 from apieval.types import Run
 
@@ -75,8 +76,8 @@ class Names:
         first, *others = self.meant([wanted])
         if others:
             raise UsageError(
-                f"{wanted!r} stands for {len(others) + 1} runs, and this takes one, such as {first.run}. "
-                "`apieval runs` lists them."
+                f"{wanted!r} stands for {len(others) + 1} runs, and this takes one, such as {first.run}.",
+                info("runs_lists_them"),
             )
         return first
 
@@ -88,5 +89,5 @@ class Names:
         started = [member for run, member in self.every.items() if wanted and run.startswith(wanted)]
         if len(started) != 1:
             problem = "Several run ids start with" if started else "There is no run"
-            raise UsageError(f"{problem} {wanted!r}. `apieval runs` lists them.")
+            raise UsageError(f"{problem} {wanted!r}.", info("runs_lists_them"))
         return started

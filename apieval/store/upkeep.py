@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from apieval.errors import UsageError
 from apieval.jsontext import dump
+from apieval.notes import info
 from apieval.redaction import hidden, masked, masked_endpoint
 from apieval.store import runs, studies
 from apieval.store.database import Store, storable
@@ -203,7 +204,7 @@ def doomed(db: Store, *, model: str | None, run: str | None) -> Json:
         f"SELECT count(*) FILTER (WHERE key IN ({_UNUSED})), count(*) FROM replies WHERE key IN asked"
     ).fetchone()
     if not (asked or chosen):
-        raise UsageError(f"The store has nothing of {model!r}. `apieval cache` lists its models.")
+        raise UsageError(f"The store has nothing of {model!r}.", info("cache_lists_models"))
     report = {"replies": replies, "runs": len(chosen - spared), "kept_for_other_runs": asked - replies}
     return report | ({"kept_runs": sorted(spared)} if spared else {})
 

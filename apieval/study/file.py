@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from apieval.errors import UsageError, within
+from apieval.options import OPTIONS
 from apieval.planning.templates import NAMES
-from apieval.settings import OPTIONS, check_names, checked
+from apieval.settings import check_names, checked
 from apieval.specs import CommandSpec, Options
 
 MAX_BYTES = 1_000_000

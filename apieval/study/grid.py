@@ -7,7 +7,8 @@ from pathlib import Path
 
 from apieval import benchmarks
 from apieval.errors import UsageError, within
-from apieval.settings import OPTIONS, build, check_together, flag, run_spec
+from apieval.options import OPTIONS, flag
+from apieval.settings import build, check_together, run_spec
 from apieval.specs import CommandSpec, Options, Place, RunSpec
 from apieval.study import merging, pairing
 from apieval.study.file import Table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from apieval.settings import OPTIONS, flag, name_for
+from apieval.options import OPTIONS, flag, name_for
 from apieval.specs import Options
 from apieval.study.file import Table
 from apieval.types import JUDGE

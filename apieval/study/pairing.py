@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from apieval.errors import UsageError
-from apieval.settings import flag
+from apieval.options import flag
 from apieval.study.file import Table
 
 

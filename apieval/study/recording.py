@@ -5,12 +5,13 @@ import os
 import re
 from pathlib import Path
 
+from apieval.options import OPTIONS, name_for
 from apieval.planning.plan import Plan
 from apieval.planning.templates import NAMES
 from apieval.providers.network import parse_headers
 from apieval.providers.targets import Endpoint
 from apieval.redaction import MASK, masked, masked_command, masked_url
-from apieval.settings import OPTIONS, name_for, pairs, params
+from apieval.settings import pairs, params
 from apieval.specs import CommandSpec, Options
 from apieval.types import JUDGE
 

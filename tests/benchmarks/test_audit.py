@@ -2,7 +2,7 @@ import json
 
 from apieval import benchmarks
 from apieval.benchmarks import audit
-from apieval.reporting.terminal.audit import FINDINGS, show_audit
+from apieval.reporting.views.audit import FINDINGS, show_audit
 from apieval.types import Dataset, Item, Source
 
 SAMPLE = benchmarks.find("sample")

@@ -7,7 +7,7 @@ import pytest
 
 import apieval
 from apieval import study
-from apieval.settings import OPTIONS
+from apieval.options import OPTIONS
 
 WRONG = {
     bool: ["false", 0, 1, [True]],

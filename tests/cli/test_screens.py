@@ -7,8 +7,9 @@ import pytest
 from rich.cells import cell_len
 
 from apieval.cli import app, helping, options
+from apieval.notes import Command, info
+from apieval.options import OPTIONS, flag
 from apieval.reporting import console
-from apieval.settings import OPTIONS, flag
 from tests.conftest import oracle
 from tests.fake import Said
 
@@ -112,7 +113,8 @@ def test_a_terminal_gets_whole_words_and_whole_commands(capsys, monkeypatch):
     monkeypatch.setattr(console.err, "_force_terminal", True)
     monkeypatch.setattr(console.err, "_width", 40)
     command = "apieval show 0123456789ab --status unparsed --limit 100"
-    console.warn(f"{'word ' * 5}`apieval runs` lists {'word ' * 9}them. See: {command}")
+    words = f"{'word ' * 5}`apieval runs` lists {'word ' * 9}them. See:"
+    console.warn(info("text", Command("show 0123456789ab", "--status unparsed --limit 100"), text=words))
     *sentences, last = capsys.readouterr().err.splitlines()
     assert last.strip() == command and max(map(len, sentences)) <= 40
     assert any("`apieval runs`" in line for line in sentences) and "".join(sentences).count("word") == 14

@@ -10,6 +10,7 @@ from apieval.errors import UsageError
 from apieval.grading import labels
 from apieval.grading.code import programs
 from apieval.grading.outcomes import changes, compile_pattern, judge
+from apieval.serialise import to_json
 from apieval.types import Decision, Reply
 from tests.scoring.made import CONFIG, answers, completion, item, run_of, text_item
 
@@ -148,7 +149,7 @@ def test_a_bad_pattern_is_a_usage_error(text):
 def test_changes_lists_what_a_pattern_reads_differently():
     asked = answers(지리=["A", "정답: A", "정답: A", "C. 아니, 정답: B"])
     run = run_of(asked)
-    found = changes(judge(run, asked), judge(run, asked, pattern=compile_pattern("^[A-D]")))
+    found = to_json(changes(judge(run, asked), judge(run, asked, pattern=compile_pattern("^[A-D]"))))
     assert found["changed"] == 3
     assert found["transitions"] == [
         {"before": "correct", "after": "unparsed", "count": 2},

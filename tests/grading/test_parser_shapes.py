@@ -19,7 +19,7 @@ def advice(texts, rule="no-answer"):
 
 
 def test_only_the_shared_words_are_shown():
-    said = advice([f"{n}쪽의 비공개 지문을 읽었다. 찍기 ~ {label}" for n, label in enumerate("ABCDAB", 11)])
+    said = str(advice([f"{n}쪽의 비공개 지문을 읽었다. 찍기 ~ {label}" for n, label in enumerate("ABCDAB", 11)]))
     assert said.startswith('6 unread replies end with "찍기 ~ X".')
     assert "비공개" not in said
 
@@ -41,7 +41,7 @@ def test_no_advice_without_one_common_and_printable_shape(texts):
 def test_the_advice_says_what_the_pattern_would_lose():
     exchange = Completion(Prompt(ITEM, (), "", ""), None, Reply("찍기 ~ B"))
     answers = [Score(exchange, "unparsed", rule="no-answer")] * 6 + [Score(exchange, "correct")] * 40
-    assert "may leave out the 40 that they read" in pattern_advice(answers, "abc")
+    assert "may leave out the 40 that they read" in str(pattern_advice(answers, "abc"))
 
 
 def test_no_advice_for_replies_that_were_read_and_not_accepted():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import apieval
 from apieval import study
-from apieval.settings import OPTIONS
+from apieval.options import OPTIONS
 from tests.benchmarks import conversations, published
 from tests.fake import Fake
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from apieval.grading.labels import shown
 from apieval.grading.thinking import answer_span
+from apieval.notes import Command, Note, info, warning
 from apieval.types import Score
 
 LEAST_REPLIES, LEAST_SHARE = 5, 0.3  # of the unread replies
@@ -23,7 +24,7 @@ class _Shape(NamedTuple):
     is_last: bool  # on a reply's last line, or else on its first
 
 
-def pattern_advice(scores: Sequence[Score], run_id: str) -> str | None:
+def pattern_advice(scores: Sequence[Score], run_id: str) -> Note | None:
     """A warning that names the commonest shape of the unread replies, if it is common, and how to read them."""
     unread = [score for score in scores if score.status == "unparsed" and score.rule == "no-answer"]
     counts: Counter[_Shape] = Counter()
@@ -41,12 +42,10 @@ def pattern_advice(scores: Sequence[Score], run_id: str) -> str | None:
     if count < max(LEAST_REPLIES, LEAST_SHARE * len(unread)):
         return None
     read = sum(score.status in ("correct", "wrong") for score in scores)
-    cost = f"A pattern replaces the rules, so its score may leave out the {read:,} that they read. " if read else ""
-    return (
-        f'{count:,} unread replies {"end" if shape.is_last else "begin"} with "{shape.before}X{shape.after}". '
-        f"{cost}If X is their answer, score the run in that way, at no cost, with: "
-        f"apieval score {run_id} --pattern {shlex.quote(_pattern(shape, sorted(names[shape])))}"
-    )
+    cost = [info("pattern_replaces_rules", read=read)] if read else []
+    command = Command(f"score {run_id}", f"--pattern {shlex.quote(_pattern(shape, sorted(names[shape])))}")
+    code = "unread_end_alike" if shape.is_last else "unread_begin_alike"
+    return warning(code, *cost, info("try_pattern"), command, count=count, wording=f"{shape.before}X{shape.after}")
 
 
 @cache

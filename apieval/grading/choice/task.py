@@ -9,6 +9,7 @@ from apieval.grading.choice.shapes import pattern_advice
 from apieval.grading.extract.excerpts import capture
 from apieval.grading.labels import shown
 from apieval.grading.task import Rules, Span, Task
+from apieval.notes import Note
 from apieval.types import Completion, Item, Prompt, Reply, Score
 
 
@@ -43,7 +44,7 @@ class Choice(Task):
     def picks_one(self, item: Item) -> bool:
         return True
 
-    def advice(self, scores: Sequence[Score], run_id: str) -> str | None:
+    def advice(self, scores: Sequence[Score], run_id: str) -> Note | None:
         return pattern_advice(scores, run_id)
 
 

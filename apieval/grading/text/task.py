@@ -12,6 +12,7 @@ from apieval.grading.task import ROW, Metric, Row, Rules, Task
 from apieval.grading.text import translations
 from apieval.grading.text.answers import Extracted, extract
 from apieval.grading.text.metrics import METRICS
+from apieval.notes import Note
 from apieval.types import Completion, Item, Prompt, Reply, Score, TextMetric
 
 _SHORT = ("exact_match", "char_f1", "pearson")
@@ -74,7 +75,7 @@ class Text(Task):
     def votable(self, metric: str) -> bool:
         return metric in _SHORT
 
-    def advice(self, scores: Sequence[Score], run_id: str) -> str | None:
+    def advice(self, scores: Sequence[Score], run_id: str) -> Note | None:
         return CHOICE.advice(scores, run_id)
 
 
