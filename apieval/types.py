@@ -91,6 +91,8 @@ class Rubric(TypedDict):
     lowest: int
     highest: int
     layouts: list[Layout]
+    # Its stored grades were asked for with each question and answer as it stood, and with nothing else.
+    verbatim: NotRequired[bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -330,8 +332,8 @@ class PartScore(NamedTuple):
     detail: str = ""
 
 
-class Decision(NamedTuple):
-    """A slow verdict, as the store keeps it."""
+class CheckResult(NamedTuple):
+    """What a slow check, such as running a program, found. The store keeps it."""
 
     passed: bool
     detail: str = ""
@@ -423,7 +425,10 @@ class Run:
     @property
     def rubric_hash(self) -> str:
         """Of what the judge is told, whatever its file is called."""
-        return hashlib.sha256(canonical({**self.rubric, "name": ""})).hexdigest()[:12] if self.rubric else ""
+        if not self.rubric:
+            return ""
+        told = {name: value for name, value in self.rubric.items() if name != "verbatim"}
+        return hashlib.sha256(canonical(told | {"name": ""})).hexdigest()[:12]
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def merge(
 ) -> None:
     """Add the replies and runs of another store to this one, or copy a study to a new store."""
     from apieval.reporting.console import safe
-    from apieval.store import upkeep
+    from apieval.store import merging
     from apieval.store.database import open_store
 
     cache, as_json = _inherit(context, cache, as_json)
@@ -70,9 +70,9 @@ def merge(
             from apieval.rescoring.stored import each, verdicts_of
 
             verdicts = each(theirs, run, verdicts_of, lambda _: None)  # an unreadable run is copied as it is
-            part = upkeep.Part(run, set[str]().union(*verdicts))
+            part = merging.SomeRuns(run, set[str]().union(*verdicts))
         with stored(cache, "create") as db:
-            added = upkeep.merge(db, theirs, part)
+            added = merging.merge(db, theirs, part)
     if as_json:
         return print_json(added)
     lines = [

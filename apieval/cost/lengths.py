@@ -159,8 +159,8 @@ def _from_pilot(requests: Sequence[Request], seen: Seen, cap: float) -> Range:
 
 
 def _prior(run: Run, endpoint: Endpoint, requests: Sequence[Request], effort: str | None) -> Range:
-    task, ratio, first = task_of(run.task), tokens.ratio(endpoint.rules), requests[0]
-    typical = len(task.stand_in(first.prompt)) * ratio if first.prompt.step else task.typical_tokens
+    info, ratio, first = task_of(run.task).info, tokens.ratio(endpoint.rules), requests[0]
+    typical = len(info.roles[first.prompt.role].usual_reply) * ratio if first.prompt.step else info.typical_tokens
     if typical:
         prior = Range(typical / TYPICAL_SPREAD, typical, typical * TYPICAL_SPREAD)
     else:

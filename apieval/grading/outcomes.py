@@ -1,4 +1,4 @@
-"""From stored replies to one verdict per question, for any kind of task."""
+"""From stored replies to one result per question, for any task."""
 
 import hashlib
 import re
@@ -8,68 +8,72 @@ from dataclasses import replace
 from itertools import groupby
 
 from apieval.errors import UsageError
+from apieval.grading import turns
+from apieval.grading.choice.shapes import pattern_advice
 from apieval.grading.extract.reader import is_refusal
 from apieval.grading.labels import given
 from apieval.grading.neural import scores as neural
-from apieval.grading.task import Pattern, Rules, Task, Verdict
+from apieval.grading.task import Ask, Pattern, Rules, Task
 from apieval.grading.tasks import task_of
-from apieval.types import GRADED, UNANSWERED, Completion, Decision, ItemResult, Json, Prompt, Reply, Run, Score
+from apieval.types import (
+    GRADED,
+    UNANSWERED,
+    CheckResult,
+    Completion,
+    ItemResult,
+    Json,
+    PartScore,
+    Prompt,
+    Reply,
+    Run,
+    Score,
+)
 
 TIE = "tie"  # the rule of a question whose samples split evenly
 
 
 def read(run: Run, completions: Iterable[Completion], pattern: Pattern | None = None) -> list[Score]:
-    """What each reply earned, short of any slow verdict."""
+    """Scores each question's replies, short of any slow check."""
     task, rules = task_of(run.task), _rules(run, pattern)
     scores = []
     for completion in completions:
-        score = _read(task, completion, rules)
-        if score.status not in GRADED and score.status not in UNANSWERED and not score.parts:
-            score = replace(score, parts=task.forfeit(completion.prompt.item))
-        scores.append(score)
+        outcome = _step(task, completion, rules)
+        scores.append(Score(completion, "pending") if isinstance(outcome, Ask) else outcome)
     return scores
 
 
-def _read(task: Task, completion: Completion, rules: Rules) -> Score:
-    reply = completion.reply
-    if task.follows:
-        return _read_thread(task, completion, rules)
-    if reply is None:
-        return Score(completion, completion.problem)
-    if reply.stop == "refusal":
-        return Score(completion, "refused")
-    score = task.grade(completion, reply, rules)
-    if score.status != "unparsed":
-        return score
-    if reply.stop == "length":
-        return replace(score, status="truncated")
-    return Score(completion, "refused") if is_refusal(reply.text) else score
-
-
-def _read_thread(task: Task, completion: Completion, rules: Rules) -> Score:
-    if waiting := _waiting(completion):
-        return Score(completion, waiting.problem)
-    if _unasked(task, completion, rules):
-        return Score(completion, "pending")
-    return task.grade(completion, completion.reply or Reply(""), rules)
-
-
-def next_prompts(run: Run, completion: Completion) -> list[Prompt]:
+def next_prompts(run: Run, completion: Completion) -> Sequence[Prompt]:
     """What to ask next. Nothing, while a reply is missing or after a refusal."""
-    if _waiting(completion):
-        return []
-    return _unasked(task_of(run.task), completion, _rules(run))
+    task = task_of(run.task)
+    outcome = _step(task, completion, _rules(run)) if task.follows_up else None
+    return outcome.prompts if isinstance(outcome, Ask) else ()
 
 
-def is_understood(run: Run, completion: Completion) -> bool:
-    alone = replace(completion, later=()) if completion.later else completion
-    return alone.reply is not None and task_of(run.task).understands(alone, alone.reply, _rules(run))
+def _step(task: Task, completion: Completion, rules: Rules) -> Score | Ask:
+    """The task's own step, with the statuses that are the same for every task."""
+    reply = completion.reply
+    if (reply is None or completion.later) and (waiting := _waiting(completion)):
+        return Score(completion, waiting.problem)
+    if reply is None or reply.stop == "refusal":
+        blank = _without_answer(task, completion, rules)
+        status = "refused" if reply else completion.problem
+        return Score(completion, status, prediction=blank.prediction, parts=blank.parts)
+    outcome = task.step(completion, reply, rules)
+    if isinstance(outcome, Ask) or outcome.status != "unparsed":
+        return outcome
+    if reply.stop == "length":
+        return replace(outcome, status="truncated")
+    return Score(completion, "refused", parts=outcome.parts) if is_refusal(reply.text) else outcome
 
 
-def ungraded(run: Run, completions: Iterable[Completion]) -> list[Completion]:
-    """The judge's last attempt at each turn that it has failed to grade."""
-    task, rules = task_of(run.task), _rules(run)
-    return [each for completion in completions if completion.later for each in task.ungraded(completion, rules)]
+def _without_answer(task: Task, completion: Completion, rules: Rules) -> Score:
+    outcome = task.step(completion, Reply(""), rules)
+    return Score(completion, "unparsed") if isinstance(outcome, Ask) else outcome
+
+
+def forfeit(run: Run, completion: Completion) -> tuple[PartScore, ...]:
+    """The part scores that a question earns with no answer."""
+    return _without_answer(task_of(run.task), completion, _rules(run)).parts
 
 
 def _rules(run: Run, pattern: Pattern | None = None) -> Rules:
@@ -82,43 +86,63 @@ def _waiting(completion: Completion) -> Completion | None:
     return min(missing, key=lambda each: UNANSWERED.index(each.problem), default=None)
 
 
-def _unasked(task: Task, completion: Completion, rules: Rules) -> list[Prompt]:
-    if completion.reply is None or completion.reply.stop == "refusal":
-        return []
-    asked = {(each.prompt.role, each.prompt.step) for each in completion.thread}
-    return [prompt for prompt in task.follow(completion, rules) if (prompt.role, prompt.step) not in asked]
+def is_understood(run: Run, completion: Completion) -> bool:
+    """Whether one reply, taken alone, surely responds to its prompt. A server's notice does not."""
+    task, reply = task_of(run.task), completion.reply
+    role = task.info.roles.get(completion.prompt.role)
+    if role and role.is_usable:
+        return role.is_usable(completion, _rules(run))
+    if reply is None or completion.prompt.step:
+        return False
+    outcome = task.step(replace(completion, later=()) if completion.later else completion, reply, _rules(run))
+    return isinstance(outcome, Score) and (outcome.status == "correct" or outcome.choice is not None)
+
+
+def ungraded(run: Run, completions: Iterable[Completion]) -> list[Completion]:
+    """The last attempt at each step for which a judge has failed to give a usable reply."""
+    roles = {name for name, role in task_of(run.task).info.roles.items() if role.is_usable}
+    return [
+        attempts[-1]
+        for completion in completions
+        if completion.later
+        for attempts in turns.attempts(completion).values()
+        if attempts[-1].prompt.role in roles and turns.is_exhausted(attempts) and not is_understood(run, attempts[-1])
+    ]
+
+
+def reading_advice(run: Run, scores: Sequence[Score]) -> str | None:
+    """A warning on how replies that were not understood could be read."""
+    return pattern_advice(scores, run.id) if task_of(run.task).info.picks_label else None
 
 
 def digest(run: Run, awaited: str) -> str:
-    """What a slow verdict is stored under. Those of programs have no version, as in release 0.1.0."""
-    version = task_of(run.task).version
-    grader = f"{run.task}\0{version}\0" if version else ""
+    """What a check's result is stored under."""
+    checker = task_of(run.task).checker
+    grader = f"{run.task}\0{checker.version}\0" if checker and checker.version else ""
     return hashlib.sha256((grader + awaited).encode(errors="surrogatepass")).hexdigest()
 
 
-def needs_verdicts(run: Run) -> bool:
-    return task_of(run.task).decides or bool(neural.wanted(run))
+def needs_checks(run: Run) -> bool:
+    return bool(task_of(run.task).checker or neural.wanted(run))
 
 
-def undecided(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision]) -> list[str]:
-    """The inputs of the slow verdicts that are still missing, each once."""
+def unchecked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> list[str]:
+    """The inputs of the slow checks that are still missing, each once."""
     awaited = dict.fromkeys(score.awaits for score in scores if score.awaits)
-    return [each for each in awaited if digest(run, each) not in decisions]
+    return [each for each in awaited if digest(run, each) not in checked]
 
 
-def conclude(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision]) -> list[ItemResult]:
-    """One outcome per question. Its prompts are adjacent, and those in the original option order lead."""
+def conclude(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> list[ItemResult]:
+    """One result per question. Its prompts are adjacent, and those in the original option order lead."""
     task = task_of(run.task)
-    votes = task.votable(run.metrics[0])
+    votes = task.is_votable(run.metrics[0])
 
     def settle(score: Score) -> Score:
-        decision = decisions.get(digest(run, score.awaits))
-        if decision is None:
-            return score
-        return task.settle(score, Verdict(score.awaits, decision.passed, decision.detail))
+        result = checked.get(digest(run, score.awaits))
+        return task.checker.settle(score, result) if task.checker and result else score
 
     item_results = []
-    for _, prompts in groupby(neural.marked(run, scores, decisions), key=lambda score: score.completion.prompt.item.id):
+    for _, prompts in groupby(neural.marked(run, scores, checked), key=lambda score: score.completion.prompt.item.id):
         own = tuple([settle(score) if score.awaits else score for score in prompts])
         score = own[0]
         if len(own) > 1:
@@ -128,11 +152,11 @@ def conclude(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision
     return item_results
 
 
-def judge(
-    run: Run, completions: Iterable[Completion], decisions: Mapping[str, Decision] = {}, pattern: Pattern | None = None
+def grade_items(
+    run: Run, completions: Iterable[Completion], checked: Mapping[str, CheckResult] = {}, pattern: Pattern | None = None
 ) -> list[ItemResult]:
     """`read` and `conclude` at once."""
-    return conclude(run, read(run, completions, pattern), decisions)
+    return conclude(run, read(run, completions, pattern), checked)
 
 
 def by_rotation(scores: Iterable[Score]) -> list[list[Score]]:

@@ -1,13 +1,13 @@
-"""What a kind of task is: what to ask next, and what a reply earned. Both are pure functions."""
+"""The interface of a task: one pure function from the replies so far to a score, or to what to ask next."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from apieval.types import Completion, Item, PartScore, Prompt, Reply, Rubric, Score
+from apieval.types import CheckResult, Completion, Prompt, Reply, Rubric, Score
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,12 +31,76 @@ class Rules(NamedTuple):
     rubric: Rubric | None = None
 
 
-class Verdict(NamedTuple):
-    """The slow decision on an answer's `awaits`."""
+class Ask(NamedTuple):
+    """Prompts to send before there can be a score. Each has a `role`, and a `step` that was not asked before."""
 
-    input: str
-    passed: bool
-    detail: str = ""
+    prompts: Sequence[Prompt]
+
+
+class Role(NamedTuple):
+    """A model that a task asks after the first reply."""
+
+    usual_reply: str  # of the usual length and form, from which a dry run foresees what will follow
+    # Where the prompt demands a form: whether a reply has it. One that has not is asked again, as in `turns.py`.
+    is_usable: Callable[[Completion, Rules], bool] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskInfo:
+    """What other stages need to know to ask a task's questions, and to describe its scores."""
+
+    description: str  # how replies are scored, for a paper's appendix
+    templates: str = ""  # the folder of its built-in prompts, within a language's
+    answer_tokens: int | None = None  # room for a reply, unless the benchmark states its own
+    typical_tokens: int | None = None  # a dry run's first guess of a reply, where it is far longer than the key
+    picks_label: bool = False  # where a question has labels, one of them is the whole answer
+    votable: tuple[str, ...] = ()  # its own metrics whose answers are short enough for samples to agree on one
+    roles: Mapping[str, Role] = field(default_factory=dict)  # by name: those that its `Ask`s are for
+
+
+class Checker:
+    """A check that is too slow to repeat, such as running a program. Its results are stored."""
+
+    version = ""  # a new one sets stored results aside
+    runs_code = False  # the user must then allow it, and `apieval score` never calls it
+
+    def require(self) -> None:
+        """Raises UsageError, before anything is paid, if it cannot work here."""
+
+    def run(self, inputs: Sequence[str]) -> Generator[tuple[str, CheckResult]]:
+        """Checks each input, in any order. It runs in a worker thread, and must bound its own time."""
+        raise NotImplementedError
+
+    def settle(self, score: Score, result: CheckResult) -> Score:
+        """Completes a score with the result that it awaited."""
+        return replace(score, status="correct" if result.passed else "wrong", detail=result.detail)
+
+
+@dataclass(frozen=True)
+class Task:
+    """docs/development.md has a worked example.
+
+    `step` gets a question's first completion, with any that followed in its `later`, and that first reply. It returns:
+
+    - a `Score`. An "unparsed" one is then told apart from those that were cut off or refused;
+    - a "pending" `Score` whose `awaits` is an input for the `checker`; or
+    - an `Ask`, and is called again once those prompts have their replies.
+
+    A question that the provider refused is given an empty reply, and only its score's `parts` and `prediction` count.
+    """
+
+    step: Callable[[Completion, Reply, Rules], Score | Ask]
+    info: TaskInfo
+    metrics: Mapping[str, Metric] = field(default_factory=dict)  # its own. A task with none has the accuracies
+    checker: Checker | None = None
+
+    @property
+    def follows_up(self) -> bool:
+        return bool(self.info.roles)
+
+    def is_votable(self, metric: str) -> bool:
+        """Whether samples can vote on an answer. If not, the first sample stands."""
+        return not self.metrics or metric in self.info.votable
 
 
 @dataclass(frozen=True)
@@ -72,80 +136,3 @@ def pooled(scores: Callable[[Score], Sequence[float]], *, percent: bool = True) 
 
 def pooled_row(parts: Sequence[float]) -> Row:
     return (sum(parts) / len(parts), len(parts)) if parts else (0.0, 0)
-
-
-class Task:
-    """Only `grade` must be written. docs/development.md has a worked example."""
-
-    templates = ""  # which of a language's built-in prompts ask it
-    answer_tokens: int | None = None  # room for a reply, unless the benchmark states its own
-    typical_tokens: int | None = None  # a dry run's first guess of a reply, where it is far longer than the key
-    metrics: Mapping[str, Metric] = {}  # its own metrics; the accuracies come with every kind
-    version = ""  # of `decide`: a new one sets stored verdicts aside
-    decides_offline = False  # `decide` is safe and quick enough for `apieval score` to call
-    runs_code = False  # `decide` runs what the model wrote, which the user must allow
-    follows = False  # `follow` asks for more
-    roles: tuple[str, ...] = ()  # the other models that `follow` asks, such as "judge"
-
-    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
-        """What a reply earned. An "unparsed" one is then told apart from those cut off or refused.
-
-        An answer that needs a slow verdict is "pending", with the input for `decide` in `awaits`.
-        A kind that `follows` also grades what was refused or rejected, for which `reply` is empty.
-        """
-        raise NotImplementedError
-
-    def follow(self, completion: Completion, rules: Rules) -> Sequence[Prompt]:
-        """What to ask next, given a reply and those in its `later`. `grade` is called once nothing is new.
-
-        Each prompt has a `role` and a `step`, and no such pair is asked twice.
-        """
-        return ()
-
-    def understands(self, completion: Completion, reply: Reply, rules: Rules) -> bool:
-        """Whether one reply, taken alone, surely responds to its prompt. A server's notice does not."""
-        score = self.grade(completion, reply, rules)
-        return score.status == "correct" or score.choice is not None
-
-    def ungraded(self, completion: Completion, rules: Rules) -> Sequence[Completion]:
-        """For each part that another model has failed to grade, its last attempt."""
-        return ()
-
-    def stand_in(self, prompt: Prompt) -> str:
-        """A reply of the usual length and form, from which a dry run foresees what will follow."""
-        return "가" * (self.typical_tokens or 1)
-
-    def forfeit(self, item: Item) -> tuple[PartScore, ...]:
-        """The marks of a question that was refused, rejected, cut off or not understood."""
-        return ()
-
-    def allowed(self, prompt: Prompt) -> Sequence[str]:
-        """Every possible answer, where there is a short list. It gives label counts and baselines."""
-        return ()
-
-    def picks_one(self, item: Item) -> bool:
-        """Whether one option is the whole answer, as log-likelihood and constrained decoding need."""
-        return False
-
-    def votable(self, metric: str) -> bool:
-        """Whether answers are short enough for samples to agree on one. If not, the first sample stands."""
-        return True
-
-    def advice(self, scores: Sequence[Score], run_id: str) -> str | None:
-        """A warning on how replies that were not understood could be read."""
-        return None
-
-    def require(self) -> None:
-        """Raise UsageError now, before anything is paid, if replies could not be graded."""
-
-    def decide(self, inputs: Sequence[str]) -> Generator[Verdict]:
-        """Slow verdicts, in any order. It runs in a worker thread, and must bound its own time."""
-        raise NotImplementedError
-
-    def settle(self, score: Score, verdict: Verdict) -> Score:
-        """An answer once the verdict that it awaited is in."""
-        return replace(score, status="correct" if verdict.passed else "wrong", detail=verdict.detail)
-
-    @property
-    def decides(self) -> bool:
-        return type(self).decide is not Task.decide

@@ -1,9 +1,14 @@
-"""What other stages need to know of a conversation and its grades."""
+"""The replies of one question: the model's turns, and each step's attempts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from apieval.grading.thinking import answer_span
-from apieval.types import ANSWER, Completion, Reply
+from apieval.groups import grouped
+from apieval.types import ANSWER, Completion, Prompt, Reply
 
-GRADE, UNPENALISED = "grade", "unpenalised"  # the scores of a turn's mark
+GRADE, UNPENALISED = "grade", "unpenalised"  # the scores of a turn
+ATTEMPTS = 3  # to get a usable reply for one step
 
 
 def said(reply: Reply | None) -> str:
@@ -18,3 +23,20 @@ def said(reply: Reply | None) -> str:
 def spoken(completion: Completion) -> list[Completion]:
     """The model's own turns."""
     return [each for each in (completion, *completion.later) if each.prompt.role == ANSWER]
+
+
+def attempts(completion: Completion) -> dict[str, list[Completion]]:
+    """What followed a reply, by step. A step has several where a reply was not in the form that its prompt demands."""
+    return grouped(completion.later, lambda each: each.prompt.step.partition(",")[0])
+
+
+def is_exhausted(made: Sequence[Completion]) -> bool:
+    """Whether a step is asked no more, whatever its replies say."""
+    if any(each.is_waiting for each in made):
+        return False
+    return len(made) >= ATTEMPTS or any(each.reply is None for each in made)
+
+
+def attempt(prompt: Prompt, made: Sequence[Completion]) -> Prompt:
+    """Numbers a step's next attempt. The number of the sample gives it a cache key of its own."""
+    return replace(prompt, step=f"{prompt.step}, attempt {len(made) + 1}", sample=len(made)) if made else prompt

@@ -65,8 +65,9 @@ def drafts(
 
 def _check_kind(benchmark: Benchmark) -> None:
     task = task_of(benchmark.task)
-    if task.follows or task.runs_code:
-        need = "running the model's code" if task.runs_code else "further requests, such as a judge's"
+    runs_code = task.checker and task.checker.runs_code
+    if task.follows_up or runs_code:
+        need = "running the model's code" if runs_code else "further requests, such as a judge's"
         raise UsageError(f"Scoring {benchmark.name} takes {need}, which an import never does. Use `apieval run`.")
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from apieval.errors import UsageError
-from apieval.grading.outcomes import judge
+from apieval.grading.outcomes import grade_items
 from apieval.importing.checking import Match
 from apieval.importing.records import Mismatch, Record
 from apieval.jsontext import canonical, dump
@@ -163,7 +163,7 @@ def check_scorable(run: Run, rows: Sequence[Row]) -> None:
         Completion(request.prompt, request.config, record.reply, record.problem) for request, record, _ in rows
     )
     try:
-        summarise(run, judge(run, completions))
+        summarise(run, grade_items(run, completions))
     except UsageError:
         raise
     except Exception as error:

@@ -15,11 +15,10 @@ from apieval.grading.tasks import task_of
 from apieval.grading.text.metrics import require
 from apieval.settings import pairs
 from apieval.specs import DataSpec
-from apieval.store.runs import items_json
+from apieval.store.runs import item_json
 from apieval.types import Benchmark, Dataset, Source
 
 HASH_LENGTH = 12
-_CHUNK = 200  # questions encoded at once
 
 
 class Loaded(NamedTuple):
@@ -110,12 +109,12 @@ def _load(name: str, spec: DataSpec, *, will_grade: bool) -> Loaded:
 def _check_gradable(benchmark: Benchmark, spec: DataSpec, *, will_grade: bool) -> None:
     """Fail now, and not after the replies are paid for."""
     require(benchmark.metrics)
-    if not will_grade:
+    checker = task_of(benchmark.task).checker
+    if not (will_grade and checker):
         return
-    task = task_of(benchmark.task)
-    if task.runs_code and not spec.run_code:
+    if checker.runs_code and not spec.run_code:
         raise UsageError(f"{benchmark.name} runs code that the model writes, in a sandbox. Add --run-code.")
-    task.require()
+    checker.require()
 
 
 def _hash(dataset: Dataset) -> str:
@@ -123,6 +122,6 @@ def _hash(dataset: Dataset) -> str:
     items = [replace(item, fixed=False) if item.fixed else item for item in dataset.items]
     items.sort(key=attrgetter("id"))
     content = hashlib.sha256()
-    for start in range(0, len(items), _CHUNK):
-        content.update(items_json(items[start : start + _CHUNK]))
+    for item in items:
+        content.update(item_json(item))
     return content.hexdigest()[:HASH_LENGTH]

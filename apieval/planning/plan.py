@@ -72,7 +72,7 @@ def build_plan(spec: RunSpec, loaded: Loaded, prompt_set: PromptSet, endpoints: 
         twin=benchmark.twin,
         system=asking.system or "",
         accepted=tuple(sorted(set(spec.accept))),
-        rubric=_rubric(spec, loaded) if JUDGE in task_of(benchmark.task).roles else None,
+        rubric=_rubric(spec, loaded) if JUDGE in task_of(benchmark.task).info.roles else None,
     )
     held_out = len(dataset.items) - sum(run.population.values())
     run = replace(
@@ -92,7 +92,9 @@ def _models(spec: RunSpec, benchmark: Benchmark, endpoints: Endpoints, *, cot: b
     models = [(each, _answering(spec, benchmark, each, endpoints[ANSWER][0], cot=cot)) for each in endpoints[ANSWER]]
     if cap := spec.model.retry_truncated:
         models += [(each, replace(lengthen(config, cap), cap_origin="chosen")) for each, config in models]
-    for role in task_of(benchmark.task).roles:
+    for role in task_of(benchmark.task).info.roles:
+        if role == ANSWER:
+            continue
         if role not in endpoints:
             raise UsageError(f"{benchmark.name} needs a {role}. Name its model with --{role} MODEL.")
         (endpoint,) = endpoints[role]
@@ -108,10 +110,10 @@ def _models(spec: RunSpec, benchmark: Benchmark, endpoints: Endpoints, *, cot: b
 
 def _answering(spec: RunSpec, benchmark: Benchmark, endpoint: Endpoint, first: Endpoint, *, cot: bool) -> ModelConfig:
     """How the model under test, or its fallback, is asked. Both get the room that the `first` of them needs."""
-    task = task_of(benchmark.task)
-    room = benchmark.answer_tokens or task.answer_tokens or (None if cot else first.rules.answer_tokens)
+    info = task_of(benchmark.task).info
+    room = benchmark.answer_tokens or info.answer_tokens or (None if cot else first.rules.answer_tokens)
     config = endpoint.config(spec.model, cot=cot, answer_tokens=room, sampling=spec.asking.samples > 1)
-    if task.typical_tokens and "stop" not in endpoint.given:
+    if info.typical_tokens and "stop" not in endpoint.given:
         config = _without_stop(config)
     if benchmark.temperatures and "temperature" not in endpoint.given:
         config = _tempered(config, endpoint, benchmark.temperatures)
@@ -159,7 +161,7 @@ def _rubric(spec: RunSpec, loaded: Loaded) -> Rubric:
         return loaded.dataset.rubric
     path = own or FOLDER / benchmark.language / "judge" / f"{benchmark.rubric}.txt"
     text = read_text(path, "--judge-prompt {}. Give a text file that holds your rubric.")
-    return rubrics.parse(own.name if own else benchmark.rubric, text)
+    return rubrics.parse(own.name if own else benchmark.rubric, text, loaded.dataset.items)
 
 
 def _notes(spec: RunSpec, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]) -> Iterator[str]:

@@ -27,14 +27,14 @@ def build_prompt_set(spec: PromptSpec, loaded: Loaded, method: Method, *, bare: 
     """`bare`: the model is sent plain text, and no chat."""
     benchmark, dataset = loaded.benchmark, loaded.dataset
     task = task_of(benchmark.task)
-    template = Template(spec.prompt or ("paper" if bare else benchmark.prompt), benchmark.language, task.templates)
+    template = Template(spec.prompt or ("paper" if bare else benchmark.prompt), benchmark.language, task.info.templates)
     headline = metrics.find(benchmark.task, benchmark.metrics[0])
     if method != "generate":
         _check_method(method, loaded, template)
-    if spec.samples > 1 and not (task.votable(headline.name) or headline.verdicts):
+    if spec.samples > 1 and not (task.is_votable(headline.name) or headline.verdicts):
         raise UsageError(f"Answers to {benchmark.name} are too long to vote on. Leave out --samples.")
     shots = _shots(spec, loaded, template)
-    if shots and task.follows:
+    if shots and task.follows_up:
         raise UsageError(f"{benchmark.name} is asked without examples. Give --shots 0.")
     ordered = sampling.order(dataset.items, spec.seed)
     pools = {subject: dataset.examples.get(subject) or _hold_out(ordered, subject, shots) for subject in ordered}
@@ -57,7 +57,7 @@ def build_prompt_set(spec: PromptSpec, loaded: Loaded, method: Method, *, bare: 
 def _check_method(method: str, loaded: Loaded, template: Template) -> None:
     if template.cot:
         raise UsageError(f"--method {method} leaves no room to reason. Use it with a direct prompt.")
-    if not all(map(task_of(loaded.benchmark.task).picks_one, loaded.dataset.items)):
+    if not (task_of(loaded.benchmark.task).info.picks_label and all(item.choices for item in loaded.dataset.items)):
         raise UsageError(f"{loaded.benchmark.name} has no options to choose one from. Use --method generate.")
 
 

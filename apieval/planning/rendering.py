@@ -11,7 +11,6 @@ from apieval.types import LETTERS, Item, Json
 _LABELS = [LETTERS[:size] for size in range(len(LETTERS) + 1)]
 # Put at both ends of a text to see whether a filter keeps it. A filter may rewrite digits or letters, but not both.
 _TRACERS = (("70391", "84627"), ("qzxjv", "wkqxz"))
-_SLOT = re.compile("\0(\\d+)\0")
 _ADDRESS = re.compile(r"<[^<>\n]{1,200} at 0x[0-9a-fA-F]{6,}>")  # how Python prints a method or a generator
 _CLOZE, _PASSAGE, _QUESTION, _FIRST_OPTION = range(4)  # places in what `_texts` returns
 
@@ -41,32 +40,19 @@ class Renderer:
         self._template = template
         self._shared = shared
         self._cloze = cloze
-        self._forms: dict[tuple[object, ...], str] = {}
         self._probed: set[tuple[object, ...]] = set()
 
     def render(self, item: Item, order: tuple[int, ...]) -> str:
         shape = (not item.passage, not item.cloze, item.inline, order)  # all that a built-in's conditions ask
-        # Built-in templates only paste the texts in, though they may trim them. So Jinja, which is slow,
-        # runs once for each shape of question, and leaves a form to fill in.
-        if self._template.builtin and item.question == item.question.strip():
-            form = self._forms.get(shape) or self._forms.setdefault(shape, self._form(item, order))
-            prompt = form.format(item.cloze, item.passage, item.question, *item.choices)
-            return prompt.strip() if self._template.has_blocks else prompt
         prompt = self._by_jinja(item, order)
-        self._check(item, order, prompt, probe=shape not in self._probed)
+        is_new = shape not in self._probed
+        if is_new or not self._template.builtin:
+            self._check(item, order, prompt, probe=is_new)
         self._probed.add(shape)
         return prompt
 
     def _by_jinja(self, item: Item, order: tuple[int, ...]) -> str:
         return self._template.render("question", variables(item, order, self._cloze) | self._shared)
-
-    def _form(self, item: Item, order: tuple[int, ...]) -> str:
-        """The prompt as a format string, with a field for each of `_texts`."""
-        request_groups = [f"\0{at}\0" if text or at >= _QUESTION else "" for at, text in enumerate(_texts(item))]
-        blank = _with_texts(item, request_groups)
-        prompt = self._by_jinja(blank, order)
-        self._check(blank, order, prompt, probe=False)
-        return _SLOT.sub(r"{\1}", prompt.replace("{", "{{").replace("}", "}}"))
 
     def _check(self, item: Item, order: tuple[int, ...], prompt: str, *, probe: bool) -> None:
         """Refuse a prompt that lacks a part of its question. `probe` adds the checks that render it again."""

@@ -1,4 +1,4 @@
-"""Pick out questions of a run, for `apieval show`. While its kept score holds, only those shown are graded."""
+"""Pick out questions of a run, for `apieval show`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,11 @@ from typing import NamedTuple, get_args
 from apieval.benchmarks.subjects import fold, suggest
 from apieval.errors import UsageError
 from apieval.reporting import exports
-from apieval.rescoring import origins, results, score_cache
-from apieval.rescoring.score_cache import Reading
+from apieval.rescoring import origins, score_cache
 from apieval.scoring import provenance
 from apieval.scoring.provenance import Origins
 from apieval.scoring.remarks import UNREAD
-from apieval.store import browsing, runs
-from apieval.store.completions import completions
+from apieval.store import runs
 from apieval.store.database import Store
 from apieval.types import Graded, ItemResult, Json, Run, Status
 
@@ -38,18 +36,10 @@ class Found(NamedTuple):
 
 def find(db: Store, run: Run, wanted: Wanted, limit: int) -> Found:
     _require("status", wanted.statuses, [*get_args(Status), "unread"])
-    places = browsing.positions(db, run)
-    chosen = _by_question(db, run, wanted, places)
-    reads_as_wanted = _reading_test(wanted)
-    if not wanted.disagreements and (readings := score_cache.readings(db, run)):
-        matching = [at for at in chosen if reads_as_wanted(readings[at])]
-        request_groups = runs.load(db, run, at=[position for at in matching[:limit] for position in places[at]])
-        item_results = results.grade(db, run, list(completions(db, request_groups)))
-        # Whether a reply is spoilt depends on the run's other replies, so these few may not tell.
-        if list(map(Reading.of, item_results)) == [readings[at] for at in matching[:limit]]:
-            return Found(len(matching), item_results, origins.load(db, run, request_groups))
     every = score_cache.score(db, run).item_results
-    item_results = [every[at] for at in chosen if reads_as_wanted(Reading.of(every[at]))]
+    _require("subject", wanted.subjects, (name for each in every for name in (each.item.subject, each.item.category)))
+    _require("question", wanted.items, (each.item.id for each in every))
+    item_results = list(filter(_test(wanted), every))
     theirs = origins.load(db, run, runs.load(db, run)) if provenance.is_imported(run) else {}
     if wanted.disagreements:
         if not any(origin.correct is not None for origin in theirs.values()):
@@ -71,29 +61,20 @@ def _among(given: Sequence[str]) -> Callable[[str], bool]:
     return cache(lambda name: not folded or fold(name) in folded)
 
 
-def _by_question(db: Store, run: Run, wanted: Wanted, places: list[range]) -> list[int]:
-    """The numbers of the questions that have a wanted subject and id."""
-    if not (wanted.subjects or wanted.items):
-        return list(range(len(places)))
-    questions = browsing.questions(db, run, places)
-    _require("subject", wanted.subjects, (name for each in questions for name in (each.subject, each.category)))
-    _require("question", wanted.items, (each.id for each in questions))
-    is_subject, is_item = _among(wanted.subjects), _among(wanted.items)
-    return [
-        at
-        for at, each in enumerate(questions)
-        if (is_subject(each.subject) or is_subject(each.category)) and is_item(each.id)
-    ]
+def _test(wanted: Wanted) -> Callable[[ItemResult], bool]:
+    is_status, is_subject, is_item, is_rule = map(
+        _among, (wanted.statuses, wanted.subjects, wanted.items, wanted.rules)
+    )
 
-
-def _reading_test(wanted: Wanted) -> Callable[[Reading], bool]:
-    is_status, is_rule = _among(wanted.statuses), _among(wanted.rules)
-
-    @cache
-    def passes(reading: Reading) -> bool:
-        is_unread = reading.status in UNREAD and is_status("unread")
-        is_ungraded = reading.has_ungraded_turn and is_status("ungraded")
-        return (is_status(reading.status) or is_unread or is_ungraded) and is_rule(reading.rule)
+    def passes(result: ItemResult) -> bool:
+        is_unread = result.status in UNREAD and is_status("unread")
+        is_ungraded = result.score.unmarked > 0 and is_status("ungraded")
+        return (
+            (is_status(result.status) or is_unread or is_ungraded)
+            and (is_subject(result.item.subject) or is_subject(result.item.category))
+            and is_item(result.item.id)
+            and is_rule(result.score.rule or "")
+        )
 
     return passes
 

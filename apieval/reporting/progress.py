@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Iterable, Sequence
 from rich.live import Live
 from rich.text import Text
 
-from apieval.grading.tasks import task_of
+from apieval.grading.outcomes import reading_advice
 from apieval.reporting.console import duration, err, money, safe, say, warn
 from apieval.reporting.grouping import Name, which
 from apieval.running.events import Event, Finished, Notice, Planned, Replied, Sending, Started
@@ -215,7 +215,7 @@ class Progress:
         endings = dict.fromkeys(_ending(reply.text) for score in work.unread if (reply := score.completion.reply))
         for text in list(endings)[:EXAMPLES]:
             say(f"  | {text}")
-        if shape := task_of(work.run.task).advice(work.unread, work.run.id):
+        if shape := reading_advice(work.run, work.unread):
             warn(shape, self._about(work.run))
 
     async def during(self, work: Awaitable[None]) -> None:

@@ -19,10 +19,10 @@ from apieval.types import ANSWER, NEEDS_ROOM, Completion, Prompt, Reply, Request
 
 
 def catch_up(db: Store, run: Run, request_groups: list[RequestGroup]) -> list[Completion]:
-    """Extend `slots` as far as the stored replies lead, and give their completions, screened."""
+    """Extend the groups as far as the stored replies lead, and give their completions, screened."""
     if is_imported(run):  # nothing can be asked again
         return list(completions(db, request_groups))
-    known, follows = replies.findings(db), task_of(run.task).follows
+    known, follows = replies.findings(db), task_of(run.task).follows_up
     stored = list(completions(db, request_groups))
     while True:
         screened = screening.screen(run, stored, known)
@@ -90,7 +90,7 @@ def requests_for(run: Run, prompt: Prompt, *, longer: bool = False) -> tuple[Req
 
 def replied(run: Run, stored: Sequence[Completion]) -> list[Completion]:
     """Every turn and grade that has its reply."""
-    stored = stored if task_of(run.task).follows else ()
+    stored = stored if task_of(run.task).follows_up else ()
     return [each for first in stored for each in first.thread if each.reply]
 
 
@@ -101,7 +101,7 @@ def foresee(run: Run, request_groups: Sequence[RequestGroup], screened: Sequence
     lengths = [len(said(each.reply)) for each in replied(run, screened) if each.prompt.role == ANSWER]
 
     def usual(prompt: Prompt) -> Reply:
-        text = task.stand_in(prompt)
+        text = task.info.roles[prompt.role].usual_reply
         if lengths and prompt.role == ANSWER:
             text = "".join(islice(cycle(text), round(fmean(lengths))))
         return Reply(text)
@@ -111,7 +111,7 @@ def foresee(run: Run, request_groups: Sequence[RequestGroup], screened: Sequence
             return stored
         return Completion(group.prompt, group.current[0].config, usual(group.prompt))
 
-    for group, stored in zip(request_groups, screened, strict=True) if task.follows else ():
+    for group, stored in zip(request_groups, screened, strict=True) if task.follows_up else ():
         later = tuple(map(supposed, group.later, stored.later))
         first = supposed(group, stored)
         while prompts := next_prompts(run, replace(first, later=later)):

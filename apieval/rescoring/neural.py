@@ -12,7 +12,7 @@ from apieval.grading.outcomes import read
 from apieval.rescoring import following
 from apieval.store import runs, verdicts
 from apieval.store.database import Store
-from apieval.types import Decision, Run
+from apieval.types import CheckResult, Run
 
 PROGRESS_SECONDS = 10
 
@@ -68,7 +68,7 @@ class Scorers:
         def keep(by: Scorer, scored: dict[str, float]) -> None:
             if by != scorer:
                 raise UsageError(f"{title(metric)}'s model or package changed while this command ran.")
-            verdicts.add_all(db, {scorer.key(each): Decision(True, repr(score)) for each, score in scored.items()})
+            verdicts.add_all(db, {scorer.key(each): CheckResult(True, repr(score)) for each, score in scored.items()})
             progress.add(len(scored))
 
         chosen = {scores.scorer_key(run, metric): scorer.stored() for run in wanting}

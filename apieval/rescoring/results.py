@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from apieval.cost import billing, totals
-from apieval.grading.outcomes import changes, conclude, needs_verdicts, read, undecided
+from apieval.grading.outcomes import changes, conclude, needs_checks, read, unchecked
 from apieval.grading.task import Pattern
 from apieval.grading.tasks import task_of
 from apieval.planning import judges
@@ -19,10 +19,10 @@ from apieval.types import Completion, ItemResult, Result, Run
 def grade(db: Store, run: Run, completions: Iterable[Completion], pattern: Pattern | None = None) -> list[ItemResult]:
     task = task_of(run.task)
     scores = read(run, completions, pattern)
-    decisions = verdicts.load(db) if needs_verdicts(run) else {}
-    if task.decides_offline and (inputs := undecided(run, scores, decisions)):
-        decisions |= deciding.decide_offline(db, run, inputs)
-    return conclude(run, scores, decisions)
+    checked = verdicts.load(db) if needs_checks(run) else {}
+    if task.checker and not task.checker.runs_code and (inputs := unchecked(run, scores, checked)):
+        checked |= deciding.decide_offline(db, run, inputs)
+    return conclude(run, scores, checked)
 
 
 def account(bills: Mapping[str, billing.Spending], requests: Requests) -> Account:

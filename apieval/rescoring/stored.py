@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from apieval.errors import UnreadableRun, UsageError, reading
-from apieval.grading.outcomes import conclude, needs_verdicts, read
+from apieval.grading.outcomes import conclude, needs_checks, read
 from apieval.rescoring import following
 from apieval.rescoring.results import score
 from apieval.settings import load_env
 from apieval.store import runs, studies, verdicts
 from apieval.store.database import Store, open_store
-from apieval.types import Decision, Result, Run
+from apieval.types import CheckResult, Result, Run
 
 T = TypeVar("T")
 Work = Callable[[Store, Run], T]
@@ -62,19 +62,19 @@ def results(cache: Path | None, names: Sequence[str] | None, warn: Warn) -> Iter
         yield from each(db, names, score, warn)
 
 
-class _Watched(UserDict[str, Decision]):
+class _Watched(UserDict[str, CheckResult]):
     """Verdicts, with a note of those that were looked up."""
 
     used: set[str]
 
-    def __getitem__(self, digest: str) -> Decision:
+    def __getitem__(self, digest: str) -> CheckResult:
         self.used.add(digest)
         return super().__getitem__(digest)
 
 
 def verdicts_of(db: Store, run: Run) -> set[str]:
     """The digests of the slow verdicts that a run's score rests on. No table lists them: only grading can tell."""
-    if not needs_verdicts(run):
+    if not needs_checks(run):
         return set()
     watched = _Watched(verdicts.load(db))
     watched.used = set()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from apieval.cost import billing
-from apieval.grading.outcomes import read, undecided
+from apieval.grading.outcomes import read, unchecked
 from apieval.grading.tasks import task_of
 from apieval.planning import judges
 from apieval.planning.plan import Plan
@@ -19,7 +19,7 @@ from apieval.scoring.summary import is_complete, summarise
 from apieval.sending.connection import Connection
 from apieval.sending.ledger import is_turned_away
 from apieval.sending.tally import PAUSE, Stop, Tally
-from apieval.store import options, replies, runs, scores, verdicts
+from apieval.store import options, replies, runs, verdicts
 from apieval.store.database import Store
 from apieval.study import recording
 from apieval.summary import Requests, Stopped
@@ -42,7 +42,7 @@ class Job:
         self.is_over = False  # it sends no more in this command
         self.replied = asyncio.Event()
         self.settings = plan.endpoint.spec.sending
-        self.converses = task_of(self.run.task).follows
+        self.converses = task_of(self.run.task).follows_up
         self._ended_on_a_miss = False
         self._watches: dict[str, Watch] = {}  # by role
         self.backlog = Backlog(
@@ -84,7 +84,7 @@ class Job:
             self._finish()
         if waiting and (self.stop is None or self.stop.cause == "cap"):
             self.stop = waiting
-        if self.is_over and task_of(self.run.task).decides:
+        if self.is_over and task_of(self.run.task).checker:
             await self._decide()
 
     def _finish(self) -> None:
@@ -168,8 +168,9 @@ class Job:
     async def _decide(self) -> None:
         stored = following.catch_up(self.db, self.run, self.plan.request_groups)
         scores = await asyncio.to_thread(read, self.run, stored)
-        if inputs := undecided(self.run, scores, verdicts.load(self.db)):
-            where = " in the sandbox" if task_of(self.run.task).runs_code else ""
+        if inputs := unchecked(self.run, scores, verdicts.load(self.db)):
+            checker = task_of(self.run.task).checker
+            where = " in the sandbox" if checker and checker.runs_code else ""
             self._tell(Notice(f"Checking {plural(len(inputs), 'answer')}{where}.", self.run))
             await deciding.decide(self.db, self.run, inputs)
 
@@ -177,7 +178,7 @@ class Job:
         """The job's last step."""
         self.backlog.look(None, on_growth=lambda: None)
         self.save()
-        before = scores.state(self.db, self.run.id)
+        before = score_cache.stamp(self.db, self.run)
         self.backlog.look(None, on_growth=self.save)  # for what another process has stored meanwhile
         item_results = results.grade(self.db, self.run, self.backlog.completions)
         # Scoring is a run's peak of memory, and needs no request or key.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from apieval.grading.outcomes import forfeit
 from apieval.grading.task import ROW, STANDS_FOR, SUBJECT, Metric, Row
 from apieval.grading.tasks import task_of
 from apieval.grading.turns import GRADE
@@ -102,7 +103,7 @@ def row_range(run: Run, metric: Metric, item_result: ItemResult) -> tuple[Row, R
         return graded(run.rubric["lowest"]), graded(run.rubric["highest"])
     if not metric.percent:  # such as a correlation
         return None
-    worst = metric.row(replace(score, parts=task_of(run.task).forfeit(item)))
+    worst = metric.row(replace(score, parts=forfeit(run, score.completion)))
     if metric.statistic is None or metric.weighs == "points":
         return (0.0, *worst[1:]), (1.0, *worst[1:])
     return worst, metric.row(replace(score, choice=item.gold, prediction=item.reference))

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import NamedTuple
 
-from apieval.grading.labels import expected, given
+from apieval.grading.labels import expected, given, shown
 from apieval.grading.outcomes import TIE, ballot, by_rotation, vote
 from apieval.grading.task import Row
 from apieval.grading.tasks import task_of
@@ -31,11 +31,12 @@ class Pick(NamedTuple):
 
 
 def picks(run: Run, scores: Iterable[Score]) -> list[Pick]:
-    allowed = task_of(run.task).allowed
+    if not task_of(run.task).info.picks_label:
+        return []
     return [
         Pick(prompt.item, labels, expected(score), given(score), score.completion.reply is not None)
         for score in scores
-        if (labels := allowed(prompt := score.completion.prompt))
+        if (labels := shown(prompt := score.completion.prompt).labels)
     ]
 
 
@@ -110,7 +111,7 @@ def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> J
 
 def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:
     """What the majority vote adds: the headline metric of one sample, and how far samples agree."""
-    if run.samples < 2 or not item_results or not task_of(run.task).votable(run.metrics[0]):
+    if run.samples < 2 or not item_results or not task_of(run.task).is_votable(run.metrics[0]):
         return None
     metric = metrics.headline(run)
     ballots = [by_rotation(item_result.scores)[0] for item_result in item_results]

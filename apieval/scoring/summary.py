@@ -6,9 +6,8 @@ from dataclasses import asdict, replace
 from typing import Literal, get_args
 
 from apieval.grading.neural.scores import as_scored
-from apieval.grading.outcomes import ballot
+from apieval.grading.outcomes import ballot, reading_advice
 from apieval.grading.task import Metric, Row
-from apieval.grading.tasks import task_of
 from apieval.redaction import masked
 from apieval.scoring import full_set, judges, metrics, remarks, robustness, tags
 from apieval.scoring.humans import against_humans
@@ -182,8 +181,8 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
     )
     notes = [*run.notes, *full_set.notes(run), *remarks.notes(summary, answered), *account.notes]
     warnings = [*remarks.warnings(run, summary), *full_set.warnings(run, summary)]
-    if advice := task_of(run.task).advice(every, run.id):
-        warnings.append(advice)
+    if shape := reading_advice(run, every):
+        warnings.append(shape)
     return Result(run, item_results, replace(summary, notes=notes, warnings=warnings))
 
 

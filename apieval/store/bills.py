@@ -8,13 +8,9 @@ from apieval.store.database import Store, storable
 from apieval.store.replies import Charge
 from apieval.types import Json, Run
 
-_OURS = """key IN (SELECT trials.key FROM json_each(:routes) AS ours CROSS JOIN trials
-        ON run = json_extract(ours.value, '$.run')
-        AND route % json_extract(ours.value, '$.of') = json_extract(ours.value, '$.place')
-        UNION ALL SELECT superseded.key FROM json_each(:routes) AS ours CROSS JOIN superseded
-        ON run = json_extract(ours.value, '$.run') AND role = :role)
-    AND key NOT IN (SELECT trials.key FROM json_each(:counted) AS theirs CROSS JOIN trials ON run = theirs.value)"""
-# Release 0.1.0 stored usage that was all zeros as it came, at a cost of 0. A local model's 0 has no currency.
+_OURS = """key IN (SELECT key FROM requests WHERE run IN (SELECT value FROM json_each(:runs)) AND role = :role)
+    AND key NOT IN (SELECT key FROM requests WHERE run IN (SELECT value FROM json_each(:counted)))"""
+# A server that reports no input tokens has not metered the reply. A local model's cost is 0, in no currency.
 _METERED = "(coalesce(input_tokens, 0) > 0 OR (cost IS NOT NULL AND currency IS NULL))"
 _CHUNK = 1000  # bodies in memory at once
 
@@ -40,13 +36,8 @@ class Row(NamedTuple):
 
 def _ours(runs: Sequence[Run], role: str, counted: Sequence[Run] = ()) -> Json:
     """The parameters of `_OURS`. The model and its judge have a bill each, as their prices and currencies differ."""
-    configs = [
-        {"run": run.id, "place": place, "of": len(run.configs)}
-        for run in runs
-        for place, config in enumerate(run.configs)
-        if config.role == role
-    ]
-    return {"role": role, "routes": json.dumps(configs), "counted": json.dumps([run.id for run in counted])}
+    ids = {"runs": [run.id for run in runs], "counted": [run.id for run in counted]}
+    return {"role": role} | {name: json.dumps(each) for name, each in ids.items()}
 
 
 def subtotals(db: Store, runs: Sequence[Run], role: str, counted: Sequence[Run] = ()) -> list[Subtotal]:

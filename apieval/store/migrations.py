@@ -6,6 +6,7 @@ import sqlite3
 import sys
 from contextlib import suppress
 
+from apieval.redaction import hidden, masked, masked_endpoint
 from apieval.types import Json
 
 # sqlite-utils imports these only to learn their column types, at a cost of a second and 80 MB.
@@ -144,6 +145,81 @@ def _with_how_it_was_asked(spec: Json, given: Json | None) -> Json:
             names = (header.partition("=")[0].lower() for header in options.get(f"{prefix}header", ()))
             spec.setdefault("servers", {})[config.get("role", "answer")] = {"headers": dict.fromkeys(names)}
     return spec
+
+
+@migrations()
+def format_3(db: Database) -> None:
+    """Repairs what earlier formats left to be patched on every read."""
+    for statement in (
+        "PRAGMA secure_delete = ON",
+        "ALTER TABLE trials ADD COLUMN role TEXT NOT NULL DEFAULT 'answer'",
+        "ALTER TABLE trials ADD COLUMN step TEXT NOT NULL DEFAULT ''",
+        "CREATE VIEW requests AS SELECT run, role, key FROM trials UNION ALL SELECT run, role, key FROM superseded",
+        "DROP TABLE scores",
+        "CREATE TABLE scores (run TEXT PRIMARY KEY, stamp TEXT NOT NULL, figures TEXT NOT NULL)",
+        "PRAGMA user_version = 3",
+    ):
+        db.execute(statement)
+    has_secrets = False
+    for id, text in db.execute("SELECT id, spec FROM runs").fetchall():
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # a damaged run must not lock the store
+            spec = _completed(json.loads(text))
+            has_secrets |= hidden(text) != text
+            db.execute("UPDATE runs SET spec = ? WHERE id = ?", [json.dumps(spec), id])
+            if spec["kind"] == "open":
+                _add_roles_and_steps(db, id, spec["routes"])
+    _list_named_runs(db)
+    if has_secrets:
+        _mask_secrets(db)
+
+
+def _completed(spec: Json) -> Json:
+    """Adds the task, which release 0.1.0 did not store, and masks secrets that earlier releases did not know."""
+    headline = spec["metrics"][0]
+    is_choice = headline in ("macro accuracy", "micro accuracy", "weighted accuracy", "macro-F1")
+    spec.setdefault("kind", "choice" if is_choice else "code" if headline == "code_exec" else "text")
+    if spec.get("rubric"):
+        spec["rubric"]["verbatim"] = True
+    for config in spec["routes"]:
+        config.update(endpoint=masked_endpoint(config["endpoint"]), params=masked(config["params"]))
+    return spec
+
+
+def _add_roles_and_steps(db: Database, run: str, configs: list[Json]) -> None:
+    """The role was known only from `route`, and the step from a text."""
+    roles = json.dumps([config.get("role", "answer") for config in configs])
+    db.execute(
+        """UPDATE trials SET role = json_extract(:roles, '$[' || (route % :count) || ']'),
+            step = coalesce((SELECT json_extract(text, '$.step') FROM texts WHERE id = frame), '')
+        WHERE run = :run""",
+        {"roles": roles, "count": len(configs), "run": run},
+    )
+
+
+def _list_named_runs(db: Database) -> None:
+    """Release 0.1.0 kept no list of a command's runs, but named each after it, as NAME or NAME:PART."""
+    listed = {name for (name,) in db.execute("SELECT name FROM studies")}
+    in_a_study = {run for (run,) in db.execute("SELECT run FROM studies")}
+    latest = dict(db.execute("SELECT name, id FROM runs WHERE name != '' ORDER BY updated, rowid").fetchall())
+    for name in {own.partition(":")[0] for own, run in latest.items() if run not in in_a_study} - listed:
+        parts = [run for own, run in latest.items() if own.startswith(f"{name}:")]
+        for position, run in enumerate([latest[name]] if name in latest else parts):
+            db.execute("INSERT INTO studies VALUES (?, ?, ?, '', '', 0)", [name, position, run])
+
+
+def _mask_secrets(db: Database) -> None:
+    """Wherever a secret of the runs' addresses was repeated. An open batch keeps its address, to be cancelled."""
+
+    def cleaned(content: bytes) -> str | None:
+        text = content.decode(errors="replace")
+        return clean if (clean := hidden(text)) != text else None
+
+    db.conn.create_function("cleaned", 1, cleaned)
+    for place in ("runs.spec", "options.options", "replies.body", "discarded.body", "discarded.evidence",
+                  "discarded.origin", "problems.message", "limits.endpoint"):  # fmt: skip
+        table, column = place.split(".")
+        clean = f"cleaned(CAST({column} AS BLOB))"
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = {clean} WHERE {column} != '' AND {clean} IS NOT NULL")
 
 
 def migrate(connection: sqlite3.Connection) -> None:

@@ -1,8 +1,8 @@
-"""Runs and their prompts. Questions and prompts are stored under their hashes, so each is kept once.
+"""Runs and their prompts. Questions and texts are stored under their hashes, so each is kept once.
 
-A row of `trials` is one request. `position` numbers the prompts that were planned, and `route` is the place of
-the request's model config among the run's. What followed from a prompt shares its position, and the nth of those
-adds n times the number of model configs to `route`.
+A row of `trials` is one request. `position` numbers the prompts that were planned, and `route` is the place of the
+request's model config among the run's. What followed from a prompt shares its position, and the nth of those adds n
+times the number of configs to `route`.
 """
 
 import functools
@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 from apieval.errors import UnreadableRun, reading
 from apieval.jsontext import dump, parse_all, utf8
-from apieval.redaction import masked, masked_endpoint
+from apieval.redaction import masked
 from apieval.store import studies
 from apieval.store.database import Store, storable
-from apieval.types import ANSWER, Cited, Item, Json, Message, ModelConfig, Prompt, Request, RequestGroup, Run
+from apieval.types import Cited, Item, Json, Message, ModelConfig, Prompt, Request, RequestGroup, Run
 
 _CONTENT = [spec for spec in fields(Item) if spec.name != "human"]  # that is no part of a question or of its hash
 _NAMES = [spec.name for spec in _CONTENT]
@@ -40,7 +40,6 @@ class _Frame(NamedTuple):
     lead: str
     labels: tuple[str, ...]
     order: tuple[int, ...]
-    step: str = ""
 
 
 def _stated(item: Item) -> Json:
@@ -51,14 +50,6 @@ def _stated(item: Item) -> Json:
 
 def item_json(item: Item) -> bytes:
     return dump(_stated(item))
-
-
-def items_json(items: Sequence[Item]) -> bytes:
-    """Each one's `item_json`, end to end. One call of the encoder takes half the time of a call for each."""
-    if any(item.checks for item in items):
-        return b"".join(map(item_json, items))
-    # Without `checks` no object is nested, and a quotation mark in a text is escaped, so this is only between items.
-    return dump([_stated(item) for item in items])[1:-1].replace(b'},{"id":', b'}{"id":')
 
 
 def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
@@ -76,7 +67,7 @@ def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
         )
         if known:
             db.execute("DELETE FROM trials WHERE run = ? AND route >= ?", [run.id, planned])
-        _save_trials(db, run, request_groups, first_config=planned if known else 0)
+        _save_trials(db, run, request_groups, first_route=planned if known else 0)
         _save_human_accuracy(db, run, request_groups)
         if followed:
             # A turn or a grade that was built on a reply that has been replaced stays on the run's bill.
@@ -86,14 +77,11 @@ def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
 
 def _followed(db: Store, run_id: str, planned: int) -> set[tuple[str, str, str]]:
     """The run, role and key of each stored request that followed from a reply."""
-    query = """SELECT run, coalesce(json_extract(
-            spec, '$.routes[' || (route % json_array_length(spec, '$.routes')) || '].role'), ?), key
-        FROM runs JOIN trials ON run = id WHERE id = ? AND route >= ?"""
-    return set(db.execute(query, [ANSWER, run_id, planned]))
+    return set(db.execute("SELECT run, role, key FROM trials WHERE run = ? AND route >= ?", [run_id, planned]))
 
 
 def _save_human_accuracy(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
-    """Also for a run that is stored already, since release 0.1.0 kept none."""
+    """Also for a run that is stored already: the figure is no part of its id, so it can be new."""
     shares = (group.prompt.item.human for group in request_groups)
     db.executemany(
         "INSERT INTO human_accuracy SELECT item, ? FROM trials WHERE run = ? AND position = ? AND route = 0 "
@@ -102,7 +90,7 @@ def _save_human_accuracy(db: Store, run: Run, request_groups: Sequence[RequestGr
     )
 
 
-def _save_trials(db: Store, run: Run, request_groups: Sequence[RequestGroup], first_config: int) -> None:
+def _save_trials(db: Store, run: Run, request_groups: Sequence[RequestGroup], first_route: int) -> None:
     # These hold what the plan holds anyway. Encoded copies would save time, but set a large run's peak memory.
     items: dict[int, Item] = {}
     texts: dict[int, str] = {}
@@ -114,23 +102,23 @@ def _save_trials(db: Store, run: Run, request_groups: Sequence[RequestGroup], fi
         texts[number] = text
         return number
 
-    def parts(prompt: Prompt) -> tuple[int, int, int, int]:
-        shared = (prompt.prefix, prompt.lead, prompt.labels, prompt.order, prompt.step)
+    def parts(prompt: Prompt) -> tuple[int, int, int, int, str, str]:
+        shared = (prompt.prefix, prompt.lead, prompt.labels, prompt.order)
         if shared not in frames:
             frames[shared] = text_number(dump(_Frame(*shared)._asdict()).decode())
         item = _number(item_json(prompt.item))
         items[item] = prompt.item
-        return item, frames[shared], text_number(prompt.text), prompt.sample
+        return item, frames[shared], text_number(prompt.text), prompt.sample, prompt.role, prompt.step
 
     def rows() -> Iterator[tuple[object, ...]]:
         for position, planned in enumerate(request_groups):
             for nth, group in enumerate(planned.thread):
                 for request in group.requests + group.longer:
-                    config = nth * len(run.configs) + places[id(request.config)]
-                    if config >= first_config:
-                        yield run.id, position, config, request.key, *parts(request.prompt)
+                    route = nth * len(run.configs) + places[id(request.config)]
+                    if route >= first_route:
+                        yield run.id, position, route, request.key, *parts(request.prompt)
 
-    db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows())
+    db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows())
     # In order of id, so that pages fill up.
     item_rows = ((number, item_json(items[number])) for number in sorted(items))
     db.executemany("INSERT OR IGNORE INTO items VALUES (?, CAST(? AS TEXT))", item_rows)
@@ -185,31 +173,34 @@ def size(db: Store, run_id: str) -> int:
     return int(db.execute("SELECT count(*) FROM trials WHERE run = ?", [run_id]).fetchone()[0])
 
 
-def load(db: Store, run: Run, first: int | None = None, *, at: Sequence[int] | None = None) -> list[RequestGroup]:
-    """A run's planned prompts, under their stored keys: all, the `first` so many, or those `at` some positions."""
+def load(db: Store, run: Run, first: int | None = None) -> list[RequestGroup]:
+    """A run's planned prompts, under their stored keys: all, or the `first` so many."""
 
     @functools.cache
     def frame(number: int) -> _Frame:
         stored = json.loads(db.execute("SELECT text FROM texts WHERE id = ?", [number]).fetchone()[0])
-        return _Frame(**_frozen(stored | {"prefix": [Message(*message) for message in stored["prefix"]]}))
+        prefix = tuple(Message(*message) for message in stored["prefix"])
+        return _Frame(prefix, stored["lead"], tuple(stored["labels"]), tuple(stored["order"]))
 
-    chosen = "position < :first" if at is None else "position IN (SELECT value FROM json_each(:at))"
     rows = db.execute(
-        "SELECT data, route, key, frame, text, sample, accuracy FROM trials JOIN items ON items.id = trials.item "
+        "SELECT data, route, key, frame, text, sample, role, step, accuracy "
+        "FROM trials JOIN items ON items.id = trials.item "
         "JOIN texts ON texts.id = prompt LEFT JOIN human_accuracy USING (item) "
-        f"WHERE run = :run AND {chosen} ORDER BY position, route",
-        {"run": run.id, "first": first or _LAST_POSITION, "at": json.dumps(at)},
+        "WHERE run = ? AND position < ? ORDER BY position, route",
+        [run.id, first or _LAST_POSITION],
     )
     request_groups: list[RequestGroup] = []
     item = None
     while chunk := rows.fetchmany(_CHUNK):
         for data, row in zip(parse_all(row[0] for row in chunk), chunk, strict=True):
-            _, number, key, shared, prompt, sample, human = row
+            _, number, key, shared, text, sample, role, step, human = row
             nth, place = divmod(number, len(run.configs))
             if item is None or item.id != data["id"]:
                 item = Item(**_frozen(data), human=human)
-            config, (prefix, lead, labels, order, step) = run.configs[place], frame(shared)
-            request = Request(config, Prompt(item, prefix, lead, prompt, labels, order, sample, config.role, step), key)
+            prefix, lead, labels, order = frame(shared)
+            request = Request(
+                run.configs[place], Prompt(item, prefix, lead, text, labels, order, sample, role, step), key
+            )
             if number == 0:
                 request_groups.append(RequestGroup((request,)))
             else:
@@ -242,7 +233,7 @@ def progress(db: Store, run_id: str) -> tuple[int, int]:
             SELECT max(key IN (SELECT key FROM replies) OR key IN (SELECT key FROM problems WHERE status != 'failed'))
                 AS answered
             FROM trials WHERE run = :run
-            GROUP BY position, route / (SELECT json_array_length(spec, '$.routes') FROM runs WHERE id = :run))""",
+            GROUP BY position, role, step)""",
         {"run": run_id},
     ).fetchone()
     return done, total
@@ -262,23 +253,7 @@ def _renamed(data: Json, names: Mapping[str, str]) -> Json:
     return {names.get(name, name): value for name, value in data.items()}
 
 
-def _config(spec: Json) -> ModelConfig:
-    """Release 0.1.0 stored secrets as they were given."""
-    config = ModelConfig(**_renamed(spec, _FIELD_OF))
-    return replace(config, endpoint=masked_endpoint(config.endpoint), params=masked(config.params))
-
-
 def _run(spec: Json) -> Run:
-    spec["routes"] = [_config(config) for config in spec["routes"]]
+    spec["routes"] = [ModelConfig(**_renamed(config, _FIELD_OF)) for config in spec["routes"]]
     spec["cited"] = [Cited(**cited) for cited in spec["cited"]]
-    spec.setdefault("kind", _implied_kind(spec["metrics"][0]))
     return Run(**_frozen(_renamed(spec, _FIELD_OF)))
-
-
-def _implied_kind(headline: str) -> str:
-    """Release 0.1.0 stored no kind of task."""
-    if headline == "code_exec":
-        return "code"
-    if headline in ("macro accuracy", "micro accuracy", "weighted accuracy", "macro-F1"):
-        return "choice"
-    return "text"

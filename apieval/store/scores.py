@@ -1,9 +1,4 @@
-"""Each run's last score, so that a list of runs need not grade them all. One is used only while it still holds.
-
-A score rests on the code, the run's prompts, their replies and problems, and the slow verdicts. Triggers count every
-reply that any program removes or changes. While that count stands, replies are only added, so a run that lacked
-none has no new one, and for other runs it is enough to count those that they lack.
-"""
+"""Each run's last headline score, so that a list of runs need not grade them all."""
 
 import functools
 import hashlib
@@ -11,22 +6,9 @@ import json
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from apieval.store.database import Store
 from apieval.types import Json
-
-Part = Literal["figures", "readings"]
-
-
-class State(NamedTuple):
-    """What a run's score rests on. Take it before grading, so that what arrives meanwhile outdates the score."""
-
-    run: str
-    metrics: list[str]  # those that were planned
-    basis: str
-    gaps: str | None  # None if no request lacks its reply
-    verdicts: str
 
 
 @functools.cache
@@ -39,44 +21,26 @@ def _code() -> str:
     return digest.hexdigest()
 
 
-def _basis(db: Store, run_id: str) -> str:
-    row = db.execute("SELECT updated, (SELECT count FROM reply_edits) FROM runs WHERE id = ?", [run_id]).fetchone()
-    return json.dumps([_code(), row])
+def stamp(db: Store, run_id: str, *, checked: bool) -> str:
+    """Changes with anything that a score rests on. Take it before grading, so that what arrives meanwhile counts.
 
-
-def _gaps(db: Store, run_id: str) -> str | None:
-    """It takes a look-up for each request."""
-    lacking, problems = db.execute(
-        """SELECT count(*), group_concat(position || ' ' || route || status) FROM trials LEFT JOIN problems USING (key)
-        WHERE run = ? AND NOT EXISTS (SELECT 1 FROM replies WHERE replies.key = trials.key)""",
-        [run_id],
+    `checked`: the score also rests on slow checks. Triggers count every reply that any program removes or changes.
+    """
+    row = db.execute(
+        """SELECT (SELECT updated FROM runs WHERE id = :run), (SELECT count FROM reply_edits),
+            (SELECT max(rowid) FROM verdicts WHERE :checked), count(*), group_concat(position || ' ' || route || status)
+        FROM trials LEFT JOIN problems USING (key)
+        WHERE run = :run AND NOT EXISTS (SELECT 1 FROM replies WHERE replies.key = trials.key)""",
+        {"run": run_id, "checked": checked},
     ).fetchone()
-    return hashlib.sha256(json.dumps([lacking, problems]).encode()).hexdigest() if lacking else None
+    return hashlib.sha256(json.dumps([_code(), row]).encode()).hexdigest()
 
 
-def _verdicts(db: Store) -> str:
-    """A verdict that replaces another takes a new row number."""
-    return str(db.execute("SELECT count(*), max(rowid) FROM verdicts").fetchone())
-
-
-def state(db: Store, run_id: str) -> State:
-    (metrics,) = db.execute("SELECT json_extract(spec, '$.metrics') FROM runs WHERE id = ?", [run_id]).fetchone()
-    return State(run_id, json.loads(metrics), _basis(db, run_id), _gaps(db, run_id), _verdicts(db))
-
-
-def save(db: Store, before: State, figures: Json, readings: Json, *, awaits_verdicts: bool) -> None:
-    contents = [before.gaps, before.verdicts if awaits_verdicts else None]
-    texts = (json.dumps(each, separators=(",", ":")) for each in (contents, figures, readings))
+def save(db: Store, run_id: str, stamped: str, figures: Json) -> None:
     with suppress(sqlite3.OperationalError):  # a full disk must not cost the user the result itself
-        db.execute("REPLACE INTO scores VALUES (?, ?, ?, ?, ?)", [before.run, before.basis, *texts])
+        db.execute("REPLACE INTO scores VALUES (?, ?, ?)", [run_id, stamped, json.dumps(figures)])
 
 
-def load(db: Store, run_id: str, part: Part) -> Json | None:
-    """None if there is no score, or if anything that it rested on may have changed."""
-    query = f"SELECT contents, {part} FROM scores WHERE run = ? AND basis = ?"
-    row = db.execute(query, [run_id, _basis(db, run_id)]).fetchone()
-    if row is None:
-        return None
-    (gaps, verdicts), kept = map(json.loads, row)
-    changed = (verdicts and verdicts != _verdicts(db)) or (gaps and gaps != _gaps(db, run_id))
-    return None if changed else dict(kept)
+def load(db: Store, run_id: str, stamped: str) -> Json | None:
+    row = db.execute("SELECT figures FROM scores WHERE run = ? AND stamp = ?", [run_id, stamped]).fetchone()
+    return dict(json.loads(row[0])) if row else None

@@ -1,7 +1,7 @@
 """Which runs a name stands for, and what it calls them. A run can be in several studies."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from apieval.errors import UsageError
@@ -13,6 +13,10 @@ class Member(NamedTuple):
     run: str
     label: str = ""
     benchmark_label: str = ""
+
+
+def ids(members: Iterable[Member]) -> set[str]:
+    return {member.run for member in members}
 
 
 def record(db: Store, name: str, members: Sequence[Run]) -> None:
@@ -48,11 +52,6 @@ class Names:
         self.studies = listing(db)
         latest = {member.run: member for members in self.studies.values() for member in members}
         self.every = {run: latest.get(run, Member(run)) for run in self._own}  # by id, the oldest first
-        # Release 0.1.0 kept no list of a command's runs, but named each after it, as NAME or NAME:PART.
-        self._unlisted = [name.partition(":")[0] for run, name in self._own.items() if name and run not in latest]
-
-    def all_named(self) -> dict[str, list[Member]]:
-        return {name: self.named(name) for name in dict.fromkeys([*self._unlisted, *self.studies])}
 
     def named(self, name: str) -> list[Member]:
         """The runs that have a name, if any."""

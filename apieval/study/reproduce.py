@@ -9,7 +9,6 @@ from apieval import benchmarks
 from apieval.planning.templates import NAMES
 from apieval.providers import catalog
 from apieval.providers.targets import Endpoint
-from apieval.redaction import hidden_in
 from apieval.scoring.provenance import is_imported
 from apieval.specs import ModelSpec
 from apieval.store import options as recorded
@@ -35,20 +34,20 @@ def repeat_of(db: Store, run: Run) -> Repeat:
         return Repeat(run, {})
     done, total = runs.progress(db, run.id)
     if options := recorded.load(db, run.id):
-        return Repeat(run, hidden_in(options), finished=done == total)  # release 0.2.0 recognised fewer secrets
+        return Repeat(run, options, finished=done == total)
     derivation = _Derivation(run, asked=recorded.questions(db, run.id))
     return Repeat(run, without_secrets(derivation.options), derivation.missing, derived=True, finished=done == total)
 
 
 def shared_name(db: Store, chosen: set[str], asked: Sequence[str]) -> str:
     """A name that stands for exactly these runs. Any other would be taken from the runs that have it."""
-    named = studies.Names(db).all_named()
+    named = studies.listing(db)
     fitting = [name for name, members in named.items() if {member.run for member in members} == chosen]
     return min(fitting, key=lambda name: name not in asked, default="")
 
 
 class _Derivation:
-    """The options of a run that release 0.1.0 stored."""
+    """Works out the options of a run that has none recorded, against today's defaults. So no migration can do it."""
 
     def __init__(self, run: Run, asked: int) -> None:
         self._run = run
@@ -106,11 +105,9 @@ class _Derivation:
         self._give(benchmark=known.name)
         if not run.data_revision and known.name != "sample":
             self.missing.append(f"`data`, the local copy of {known.name}")
-        # The size is noted where a copy is not the published one, but only if every subject was asked for.
-        odd_copy = any(note.startswith(f"This copy of {known.name} has") for note in run.notes)
         size = sum(run.population.values())
         held_out = run.shots * len(run.population)
-        if not odd_copy and known.size not in (size, size + held_out):
+        if known.size not in (size, size + held_out):
             self._give(subject=sorted(run.population))
 
     def _prompt(self) -> None:

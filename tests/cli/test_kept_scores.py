@@ -1,4 +1,4 @@
-"""`runs` and `show` use kept scores, which must never outlive what they rest on."""
+"""`runs` uses kept scores, which must never outlive what they rest on."""
 
 import sqlite3
 from contextlib import closing
@@ -91,17 +91,15 @@ def test_a_listing_grades_only_so_much_and_says_how_to_get_the_rest(run, cli, mo
 
 
 @pytest.mark.parametrize(
-    "filters",
-    [["--status", "unread"], ["--status", "wrong", "--subject", "law"], ["--rule", "label", "--item", "Law/3"]],
+    ("filters", "matching"),
+    [
+        (["--status", "unread"], 20),
+        (["--status", "wrong", "--subject", "law"], 0),
+        (["--rule", "label", "--item", "Law/3"], 1),
+    ],
 )
-def test_show_finds_the_same_with_and_without_a_kept_score(run, cli, fake, graded, filters):
-    fake.answer = lambda prompt: "글쎄요" if "Biology" in prompt else "A"
+def test_show_picks_out_questions(run, cli, fake, filters, matching):
+    fake.answer = lambda prompt: "글쎄요" if "Biology" in prompt else oracle(prompt)
     run("--rotate")
-    graded.clear()
-    kept = cli("show", *filters, "--limit", 2, "--json").json
-    assert kept["matching"] and sum(graded) == 4 * len(kept["questions"])
-    sql("DELETE FROM scores")
-    assert cli("show", *filters, "--limit", 2, "--json").json == kept
-    graded.clear()
-    assert kept["questions"][0]["item"] in cli("show", *filters, "--limit", 2).out
-    assert sum(graded) <= 4 * 12
+    found = cli("show", *filters, "--limit", 2, "--json").json
+    assert (found["matching"], len(found["questions"])) == (matching, min(matching, 2))

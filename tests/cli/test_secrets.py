@@ -14,6 +14,7 @@ from apieval.redaction import masked_url
 from apieval.settings import load_env
 from tests.fake import error
 from tests.reporting.pages import unpacked
+from tests.store.formats import as_format_2
 
 TOKEN = "q7Lm2Xv9Rt4Kp8Wz3Nc6"
 READERS = [
@@ -54,6 +55,7 @@ def old_store(cli, command, monkeypatch):
         result = cli(*command, "--name", "old", "--json").json
     with closing(sqlite3.connect("cache/apieval.sqlite")) as db:
         assert {line.split('"')[1] for line in db.iterdump() if TOKEN in line} == {"runs", "options", "problems"}
+    as_format_2("cache/apieval.sqlite")
     return result
 
 
@@ -84,6 +86,11 @@ def test_masking_changes_no_cache_key_or_run_id(cli, old_store, command):
 def test_an_old_store_does_not_show_its_token(cli, old_store, reader):
     ran = cli(*reader)
     assert (ran.code, TOKEN in shown(ran)) == (0, False)
+
+
+def test_nor_does_it_keep_it_once_it_has_been_opened(cli, old_store):
+    cli("runs")
+    assert TOKEN.encode() not in on_disk("cache/*")
 
 
 def test_nor_does_its_report(cli, old_store):

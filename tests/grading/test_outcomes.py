@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from apieval.errors import UsageError
 from apieval.grading import labels
 from apieval.grading.code import programs
-from apieval.grading.outcomes import changes, compile_pattern, judge
-from apieval.types import Decision, Reply
+from apieval.grading.outcomes import changes, compile_pattern, grade_items
+from apieval.types import CheckResult, Reply
 from tests.scoring.made import CONFIG, answers, completion, item, run_of, text_item
 
 
 def verdict(*completions, pattern=None, verdicts=None, **fields):
-    (outcome,) = judge(run_of(completions, **fields), completions, verdicts or {}, pattern and compile_pattern(pattern))
+    (outcome,) = grade_items(
+        run_of(completions, **fields), completions, verdicts or {}, pattern and compile_pattern(pattern)
+    )
     return outcome
 
 
@@ -111,7 +113,7 @@ def test_code_waits_for_its_verdict():
     # As release 0.1.0 stored it.
     digest = hashlib.sha256(programs.program(question, waiting.score.prediction).encode()).hexdigest()
     for passed, status in ((True, "correct"), (False, "wrong")):
-        assert verdict(asked, metrics=("code_exec",), verdicts={digest: Decision(passed)}).status == status
+        assert verdict(asked, metrics=("code_exec",), verdicts={digest: CheckResult(passed)}).status == status
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,7 @@ def test_a_bad_pattern_is_a_usage_error(text):
 def test_changes_lists_what_a_pattern_reads_differently():
     asked = answers(지리=["A", "정답: A", "정답: A", "C. 아니, 정답: B"])
     run = run_of(asked)
-    found = changes(judge(run, asked), judge(run, asked, pattern=compile_pattern("^[A-D]")))
+    found = changes(grade_items(run, asked), grade_items(run, asked, pattern=compile_pattern("^[A-D]")))
     assert found["changed"] == 3
     assert found["transitions"] == [
         {"before": "correct", "after": "unparsed", "count": 2},

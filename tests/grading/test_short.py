@@ -17,7 +17,7 @@ MAMMALS = Item("1", "s", "포유류를 모두 고르시오.", ("고래", "상어
 def grade(item, text, order=(), stop="end", **rules):
     reply = Reply(text, stop)
     exchange = Completion(Prompt(item, (), "", "", order=order), None, reply)
-    return task_of("multi" if item.choices else "short").grade(exchange, reply, Rules("micro accuracy", **rules))
+    return task_of("multi" if item.choices else "short").step(exchange, reply, Rules("micro accuracy", **rules))
 
 
 def table(name):

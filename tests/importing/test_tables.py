@@ -237,7 +237,7 @@ def test_open_questions_are_refused_before_anything_is_stored(cli, save, home):
 
 
 def test_nothing_is_stored_that_fails_to_be_scored(cli, save, home, monkeypatch):
-    monkeypatch.setattr("apieval.grading.short.task.TASK.grade", lambda *_: 1 / 0)
+    monkeypatch.setattr("apieval.grading.short.task.read_short", lambda *_, **__: 1 / 0)
     save("short.csv", [{"question": "수도는?", "answer": "서울", "reply": "서울"}])
     ran = cli("import", "short.csv", "--benchmark", "short.csv", "--task", "short", "--model", "m")
     assert (ran.code, "nothing was stored" in ran.err, (home / "cache").exists()) == (2, True, False)

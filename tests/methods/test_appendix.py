@@ -9,9 +9,8 @@ import pytest
 
 from apieval import benchmarks
 from apieval.benchmarks import citations, editions
-from apieval.grading.judged.task import ATTEMPTS
-from apieval.grading.tasks import TASKS
-from apieval.reporting.methods import document, wording
+from apieval.grading.turns import ATTEMPTS
+from apieval.reporting.methods import document
 from apieval.reporting.methods.facts import without_folders
 from apieval.reporting.naming import without_folder
 from tests.fake import Said
@@ -140,8 +139,7 @@ def test_the_latex_compiles_and_drops_nothing(cli, run, home, engine):
     assert b"Missing character" not in (home / "paper.log").read_bytes()
 
 
-def test_the_wording_covers_every_kind():
-    assert wording.TASKS.keys() == TASKS.keys()
+def test_the_judged_tasks_description_counts_its_attempts():
     assert ATTEMPTS == 3, "the appendix says three times"
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from apieval.grading.outcomes import judge
+from apieval.grading.outcomes import grade_items
 from apieval.scoring.summary import summarise
 from apieval.summary import Account
 from apieval.types import LETTERS, Completion, Item, ModelConfig, Prompt, Reply, Run, Usage
@@ -44,7 +44,7 @@ def result(model, items, replies, *, cost=1.0, currency="USD", config=None, **se
             prompt, config, Reply(reply, model=model, usage=Usage(10, 2)) if isinstance(reply, str) else reply
         )
 
-    outcomes = judge(
+    outcomes = grade_items(
         run,
         [
             completion(item, at, reply)

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 from rich.cells import cell_len
 
-from apieval.grading.outcomes import changes, compile_pattern, judge
+from apieval.grading.outcomes import changes, compile_pattern, grade_items
 from apieval.reporting import console
 from apieval.reporting.terminal.gaps import show_comparison
 from apieval.reporting.terminal.replies import show_changes, show_item_result
@@ -137,7 +137,7 @@ def test_a_comparison_ends_on_its_conclusion(screen):
 def test_changes_are_counted_and_the_first_ones_listed(screen):
     asked = answers(지리=["정답: A"] * 12)
     found = result(asked)
-    text = screen(show_changes, changes(found.item_results, judge(found.run, asked, {}, compile_pattern("^A"))))
+    text = screen(show_changes, changes(found.item_results, grade_items(found.run, asked, {}, compile_pattern("^A"))))
     assert "correct unparsed 12" in text and "지리/0 correct (A) unparsed" in text and "and 2 more" in text
 
 

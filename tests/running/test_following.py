@@ -10,51 +10,58 @@ import pytest
 from apieval import benchmarks, study
 from apieval.errors import UsageError
 from apieval.grading import tasks
-from apieval.grading.task import Task, Verdict, pooled
+from apieval.grading.task import Ask, Checker, Role, Task, TaskInfo, pooled
 from apieval.running import events
 from apieval.running.command import prepare
-from apieval.types import Benchmark, Dataset, Item, Message, PartScore, Prompt, Score
+from apieval.types import Benchmark, CheckResult, Dataset, Item, Message, PartScore, Prompt, Score
 from tests.fake import Fake, Said, error
 
 QUESTIONS = tuple(Item(f"대화/{at}", "대화", f"{at}번째 이야기를 들려주세요.") for at in range(3))
 
 
-class Chat(Task):
-    templates, follows, roles, typical_tokens = "bare", True, ("judge",), 200
-
-    def __init__(self):
-        self.metrics = {"grade": pooled(lambda answer: [mark.scores["grade"] for mark in answer.parts], percent=False)}
-
-    def follow(self, completion, rules):
-        first = completion.prompt
-        if not completion.later:
-            history = (*first.messages, Message("assistant", completion.reply.text))
-            return [replace(first, prefix=history, lead="", text="더 짧게요.", step="turn 2")]
-        turns = {"grade 1": completion, "grade 2": completion.later[0]}
-        return [
-            Prompt(first.item, (), "", f"채점: {turn.reply.text}", role="judge", step=step)
-            for step, turn in turns.items()
-        ]
-
-    def grade(self, completion, reply, rules):
-        grades = completion.later[1:]
-        marks = tuple(PartScore(each.prompt.step, {"grade": int(each.reply.text)}) for each in grades)
-        return Score(completion, "scored", parts=marks)
+def chat_step(completion, reply, rules):
+    first = completion.prompt
+    if not completion.later:
+        history = (*first.messages, Message("assistant", reply.text))
+        return Ask([replace(first, prefix=history, lead="", text="더 짧게요.", step="turn 2")])
+    second, *grades = completion.later
+    if not grades:
+        turns = {"grade 1": completion, "grade 2": second}
+        return Ask(
+            [
+                Prompt(first.item, (), "", f"채점: {turn.reply.text}", role="judge", step=step)
+                for step, turn in turns.items()
+            ]
+        )
+    parts = tuple(PartScore(each.prompt.step, {"grade": int(each.reply.text)}) for each in grades)
+    return Score(completion, "scored", parts=parts)
 
 
-class Slow(Task):
-    templates, version, decides_offline = "bare", "1", True
+ROLES = {"answer": Role("가" * 200), "judge": Role("5")}
+CHAT = Task(
+    chat_step,
+    TaskInfo(description="", templates="bare", typical_tokens=200, roles=ROLES),
+    {"grade": pooled(lambda score: [part.scores["grade"] for part in score.parts], percent=False)},
+)
+
+
+class Slow(Checker):
+    version = "1"
 
     def __init__(self):
         self.decided = []
 
-    def grade(self, completion, reply, rules):
-        return Score(completion, "pending", prediction=reply.text, awaits=reply.text)
-
-    def decide(self, inputs):
+    def run(self, inputs):
         for each in inputs:
             self.decided.append(each)
-            yield Verdict(each, "0번" in each, f"{len(each)}자")
+            yield each, CheckResult("0번" in each, f"{len(each)}자")
+
+
+def slow_task():
+    def step(completion, reply, rules):
+        return Score(completion, "pending", prediction=reply.text, awaits=reply.text)
+
+    return Task(step, TaskInfo(description="", templates="bare"), checker=Slow())
 
 
 @pytest.fixture
@@ -73,7 +80,7 @@ def install(monkeypatch):
 
 @pytest.fixture
 def chat(install, fake, cli):
-    install(Chat(), "grade")
+    install(CHAT, "grade")
     fake.answer = lambda prompt: f"{prompt} 라는 물음의 답 {len(fake.seen[-1].messages)}"
     with Fake() as judge:
         judge.answer = lambda prompt: "4" if "짧게" in prompt else "8"
@@ -157,7 +164,7 @@ def test_a_role_that_nobody_fills_is_refused(chat, fake):
 
 
 def test_a_slow_verdict_is_reached_once_for_each_version_of_its_grader(install, fake, cli):
-    kind = install(Slow(), "macro accuracy")
+    kind = install(slow_task(), "macro accuracy").checker
     fake.answer = lambda prompt: prompt
     ran = cli("run", *fake.options(), "--benchmark", "chat", "--json").json
     assert (ran["counts"]["correct"], ran["counts"]["wrong"], len(kind.decided)) == (1, 2, 3)

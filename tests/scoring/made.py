@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from apieval.grading.outcomes import judge
+from apieval.grading.outcomes import grade_items
 from apieval.grading.text.metrics import METRICS
 from apieval.scoring.summary import summarise
 from apieval.types import LETTERS, Completion, Item, ModelConfig, Prompt, Reply, Run
@@ -47,7 +47,7 @@ def run_of(completions, **fields):
 
 def result(completions, **fields):
     run = run_of(completions, **fields)
-    return summarise(run, judge(run, completions))
+    return summarise(run, grade_items(run, completions))
 
 
 def answers(config=CONFIG, **subjects):

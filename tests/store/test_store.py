@@ -5,6 +5,7 @@ import signal
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -69,18 +70,16 @@ def test_a_file_that_is_not_for_us_is_left_untouched(cli, fake, kmmlu, home, kin
     assert (path.read_bytes(), len(fake.seen)) == (before, sent)
 
 
-def test_a_read_only_store_is_scored_and_merged_from_but_not_changed(cli, fake, kmmlu, home, monkeypatch):
-    cli("run", *fake.options(), *kmmlu, "--cache", "theirs/store.sqlite")
+def test_a_read_only_store_is_scored_and_merged_from_but_not_changed(cli, home, monkeypatch):
     theirs = home / "theirs/store.sqlite"
-    with closing(sqlite3.connect(theirs)) as db, db:  # as release 0.1.0 left it
-        db.executescript(
-            """DROP TABLE reservations; DROP TABLE discarded; DROP TABLE superseded; PRAGMA user_version = 1;
-            DELETE FROM _sqlite_migrations WHERE name IN ('reservations', 'format_2')"""
-        )
+    theirs.parent.mkdir()
+    with closing(sqlite3.connect(theirs)) as db:  # as release 0.1.0 left it
+        db.executescript(Path(__file__).with_name("format_1.sql").read_text(encoding="utf-8"))
+    ((stored,),) = sql(theirs, "SELECT count(*) FROM replies")
     before = theirs.read_bytes()
     monkeypatch.setattr(os, "access", lambda path, mode: not (mode & os.W_OK and "theirs" in str(path)))
-    assert cli("score", "--cache", theirs, "--json").json["answered"] == 60
-    assert cli("cache", "merge", theirs, "--json").json["replies"] == 60
+    assert cli("score", "--cache", theirs, "--json").json["answered"] == 2
+    assert cli("cache", "merge", theirs, "--json").json["replies"] == stored
     assert "read-only" in cli("cache", "delete", "--model", "gpt-4.1", "--yes", "--cache", theirs).err
     assert theirs.read_bytes() == before
 

@@ -10,6 +10,7 @@ import pytest
 
 import apieval
 from apieval.grading.maths.task import TASK as MATHS
+from tests.store.formats import as_format_2
 from tests.store.test_store import sql
 
 STORE = "cache/apieval.sqlite"
@@ -72,6 +73,7 @@ def test_a_name_that_both_stores_have(cli, run, ids, as_first_release):
     ours, theirs = run("a", "b", name="paper"), run("a", "c", name="paper", cache="theirs.db")
     for path in as_first_release:
         sql(path, "DELETE FROM studies")
+        as_format_2(path)
     assert "paper@2 for the other's" in cli("cache", "merge", "theirs.db").out
     assert (ids("paper"), ids("paper@2")) == (ours, theirs)
     before = dump(STORE)
@@ -103,7 +105,7 @@ def test_a_copied_study_is_whole_and_holds_nothing_else(cli, fake, run, judged, 
     assert (copied["replies"], copied["runs"]) == (5, 2)
     assert b"private" not in b"".join(path.read_bytes() for path in Path().glob("review.db*"))
     assert [len(sql(path, "SELECT * FROM verdicts")) for path in (STORE, "review.db")] == [2, 1]
-    monkeypatch.setattr(MATHS, "decides_offline", False)  # as with a program's verdict, which only the store has
+    monkeypatch.setattr(MATHS.checker, "runs_code", True)  # as with a program's verdict, which only the store has
     found = cli("table", "paper", "sums", "--cache", "review.db", "--json").json["runs"]
     assert [each | {"name": ""} for each in found] == [each | {"name": ""} for each in expected]
 

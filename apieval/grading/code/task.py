@@ -6,32 +6,27 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
 from apieval.grading.code import programs
-from apieval.grading.task import Rules, Task, Verdict, passing
+from apieval.grading.task import Checker, Rules, Task, TaskInfo, passing
 from apieval.grading.text.task import find_text
-from apieval.types import Completion, Reply, Score
+from apieval.types import CheckResult, Completion, Reply, Score
 
 
-class Code(Task):
+def step(completion: Completion, reply: Reply, rules: Rules) -> Score:
+    score = find_text(completion, reply, rules)
+    if score.status == "unparsed":
+        return score
+    return replace(score, status="pending", awaits=programs.program(completion.prompt.item, score.prediction))
+
+
+class _Sandbox(Checker):
     runs_code = True
-
-    def __init__(self) -> None:
-        self.metrics = {programs.METRIC: passing(lambda score: score.status == "correct")}
-
-    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
-        score = find_text(completion, reply, rules)
-        if score.status == "unparsed":
-            return score
-        return replace(score, status="pending", awaits=programs.program(completion.prompt.item, score.prediction))
-
-    def votable(self, metric: str) -> bool:
-        return False
 
     def require(self) -> None:
         from apieval.grading.code import sandbox
 
         sandbox.require()
 
-    def decide(self, inputs: Sequence[str]) -> Generator[Verdict]:
+    def run(self, inputs: Sequence[str]) -> Generator[tuple[str, CheckResult]]:
         from apieval.grading.code import sandbox
 
         # Half of the cores, so that a right program does not run out of time for want of one.
@@ -39,9 +34,15 @@ class Code(Task):
         try:
             running = {pool.submit(sandbox.passes, program): program for program in inputs}
             for done in as_completed(running):
-                yield Verdict(running[done], *done.result())
+                yield running[done], CheckResult(*done.result())
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-TASK = Code()
+_DESCRIPTION = "The program in a reply is run in a sandbox. It is correct if it passes all of the question's tests."
+TASK = Task(
+    step,
+    TaskInfo(description=_DESCRIPTION),
+    {programs.METRIC: passing(lambda score: score.status == "correct")},
+    _Sandbox(),
+)

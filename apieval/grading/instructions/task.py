@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from apieval.grading.extract.excerpts import capture
 from apieval.grading.instructions.following import examine
-from apieval.grading.task import Metric, Rules, Task, passing, pooled
+from apieval.grading.task import Metric, Rules, Task, TaskInfo, passing, pooled
 from apieval.grading.thinking import answer_span
 from apieval.types import Completion, Item, PartScore, Reply, Score, Status
 
@@ -13,7 +13,7 @@ def _met(way: str) -> Callable[[Score], list[float]]:
     return lambda score: [part.scores[way] for part in score.parts]
 
 
-def _measures(way: str) -> dict[str, Metric]:
+def _metrics(way: str) -> dict[str, Metric]:
     met = _met(way)
     return {
         f"prompt-level {way}": passing(lambda score: bool(score.parts) and all(met(score))),
@@ -21,26 +21,15 @@ def _measures(way: str) -> dict[str, Metric]:
     }
 
 
-class Instructions(Task):
-    templates = "bare"
-    typical_tokens = 450
-    metrics = _measures("strict") | _measures("loose")
-
-    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
-        text = _checked_text(reply, rules)
-        if not text.strip():
-            return Score(completion, "unparsed", rule="empty")
-        parts = _marks(text, completion.prompt.item)
-        failed = [part.tag for part in parts if not part.scores["strict"]]
-        # A reply that was cut off is checked as it stands, as the makers do. If it fails, the cap may be why.
-        status: Status = "correct" if not failed else "truncated" if reply.stop == "length" else "wrong"
-        return Score(completion, status, prediction=f"{len(parts) - len(failed)} of {len(parts)} met", parts=parts)
-
-    def forfeit(self, item: Item) -> tuple[PartScore, ...]:
-        return _marks("", item)
-
-    def votable(self, metric: str) -> bool:
-        return False
+def step(completion: Completion, reply: Reply, rules: Rules) -> Score:
+    text = _checked_text(reply, rules)
+    if not text.strip():
+        return Score(completion, "unparsed", rule="empty", parts=_parts("", completion.prompt.item))
+    parts = _parts(text, completion.prompt.item)
+    failed = [part.tag for part in parts if not part.scores["strict"]]
+    # A reply that was cut off is checked as it stands, as the makers do. If it fails, the cap may be why.
+    status: Status = "correct" if not failed else "truncated" if reply.stop == "length" else "wrong"
+    return Score(completion, status, prediction=f"{len(parts) - len(failed)} of {len(parts)} met", parts=parts)
 
 
 def _checked_text(reply: Reply, rules: Rules) -> str:
@@ -53,9 +42,17 @@ def _checked_text(reply: Reply, rules: Rules) -> str:
     return text.lstrip() if start or reply.reasoning else text
 
 
-def _marks(text: str, item: Item) -> tuple[PartScore, ...]:
+def _parts(text: str, item: Item) -> tuple[PartScore, ...]:
     findings = examine(text, item.checks)
     return tuple(PartScore(each.type, {"strict": each.strict, "loose": each.loose}, each.fault) for each in findings)
 
 
-TASK = Instructions()
+_DESCRIPTION = (
+    "A program checks the reply against each instruction. Strict metrics take the reply as it is. "
+    "Loose ones also accept it without its first line, its last line or its asterisks."
+)
+TASK = Task(
+    step,
+    TaskInfo(description=_DESCRIPTION, templates="bare", typical_tokens=450),
+    _metrics("strict") | _metrics("loose"),
+)

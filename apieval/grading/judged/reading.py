@@ -1,35 +1,44 @@
-"""Read a judge's grade, and tell it from one that the judge only quotes."""
+"""Read a judge's grade.
 
+The judge is told to end on a line `점수: N`. That statement is read in its usual spellings, such as `Score: 8/10` or
+`[[8]]`, and only where it is complete: a number that is part of a longer sentence is no grade. Without exactly one
+grade of the judge's own, there is none, and the judge is asked again.
+"""
+
+import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-_NUMBER = r"[-−]?\d{1,6}(?:\.\d{1,6})?"
-_LABEL = (
-    r"(?P<final>최종 ?|종합 ?|final |overall )?(?:점수|평점|총점|\b(?:score|rating|grade))\"? ?(?::|=|[는은])\s{0,4}"
+_NUMBER = r"-?\d{1,6}(?:\.\d{1,6})?"
+_LABEL = r"(?:점수|평점|총점|score|rating|grade)"
+_STATEMENT = re.compile(
+    rf"""
+    (?: (?: ^[\ \#•-]* | (?<=[.!?,])\ )                  # at the start of a line or a clause,
+        (?: (?:따라서|그러므로|결론적으로|therefore|so),?\ )?
+        (?: (?P<final>최종|종합|final|overall)\ ? )?
+        (?: {_LABEL} | (?P<loose>평가|결과) )             # a label,
+        (?: \ ?\( (?:{_NUMBER}\ ?[~–-]\ ?)? (?P<range>{_NUMBER}) 점?(?:\ ?만점)? \) )?
+        (?: \ ?[:=는은] | \ is | (?=\n) ) \s{{0,4}} \[?\[?
+      | (?P<double>\[\[) | (?<=[.!?]\ )\[(?=[\d.]+\]\Z) )  # or brackets,
+    \ ? (?: (?P<full>{_NUMBER})점?\ ?(?:만점\ ?(?:에서?|중)?|중에?서?)\ ? )?
+    (?P<value>{_NUMBER}) (?:\ ?점)? (?: \ ?/\ ?(?P<within>{_NUMBER}) )?
+    (?(double) \ ?\]\] | \ ?\]?\]? )
+    (?: 점? \ ?\(? \ ?(?:/|out\ of|(?=[\d.]+점\ ?만점)) \ ?(?P<over>{_NUMBER}) 점?(?:\ ?만점)? \)? )?
+    (?(double) | (?= 점?(?:입니다|이다)? (?: \.?\ *$ | (?:\.|\ ?[-–—(,])\ ?[^\d\n]*$ ) ) )  # and no other number
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_GRADE = re.compile(
-    rf"""(?:(?P<label>(?-x:{_LABEL}))(?:\[\[?|")? | (?P<double>\[\[) | (?<![\w\])])\[)\ ?
-    (?:(?P<full>{_NUMBER})점\ ?만점(?:에서?|\ 중)?\ ?)?
-    (?P<value>{_NUMBER})(?![\d]|\.\d)(?:\ ?점)?
-    (?P<second>\ ?(?:[~–]|또는|\bor)\ ?\d|[-,]\d|\ -\ \d+(?!\w))?  # "7~8" is no grade
-    (?:\ ?/\ ?(?P<over>{_NUMBER})점?)?
-    (?P<close>\ ?\]\]?)?
-    (?:\ ?(?:/|out\ of)\ ?(?P<outside>{_NUMBER})점?)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_QUOTATION = re.compile(
-    r"""```.*?``` | `[^`\n]+` | ^\ *>[^\n]*
-    | "[^"\n]+"(?!\ ?:) | (?<!\w)'[^'\n]+' | “[^“”]+” | ‘[^‘’]+’ | 「[^「」]+」""",
-    re.DOTALL | re.MULTILINE | re.VERBOSE,
-)
-_LINE_START = re.compile(r"[\s#\-•]*(?:(?:점수|rating|score) ?: ?)?", re.IGNORECASE)
+_QUOTED = re.compile(r"""^ *>.*|"[^"\n]+"|(?<!\w)'[^'\n]+'|“[^“”]+”|‘[^‘’]+’|「[^「」]+」""", re.MULTILINE)
+_LIKE_A_GRADE = re.compile(rf"(?:{_LABEL}\W{{0,4}}[은는]?\W{{0,4}}|\[)({_NUMBER})", re.IGNORECASE)
+_CLOSING_POINTS = re.compile(rf"(?::\s*|(?=[\d.]+\ ?[점/]))({_NUMBER}) ?점?(?: ?/ ?\d+점?)?(?:입니다|이다)?\W*\Z")
 _ENDING = re.compile(r"(?:점|입니다|이다|\W)*")
-_SAME_CONTEXT = 10  # characters before a grade that, found with it in the conversation, show that it was copied
-_NEAR = 200  # characters on either side of a grade that are looked at
-# How surely a grade is the judge's conclusion.
-QUOTED, IN_PASSING, SET_APART, FINAL = range(4)
+_SAME_CONTEXT = 10  # characters before a grade that, found with it in the prompt, show that it was copied
+_NEAR = 200  # characters at the end of a reply in which its closing points are looked for
+_MOST_STATEMENTS = 100  # more are no grade, and would be slow to weigh
+# How surely a statement is the judge's conclusion.
+QUOTED, ECHOED, IN_PASSING, SET_APART, FINAL = range(5)
 
 
 class Grade(NamedTuple):
@@ -37,88 +46,71 @@ class Grade(NamedTuple):
     fault: str = ""  # why there is none
 
 
-def read_grade(reply: str, shown: Sequence[str], lowest: float, highest: float) -> Grade:
-    """`reply` has no thinking in it. `shown` holds the questions and answers that the judge was given."""
-    text, conversation = _plain(reply), _plain("\n".join(shown))
-    planted = {_value(match) for match in _grades(conversation)}
-    squeezed = _squeeze(conversation)
-    quotations = [match.span() for match in _QUOTATION.finditer(text)]
-    ranked = []
-    for match in _grades(text):
-        rank = _rank(match, quotations)
-        suspect = _value(match) in planted
-        if suspect and not _is_own(match, rank, squeezed):
-            continue
-        if suspect and not _starts_line(match):
-            rank = IN_PASSING
-        # Between two that stand alike, the one that the answer could not have supplied is the judge's.
-        ranked.append(((min(rank, SET_APART), not suspect, rank), match))
-    if not ranked:
-        return Grade(None, "only a grade quoted from the answer" if any(_grades(text)) else "no grade")
-    surest = max(rank for rank, _ in ranked)
-    best = [match for rank, match in ranked if rank == surest]
-    if surest[0] == QUOTED and not _is_whole(best[0], quotations):
-        return Grade(None, "only a grade in quotation marks")
-    if len(set(map(_value, best))) > 1 or any(match["second"] for match in best):
+def read_grade(reply: str, prompt: str, lowest: float, highest: float) -> Grade:
+    """`reply` has no thinking in it. `prompt` holds the questions and answers that the judge was given."""
+    text, prompt = _from_json(_plain(reply)), _plain(prompt)
+    statements = list(_STATEMENT.finditer(text))
+    if not statements or len(statements) > _MOST_STATEMENTS:
+        return Grade(None, "no grade")
+    shown = set(map(float, _LIKE_A_GRADE.findall(prompt)))
+    ranks = [_rank(each, prompt if _value(each) in shown else "", (lowest + highest) / 2) for each in statements]
+    if max(ranks) == QUOTED:
+        return Grade(None, "only a quoted grade")
+    best = [each for each, rank in zip(statements, ranks, strict=True) if rank == max(ranks)]
+    values = set(map(_value, best))
+    # Such as an overall grade in other words, after the grade of a part.
+    if closing := _CLOSING_POINTS.search(text[best[-1].end() :][-_NEAR:]):
+        values |= {float(closing[1])} - shown
+    if len(values) > 1:
         return Grade(None, "more than one grade")
-    grade = best[0]
-    full_marks = float(grade["full"] or grade["over"] or grade["outside"] or highest)
-    if full_marks != highest or not lowest <= _value(grade) <= highest:
+    tops = {float(top) for each in best for top in each.group("range", "full", "within", "over") if top}
+    (value,) = values
+    if tops - {highest} or not lowest <= value <= highest:
         return Grade(None, f"a grade that is not on the scale of {lowest:g} to {highest:g}")
-    return Grade(_value(grade))
+    return Grade(value)
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("*", "").replace("−", "-").strip()
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    return re.sub(r"[*\r]|(?<!`)`(?!`)", "", text).strip()
 
 
-def _squeeze(text: str) -> str:
-    return re.sub(r"[\s>]", "", text)
+def _from_json(text: str) -> str:
+    """Writes the top-level grades of a reply that is a JSON object as lines."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(fields := json.loads(text.strip("`").removeprefix("json")), dict):
+            plain = {name.replace("_", " "): value for name, value in fields.items() if "\n" not in str(value)}
+            return "\n".join(f"{name}: {value}" for name, value in plain.items() if re.search(_LABEL, name, re.I))
+    return text
 
 
-def _value(match: re.Match[str]) -> float:
-    return float(match["value"])
+def _value(statement: re.Match[str]) -> float:
+    return float(statement["value"])
 
 
-def _grades(text: str) -> Iterator[re.Match[str]]:
-    for match in _GRADE.finditer(text):
-        if match["label"] or (match["close"] and (match["double"] or _ends(match))):
-            yield match
+def _rank(statement: re.Match[str], copied_from: str, middle: float) -> int:
+    """`copied_from` is the prompt if it holds the same grade, which an answer can have put there.
 
-
-def _ends(match: re.Match[str]) -> bool:
-    return bool(_ENDING.fullmatch(match.string, match.end()))
-
-
-def _before(match: re.Match[str]) -> str:
-    return match.string[max(0, match.start() - _NEAR) : match.start()]
-
-
-def _starts_line(match: re.Match[str]) -> bool:
-    return bool(_LINE_START.fullmatch(_before(match).rpartition("\n")[2]))
-
-
-def _rank(match: re.Match[str], quotations: Sequence[tuple[int, int]]) -> int:
-    if any(start <= match.start() and match.end() <= end for start, end in quotations):
+    Only a high grade is doubted for that. Otherwise an answer could have its low grade left out by naming it.
+    """
+    text, start = statement.string, statement.start()
+    if any(quoted.start() <= statement.start("value") < quoted.end() for quoted in _QUOTED.finditer(text)):
         return QUOTED
-    if not (_starts_line(match) or _ends(match)):
+    starts_line, ends_reply = text[start - 1 : start] in ("", "\n"), _ENDING.fullmatch(text, statement.end())
+    if copied_from and _value(statement) > middle:
+        is_own = starts_line and (ends_reply or not start) and not _is_copied(statement, copied_from)
+        return IN_PASSING if is_own else QUOTED
+    if copied_from and not ends_reply and start:
+        return ECHOED
+    if statement["loose"] and not ends_reply:
+        return QUOTED if "[[" not in statement[0] else IN_PASSING
+    if not (starts_line or ends_reply):
         return IN_PASSING
-    return FINAL if match["final"] else SET_APART
+    return FINAL if statement["final"] else SET_APART
 
 
-def _is_own(match: re.Match[str], rank: int, conversation: str) -> bool:
-    """Whether the judge itself gave a grade that the conversation also holds."""
-    if rank < SET_APART or not (_ends(match) or match.start() == 0):
-        return False
-    before = _squeeze(_before(match))[-_SAME_CONTEXT:]
-    introduced = before.endswith(":")
-    copied = len(before) == _SAME_CONTEXT and before + _squeeze(match[0]) in conversation
-    echoed = bool(before) and conversation.endswith(_squeeze(match.string))
-    return not (introduced or copied or echoed)
-
-
-def _is_whole(match: re.Match[str], quotations: Sequence[tuple[int, int]]) -> bool:
-    """Some judges put their whole reply, or the line that they were asked for, in a code block."""
-    return _ends(match) and any(
-        match.string[start] == "`" and start <= match.start() < end for start, end in quotations
-    )
+def _is_copied(statement: re.Match[str], prompt: str) -> bool:
+    """Whether a colon or a code block introduces it, or the prompt has it after the same words."""
+    before = "".join(statement.string[: statement.start()].split())[-_SAME_CONTEXT:]
+    again = before + "".join(statement[0].split())
+    return before.endswith((":", "```")) or (bool(before) and again in "".join(prompt.split()))

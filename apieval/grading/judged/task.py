@@ -3,24 +3,43 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from apieval.errors import UsageError
-from apieval.grading.judged import rubrics
+from apieval.grading import turns
+from apieval.grading.judged import prompts
 from apieval.grading.judged.language import is_foreign
 from apieval.grading.judged.reading import Grade, read_grade
-from apieval.grading.judged.rubrics import Turn
-from apieval.grading.task import ROW, STANDS_FOR, Metric, Row, Rules, Task, pooled
+from apieval.grading.task import ROW, STANDS_FOR, Ask, Metric, Role, Row, Rules, Task, TaskInfo, pooled
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.types import ANSWER, JUDGE, Completion, Message, PartScore, Prompt, Reply, Rubric, Score, Status
 
 if TYPE_CHECKING:
     from apieval.grading.task import Table
 
-ATTEMPTS = 3  # to get a grade for one turn
 SILENCE = "(답변 없음)"  # stands for an empty answer in the history, where providers reject an empty message
 _SENTENCE = "주어진 조건을 차례로 살펴보면 다음과 같은 결론을 얻을 수 있습니다. "
-USUAL_SENTENCES = {ANSWER: 20, JUDGE: 8}
+
+
+def step(completion: Completion, reply: Reply, rules: Rules) -> Score | Ask:
+    if rules.pattern:
+        raise UsageError("A judge grades these answers whole, so there is none to read. Leave out --pattern.")
+    assert rules.rubric
+    item, own = completion.prompt.item, spoken(completion)
+    loss, coming = _loss(own[-1]), item.turns[len(own) - 1 :]
+    if coming and not loss:
+        return Ask([_next_turn(own[-1], coming[0], len(own) + 1)])
+    answered = own[:-1] if loss else own
+    made = turns.attempts(completion)
+    if due := list(_grading_prompts(answered, made, rules.rubric)):
+        return Ask(due)
+    parts = [_part(number, turn, made[f"grade {number}"][-1], rules.rubric) for number, turn in enumerate(answered, 1)]
+    for number in range(len(parts) + 1, len(item.turns) + 2):
+        scores = _scores(rules.rubric["lowest"], "", item.in_korean)
+        parts.append(PartScore(f"turn {number}", scores, f"The lowest grade, as turn {len(own)} was {loss}."))
+    status = loss or ("scored" if all(part.scores for part in parts) else "ungraded")
+    grades = ", ".join(f"{part.scores[GRADE]:.3g}" if part.scores else "no grade" for part in parts)
+    return Score(completion, status, prediction=grades, parts=tuple(parts))
 
 
 def _loss(completion: Completion) -> Status | None:
@@ -33,58 +52,57 @@ def _loss(completion: Completion) -> Status | None:
     return "truncated" if reply.stop == "length" and not said(reply).strip() else None
 
 
-class _Judging(NamedTuple):
-    """One turn before the judge."""
-
-    turns: Sequence[Turn]  # up to this one
-    attempts: Sequence[Completion]
-    rubric: Rubric
-
-    @property
-    def grade(self) -> Grade:
-        """That of the last attempt, since a grade ends the attempts."""
-        if not self.attempts:
-            return Grade(None)
-        last = self.attempts[-1]
-        if last.reply is None:
-            return Grade(None, f"nothing, as the request was {last.problem}")
-        if last.reply.stop == "length":  # a 1 at its end may be half of a 10
-            return Grade(None, "a reply that was cut off")
-        shown = [text for turn in self.turns for text in (turn.question, turn.answer)]
-        return read_grade(said(last.reply), shown, self.rubric["lowest"], self.rubric["highest"])
-
-    @property
-    def is_over(self) -> bool:
-        turned_away = any(each.reply is None for each in self.attempts)
-        return turned_away or len(self.attempts) >= ATTEMPTS or self.grade.value is not None
-
-    def next_attempt(self, first: Prompt) -> Prompt:
-        made = len(self.attempts)
-        messages = rubrics.prompt(self.rubric, self.turns, again=made > 0)
-        step = _step(len(self.turns)) + (f", attempt {made + 1}" if made else "")
-        system = (Message("system", messages["system"]),)
-        # The number of the sample gives each attempt a cache key of its own.
-        return Prompt(first.item, system, "", messages["user"], sample=made, role=JUDGE, step=step)
+def _next_turn(last: Completion, question: str, number: int) -> Prompt:
+    answer = said(last.reply)
+    history = (*last.prompt.messages, Message("assistant", answer if answer.strip() else SILENCE))
+    return replace(last.prompt, prefix=history, lead="", text=question, step=f"turn {number}")
 
 
-def _step(number: int) -> str:
-    return f"grade {number}"
+def _grading_prompts(
+    answered: Sequence[Completion], made: dict[str, list[Completion]], rubric: Rubric
+) -> Iterator[Prompt]:
+    """For each turn that has no grade yet, and can still get one."""
+    for number, turn in enumerate(answered, 1):
+        name = f"grade {number}"
+        so_far = made.get(name, [])
+        if not so_far or not (turns.is_exhausted(so_far) or _grade(so_far[-1], rubric).value is not None):
+            conversation = prompts.conversation(answered[:number], rubric)
+            messages = prompts.prompt(rubric, conversation, again=bool(so_far))
+            system = (Message("system", messages["system"]),)
+            yield turns.attempt(Prompt(turn.prompt.item, system, "", messages["user"], role=JUDGE, step=name), so_far)
 
 
-def _judgings(completion: Completion, rules: Rules) -> Iterator[_Judging]:
-    if rules.pattern:
-        raise UsageError("A judge grades these answers whole, so there is none to read. Leave out --pattern.")
+def _grade(attempt: Completion, rubric: Rubric) -> Grade:
+    if attempt.reply is None:
+        return Grade(None, f"nothing, as the request was {attempt.problem}")
+    if attempt.reply.stop == "length":  # a 1 at its end may be half of a 10
+        return Grade(None, "a reply that was cut off")
+    return read_grade(said(attempt.reply), attempt.prompt.text, rubric["lowest"], rubric["highest"])
+
+
+def _gives_a_grade(attempt: Completion, rules: Rules) -> bool:
     assert rules.rubric
-    item = completion.prompt.item
-    questions = ("\n\n".join(filter(None, (item.passage, item.question))), *item.turns)
-    references = dict(enumerate((item.reference, *item.turn_references)))
-    turns: list[Turn] = []
-    for at, own in enumerate(spoken(completion)):
-        if _loss(own):
-            return
-        turns = [*turns, Turn(questions[at], references.get(at, ""), said(own.reply))]
-        attempts = [each for each in completion.later if each.prompt.step.partition(",")[0] == _step(at + 1)]
-        yield _Judging(turns, attempts, rules.rubric)
+    return _grade(attempt, rules.rubric).value is not None
+
+
+def _part(number: int, turn: Completion, attempt: Completion, rubric: Rubric) -> PartScore:
+    tag, (value, fault) = f"turn {number}", _grade(attempt, rubric)
+    reasons = said(attempt.reply).strip() or attempt.message
+    if value is None:
+        return PartScore(tag, {}, f"Left out: the judge gave {fault}.\n{reasons}".strip())
+    scores = _scores(value, said(turn.reply), turn.prompt.item.in_korean)
+    remarks = []
+    if scores[GRADE] != value:
+        remarks.append("The square root of the judge's grade, as the answer is not in Korean.")
+    if turn.reply and turn.reply.stop == "length":
+        remarks.append("The answer was cut off, and is graded as it stands.")
+    return PartScore(tag, scores, "\n".join([*remarks, reasons]))
+
+
+def _scores(grade: float, answer: str, in_korean: bool) -> dict[str, float]:
+    if not in_korean:
+        return {GRADE: grade}
+    return {GRADE: min(grade, math.sqrt(grade)) if is_foreign(answer) else grade, UNPENALISED: grade}
 
 
 def _grades(name: str) -> Metric:
@@ -113,68 +131,13 @@ METRICS = {
 }
 
 
-class Judged(Task):
-    templates = "bare"
-    answer_tokens = 4096
-    typical_tokens = 500
-    metrics = METRICS
-    follows = True
-    roles = (JUDGE,)
-
-    def follow(self, completion: Completion, rules: Rules) -> Sequence[Prompt]:
-        *_, last = own = spoken(completion)
-        coming = completion.prompt.item.turns[len(own) - 1 :]
-        if coming and not _loss(last):
-            answer = said(last.reply)
-            history = (*last.prompt.messages, Message("assistant", answer if answer.strip() else SILENCE))
-            return [replace(last.prompt, prefix=history, lead="", text=coming[0], step=f"turn {len(own) + 1}")]
-        return [each.next_attempt(completion.prompt) for each in _judgings(completion, rules) if not each.is_over]
-
-    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
-        assert rules.rubric
-        item, own = completion.prompt.item, spoken(completion)
-        parts = [_mark(each, turn) for each, turn in zip(_judgings(completion, rules), own, strict=False)]
-        loss = _loss(own[-1])
-        for number in range(len(parts) + 1, len(item.turns) + 2):
-            scores = _scores(rules.rubric["lowest"], "", item.in_korean)
-            parts.append(PartScore(f"turn {number}", scores, f"The lowest grade, as turn {len(own)} was {loss}."))
-        status = loss or ("scored" if all(part.scores for part in parts) else "ungraded")
-        grades = ", ".join(f"{part.scores[GRADE]:.3g}" if part.scores else "no grade" for part in parts)
-        return Score(completion, status, prediction=grades, parts=tuple(parts))
-
-    def understands(self, completion: Completion, reply: Reply, rules: Rules) -> bool:
-        assert rules.rubric
-        return completion.prompt.role == JUDGE and _Judging([], [completion], rules.rubric).grade.value is not None
-
-    def ungraded(self, completion: Completion, rules: Rules) -> Sequence[Completion]:
-        judgings = (each for each in _judgings(completion, rules) if not any(one.is_waiting for one in each.attempts))
-        return [each.attempts[-1] for each in judgings if each.is_over and each.grade.value is None]
-
-    def stand_in(self, prompt: Prompt) -> str:
-        return _SENTENCE * USUAL_SENTENCES[prompt.role] + ("\n점수: 1" if prompt.role == JUDGE else "")
-
-    def votable(self, metric: str) -> bool:
-        return False
-
-
-def _mark(judging: _Judging, turn: Completion) -> PartScore:
-    tag, (value, fault), last = f"turn {len(judging.turns)}", judging.grade, judging.attempts[-1]
-    reasons = said(last.reply).strip() or last.message
-    if value is None:
-        return PartScore(tag, {}, f"Left out: the judge gave {fault}.\n{reasons}".strip())
-    scores = _scores(value, judging.turns[-1].answer, turn.prompt.item.in_korean)
-    remarks = []
-    if scores[GRADE] != value:
-        remarks.append("The square root of the judge's grade, as the answer is not in Korean.")
-    if turn.reply and turn.reply.stop == "length":
-        remarks.append("The answer was cut off, and is graded as it stands.")
-    return PartScore(tag, scores, "\n".join([*remarks, reasons]))
-
-
-def _scores(grade: float, answer: str, in_korean: bool) -> dict[str, float]:
-    if not in_korean:
-        return {GRADE: grade}
-    return {GRADE: min(grade, math.sqrt(grade)) if is_foreign(answer) else grade, UNPENALISED: grade}
-
-
-TASK = Judged()
+_DESCRIPTION = (
+    "A judge grades each turn. It is asked up to three times, and a turn with no grade by then is left out. "
+    "A turn that the model refused, or had no room to answer, gets the lowest grade."
+)
+_ROLES = {ANSWER: Role(_SENTENCE * 20), JUDGE: Role(_SENTENCE * 8 + "\n점수: 1", _gives_a_grade)}
+TASK = Task(
+    step,
+    TaskInfo(description=_DESCRIPTION, templates="bare", answer_tokens=4096, typical_tokens=500, roles=_ROLES),
+    METRICS,
+)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from apieval.benchmarks.suites import COMET, NEURAL
 from apieval.grading.task import Metric, Row
 from apieval.grading.text.metrics import as_compared
-from apieval.types import UNANSWERED, Decision, ItemResult, PartScore, Run, Score
+from apieval.types import UNANSWERED, CheckResult, ItemResult, PartScore, Run, Score
 
 SCORE = "score"  # its name within a mark
 _EMPTY = "As on the leaderboard, COMET scores an unread reply as an empty translation, which can get more than 0."
@@ -26,8 +26,8 @@ class Scorer(NamedTuple):
     def key(self, segment: str) -> str:
         return _digest("score", self.origin, segment)
 
-    def stored(self) -> Decision:
-        return Decision(True, json.dumps(self))
+    def stored(self) -> CheckResult:
+        return CheckResult(True, json.dumps(self))
 
 
 def _digest(*parts: str) -> str:
@@ -67,7 +67,7 @@ def answered(scores: Iterable[Score]) -> list[Score]:
     return [score for score in scores if score.status not in UNANSWERED]
 
 
-def marked(run: Run, scores: Iterable[Score], decisions: Mapping[str, Decision]) -> Iterable[Score]:
+def marked(run: Run, scores: Iterable[Score], decisions: Mapping[str, CheckResult]) -> Iterable[Score]:
     """The answers, each with a mark for every score that the store has for it."""
     chosen = (decisions.get(scorer_key(run, metric)) for metric in wanted(run))
     scorers = [Scorer(*json.loads(each.detail)) for each in chosen if each]

@@ -3,25 +3,23 @@
 from apieval.grading.extract.question import letters
 from apieval.grading.short.keys import KEY
 from apieval.grading.short.phrases import read_short
-from apieval.grading.task import Rules, Task
+from apieval.grading.task import Rules, Task, TaskInfo
 from apieval.types import Completion, Reply, Score
 
 LONGEST_SHOWN = 80  # characters of a wrong answer
 
 
-class Short(Task):
-    templates = "short"
-
-    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
-        item = completion.prompt.item
-        found = read_short(reply, item.question, (item.reference, *item.alternatives), rules.pattern, cot=rules.cot)
-        if not found.values:
-            return Score(completion, "unparsed", rule=found.rule)
-        said = found.values[0]
-        if said == KEY:
-            return Score(completion, "correct", prediction=item.reference, rule=found.rule, span=found.span, ballot=KEY)
-        shown = said[:LONGEST_SHOWN]
-        return Score(completion, "wrong", prediction=shown, rule=found.rule, span=found.span, ballot=letters(said))
+def step(completion: Completion, reply: Reply, rules: Rules) -> Score:
+    item = completion.prompt.item
+    found = read_short(reply, item.question, (item.reference, *item.alternatives), rules.pattern, cot=rules.cot)
+    if not found.values:
+        return Score(completion, "unparsed", rule=found.rule)
+    said = found.values[0]
+    if said == KEY:
+        return Score(completion, "correct", prediction=item.reference, rule=found.rule, span=found.span, ballot=KEY)
+    shown = said[:LONGEST_SHOWN]
+    return Score(completion, "wrong", prediction=shown, rule=found.rule, span=found.span, ballot=letters(said))
 
 
-TASK = Short()
+_DESCRIPTION = "Fixed rules read a reply's final answer. It is correct if, once normalised, it is an accepted answer."
+TASK = Task(step, TaskInfo(description=_DESCRIPTION, templates="short"))

@@ -1,23 +1,21 @@
 """Free text under llm-jp-eval's metrics. Some of its tasks list options, which are read as choices."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from apieval.benchmarks.suites import COMET
-from apieval.grading.choice.task import TASK as CHOICE
+from apieval.grading.choice import task as choice
 from apieval.grading.extract.excerpts import capture
-from apieval.grading.labels import shown
 from apieval.grading.neural import scores
-from apieval.grading.task import ROW, Metric, Row, Rules, Task
+from apieval.grading.task import ROW, Metric, Row, Rules, Task, TaskInfo
 from apieval.grading.text import translations
 from apieval.grading.text.answers import Extracted, extract
 from apieval.grading.text.metrics import METRICS
-from apieval.types import Completion, Item, Prompt, Reply, Score, TextMetric
+from apieval.types import Completion, Reply, Score, TextMetric
 
 _SHORT = ("exact_match", "char_f1", "pearson")
 
 
-def _measure(metric: TextMetric) -> Metric:
+def _as_metric(metric: TextMetric) -> Metric:
     def row(score: Score) -> Row:
         item = score.completion.prompt.item
         if item.choices:
@@ -52,30 +50,18 @@ class _Metrics(dict[str, Metric]):
         raise KeyError(name)
 
 
-class Text(Task):
-    def __init__(self) -> None:
-        self.metrics = _Metrics({name: _measure(metric) for name, metric in METRICS.items()})
-
-    def grade(self, completion: Completion, reply: Reply, rules: Rules) -> Score:
-        if completion.prompt.item.choices:
-            return CHOICE.grade(completion, reply, rules)
-        score = find_text(completion, reply, rules)
-        metric = self.metrics[rules.metric]
-        if score.status == "unparsed" or not metric.binary:
-            return score
-        return replace(score, status="correct" if metric.row(score)[0] == 1 else "wrong")
-
-    def allowed(self, prompt: Prompt) -> Sequence[str]:
-        return shown(prompt).labels
-
-    def picks_one(self, item: Item) -> bool:
-        return bool(item.choices)
-
-    def votable(self, metric: str) -> bool:
-        return metric in _SHORT
-
-    def advice(self, scores: Sequence[Score], run_id: str) -> str | None:
-        return CHOICE.advice(scores, run_id)
+_METRICS = _Metrics({name: _as_metric(metric) for name, metric in METRICS.items()})
 
 
-TASK = Text()
+def step(completion: Completion, reply: Reply, rules: Rules) -> Score:
+    if completion.prompt.item.choices:
+        return choice.step(completion, reply, rules)
+    score = find_text(completion, reply, rules)
+    metric = _METRICS[rules.metric]
+    if score.status == "unparsed" or not metric.binary:
+        return score
+    return replace(score, status="correct" if metric.row(score)[0] == 1 else "wrong")
+
+
+_DESCRIPTION = "The answer is taken from the reply by fixed rules, and is compared with the reference under the metric."
+TASK = Task(step, TaskInfo(description=_DESCRIPTION, picks_label=True, votable=_SHORT), _METRICS)

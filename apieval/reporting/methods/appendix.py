@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from apieval import benchmarks
 from apieval.benchmarks import citations
+from apieval.grading.tasks import task_of
 from apieval.groups import grouped
 from apieval.providers import catalog
 from apieval.reporting import caveats, notes
@@ -236,7 +237,7 @@ def _reading(runs: Sequence[Measured]) -> Iterator[Block]:
 
 
 def _how_read(each: Measured) -> str:
-    words = wording.METHODS.get(each.run.configs[0].method) or wording.TASKS.get(each.run.task, "")
+    words = wording.METHODS.get(each.run.configs[0].method) or task_of(each.run.task).info.description
     return f"{words} {wording.PENALTY}" if "mean grade without the penalty" in each.run.metrics else words
 
 

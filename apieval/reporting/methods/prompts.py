@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from apieval.grading.judged import rubrics
+from apieval.grading.judged import prompts as judge_prompts
 from apieval.groups import grouped
 from apieval.importing.storing import NO_PROMPT
 from apieval.planning.templates import NAMES
@@ -151,7 +151,7 @@ def rubric(own: Rubric, turns: int, quoter: Quoter) -> Iterator[Block]:
         if "turn" in layout:
             yield from quoter.quote(f"User message{case}", layout["user"], f"{name}{case}")
     if not any("turn" in layout for layout in own["layouts"]):
-        last = rubrics.Turn("{question}", "{reference}", "{answer}")
-        earlier = [rubrics.Turn("{earlier question}", "", "{earlier answer}")] if turns > 1 else []
+        last = judge_prompts.Turn("{question}", "{reference}", "{answer}")
+        earlier = [judge_prompts.Turn("{earlier question}", "", "{earlier answer}")] if turns > 1 else []
         what = "User message. Earlier turns and a reference are shown only where there are any"
-        yield from quoter.quote(what, rubrics.prompt(own, [*earlier, last], again=False)["user"], name)
+        yield from quoter.quote(what, judge_prompts.prompt(own, [*earlier, last], again=False)["user"], name)

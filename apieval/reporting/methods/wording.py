@@ -2,28 +2,6 @@
 
 from apieval.scoring.statistics import RESAMPLES
 
-TASKS = {
-    "choice": (
-        "Fixed rules read the option that a reply commits to, by its label or its text. Thinking is set aside first. "
-        "No model helps to read a reply, and no option is guessed."
-    ),
-    "multi": "Fixed rules read the options that a reply chooses. It is correct if these are all of the correct ones.",
-    "short": "Fixed rules read a reply's final answer. It is correct if, once normalised, it is an accepted answer.",
-    "maths": (
-        "Fixed rules read a reply's final answer, from a box or from its closing words. It is correct if it equals "
-        "the benchmark's answer as a number or as an expression, which math-verify helps to decide."
-    ),
-    "instructions": (
-        "A program checks the reply against each instruction. Strict metrics take the reply as it is. "
-        "Loose ones also accept it without its first line, its last line or its asterisks."
-    ),
-    "text": "The answer is taken from the reply by fixed rules, and is compared with the reference under the metric.",
-    "code": "The program in a reply is run in a sandbox. It is correct if it passes all of the question's tests.",
-    "open": (
-        "A judge grades each turn. It is asked up to three times, and a turn with no grade by then is left out. "
-        "A turn that the model refused, or had no room to answer, gets the lowest grade."
-    ),
-}
 METHODS = {
     "loglikelihood": "No reply is written. The answer is the option with the highest log-likelihood.",
     "constrained": "Decoding is restricted to the options' labels, and the label that the model writes is its answer.",

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from apieval.grading.maths import marking, numerals
 from apieval.grading.maths.algebra import Algebra
 from apieval.grading.maths.task import TASK
-from apieval.grading.task import Rules, Verdict
-from apieval.types import Completion, Item, ModelConfig, Prompt, Reply
+from apieval.grading.task import Rules
+from apieval.types import CheckResult, Completion, Item, ModelConfig, Prompt, Reply
 
 CONFIG = ModelConfig("openai", "test-model", "openai", "", "", {})
 SIZES = "직사각형의 넓이는?\n\n1. 36\n2. 54\n3. 72\n4. 90"
@@ -24,7 +24,7 @@ STATEMENTS = "옳은 것을 모두 고르면?\n① ㄱ ② ㄴ ③ ㄱ, ㄷ ④ 
 
 def graded(key, reply, question="", stop="end", prompt=""):
     trial = Prompt(Item("0", "maths", question, reference=key), (), "", prompt)
-    return TASK.grade(Completion(trial, CONFIG), Reply(reply, stop), Rules("micro accuracy"))
+    return TASK.step(Completion(trial, CONFIG), Reply(reply, stop), Rules("micro accuracy"))
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def settled():
             if not answer.awaits:
                 return answer
             marked = marking.decide(answer.awaits, algebra)
-            return TASK.settle(answer, Verdict(answer.awaits, marked.right, marked.ballot))
+            return TASK.checker.settle(answer, CheckResult(marked.right, marked.ballot))
 
         yield settle
 

@@ -1,0 +1,15 @@
+"""Take a store back to an earlier format, to test a migration on runs, with no judge, that a test has just made."""
+
+import sqlite3
+from contextlib import closing
+
+
+def as_format_2(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(
+            """DROP VIEW requests;
+            ALTER TABLE trials DROP COLUMN role;
+            ALTER TABLE trials DROP COLUMN step;
+            DELETE FROM _sqlite_migrations WHERE name = 'format_3';
+            PRAGMA user_version = 2"""
+        )

@@ -1,0 +1,68 @@
+"""Stores of earlier releases are repaired once, and whole or not at all."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from apieval.store import migrations
+from tests.store.formats import as_format_2
+
+STORE = "cache/apieval.sqlite"
+
+
+def sql(script):
+    with closing(sqlite3.connect(STORE)) as db:
+        db.executescript(script)
+
+
+def contents(*tables):
+    with closing(sqlite3.connect(STORE)) as db:
+        return [db.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
+
+
+@pytest.fixture(params=["format_1.sql", "format_1_more_tables.sql"])
+def released(home, request):
+    (home / "cache").mkdir()
+    sql(Path(__file__).with_name(request.param).read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("step", ["_with_how_it_was_asked", "_completed", "_list_named_runs"])
+def test_an_interrupted_migration_loses_nothing(cli, released, monkeypatch, step):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = contents("replies", "trials", "problems")
+    with monkeypatch.context() as patch:
+        patch.setattr(migrations, step, interrupt)
+        assert cli("runs").code != 0
+    assert contents("replies", "trials", "problems") == before
+    listed = cli("runs", "--json").json["runs"]
+    assert len(listed) == len(contents("runs")[0])
+    assert all(run["score"]["value"] > 0 for run in listed)
+    assert contents("replies") == before[:1]
+
+
+def test_runs_that_were_only_named_become_a_study(cli, fake, kmmlu):
+    made = cli(
+        "run", *fake.options(), *kmmlu, "--limit", 2, "--prompt", "cot", "--prompt", "5-shot", "--name", "봄", "--json"
+    )
+    sql("DELETE FROM studies")
+    as_format_2(STORE)
+    cli("cache", "merge", STORE, "--run", "봄", "--cache", "copy.db")
+    copied = cli("runs", "봄", "--cache", "copy.db", "--json").json["runs"]
+    assert [run["run"] for run in copied] == [run["run"] for run in made.json["runs"]]
+
+
+def test_grades_that_were_asked_without_the_system_message_still_count(cli, home):
+    (home / "cache").mkdir()
+    sql(Path(__file__).with_name("format_1_more_tables.sql").read_text(encoding="utf-8"))
+    # The model's prompts now have a system message, and the judge's stored ones do not.
+    sql(
+        """INSERT INTO texts SELECT 1, json_set(text, '$.prefix', json('[["system", "짧게"]]'))
+            FROM texts JOIN trials ON frame = id WHERE run = '443a24ee8206' AND route = 0 LIMIT 1;
+        UPDATE trials SET frame = 1 WHERE run = '443a24ee8206' AND route = 0"""
+    )
+    scored = cli("score", "talk", "--json").json
+    assert (scored["complete"], scored["score"]["value"]) == (True, 9)
