@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.live import Live
 from rich.text import Text
 
-from apieval.grading.tasks import task_of
+from apieval.grading.outcomes import reading_advice
 from apieval.naming import Name, which
 from apieval.notes import Note, text
 from apieval.reporting.console import duration, err, money, safe, say, warn
@@ -217,7 +217,7 @@ class Progress:
         endings = dict.fromkeys(_ending(reply.text) for score in work.unread if (reply := score.completion.reply))
         for words in list(endings)[:EXAMPLES]:
             say(f"  | {words}")
-        if shape := task_of(work.run.task).advice(work.unread, work.run.id):
+        if shape := reading_advice(work.run, work.unread):
             warn(shape, self._about(work.run), cache=self.cache)
 
     async def during(self, work: Awaitable[None]) -> None:

@@ -7,7 +7,7 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from apieval.grading.tasks import task_of
+from apieval.grading.outcomes import reading_advice
 from apieval.naming import without_folder
 from apieval.notes import Command, Note, caveat, info, listed, text, warning
 from apieval.scoring import metrics
@@ -35,7 +35,7 @@ def diagnose(summary: Summary, answered: Sequence[ItemResult]) -> list[Note]:
     if summary.answered:
         found += [*_unread(summary), *_suspect(summary), *_missed_margin(summary)]
     scores = [score for each in answered for score in each.scores]
-    if advice := task_of(summary.run.task).advice(scores, summary.run.id):
+    if advice := reading_advice(summary.run, scores):
         found.append(advice)
     return sorted(found, key=lambda note: _CAVEATS.index(note.code) if note.level == "caveat" else -1)
 

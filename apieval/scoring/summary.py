@@ -200,9 +200,9 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
     return Result(run, item_results, summary)
 
 
-def _why_undetermined(each: ItemResult) -> str:
-    findings = (each.finding for each in each.score.completion.thread if each.is_waiting)
-    return next((finding.cause for finding in findings if finding), "ungraded" if each.score.unmarked else "failed")
+def _why_undetermined(result: ItemResult) -> str:
+    findings = (each.finding for each in result.score.completion.thread if each.is_waiting)
+    return next((finding.cause for finding in findings if finding), "ungraded" if result.score.unmarked else "failed")
 
 
 def _counts(item_results: Iterable[ItemResult], *, verdicts: bool, judged: bool) -> Counts:

@@ -5,7 +5,7 @@ import pytest
 from rich.cells import cell_len
 
 from apieval.comparing.command import Compared
-from apieval.grading.outcomes import changes, compile_pattern, judge
+from apieval.grading.outcomes import changes, compile_pattern, grade_items
 from apieval.reporting import console
 from apieval.reporting.document import terminal
 from apieval.reporting.views.comparison import comparison_view
@@ -137,7 +137,7 @@ def test_a_comparison_ends_on_its_conclusion(screen):
 def test_changes_are_counted_and_the_first_ones_listed(screen):
     asked = answers(지리=["정답: A"] * 12)
     found = result(asked)
-    text = screen(changes_view, changes(found.item_results, judge(found.run, asked, {}, compile_pattern("^A"))))
+    text = screen(changes_view, changes(found.item_results, grade_items(found.run, asked, {}, compile_pattern("^A"))))
     assert "correct unparsed 12" in text and "지리/0 correct (A) unparsed" in text and "and 2 more" in text
 
 
