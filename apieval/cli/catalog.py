@@ -1,12 +1,35 @@
 """The commands that list what there is, and check a set of questions."""
 
 import os
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from apieval.cli.common import AsJson, Cache, RunNames, print_json, stored, warner
+
+
+@dataclass(frozen=True)
+class _ListedBenchmark:
+    name: str
+    title: str
+    language: str
+    size: int | None
+    protocol: str
+    metric: str
+    licence: str
+    source: str
+
+
+@dataclass(frozen=True)
+class _ListedProvider:
+    name: str
+    default_model: str | None
+    base_url: str | None
+    key_env: str | None
+    key_set: bool
+    batch: bool
 
 
 def runs(names: RunNames = None, as_json: AsJson = False, cache: Cache = None) -> None:
@@ -34,26 +57,26 @@ def benchmarks(as_json: AsJson = False, cache: Cache = None) -> None:
     from apieval.reporting.console import out, table
 
     rows = [
-        {
-            "name": each.name,
-            "title": each.title,
-            "language": each.language,
-            "size": each.size,
-            "protocol": f"{each.shots or 'zero'}-shot" if each.prompt == "direct" else each.prompt,
-            "metric": each.metrics[0],
-            "licence": each.licence,
-            "source": each.source,
-        }
+        _ListedBenchmark(
+            name=each.name,
+            title=each.title,
+            language=each.language,
+            size=each.size,
+            protocol=f"{each.shots or 'zero'}-shot" if each.prompt == "direct" else each.prompt,
+            metric=each.metrics[0],
+            licence=each.licence,
+            source=each.source,
+        )
         for each in catalogue()
     ]
     suites = {name: expand(name) for name in SUITES}
     if as_json:
-        return print_json({"benchmarks": rows, "suites": suites})
+        return print_json({"benchmarks": list(map(asdict, rows)), "suites": suites})
     cells = [
         [
-            f"{row['name']}\n" + (f"{row['size']:,}" if row["size"] else "?"),
-            f"{row['protocol']}\n{row['metric']}",
-            f"{row['source']}\n{row['licence']}",
+            f"{row.name}\n" + (f"{row.size:,}" if row.size else "?"),
+            f"{row.protocol}\n{row.metric}",
+            f"{row.source}\n{row.licence}",
         ]
         for row in rows
     ]
@@ -69,24 +92,24 @@ def providers(as_json: AsJson = False, cache: Cache = None) -> None:
 
     load_env()
     rows = [
-        {
-            "name": each.name,
-            "default_model": each.model or None,
-            "base_url": each.base_url or None,
-            "key_env": each.key_env or None,
-            "key_set": bool(os.environ.get(each.key_env)),
-            "batch": each.batch,
-        }
+        _ListedProvider(
+            name=each.name,
+            default_model=each.model or None,
+            base_url=each.base_url or None,
+            key_env=each.key_env or None,
+            key_set=bool(os.environ.get(each.key_env)),
+            batch=each.batch,
+        )
         for each in presets().values()
     ]
     if as_json:
-        return print_json({"providers": rows})
+        return print_json({"providers": list(map(asdict, rows))})
     cells = [
         [
-            str(row["name"]),
-            str(row["default_model"] or "-"),
-            f"{row['key_env'] or '-'}{' *' if row['key_set'] else ''}",
-            "yes" if row["batch"] else "-",
+            row.name,
+            row.default_model or "-",
+            f"{row.key_env or '-'}{' *' if row.key_set else ''}",
+            "yes" if row.batch else "-",
         ]
         for row in rows
     ]

@@ -1,52 +1,61 @@
-"""An audit's findings."""
+"""Prints an audit's findings."""
 
+from collections.abc import Iterator, Sequence
+
+from apieval.benchmarks.audit import AnswerKey, Audit
 from apieval.reporting import console
-from apieval.types import Json
-
-FINDINGS = {
-    "duplicates": "Groups of duplicate questions",
-    "conflicting_answers": "  whose answers conflict",
-    "reordered_duplicates": "Groups with only the order changed",
-    "reordered_conflicts": "  whose answers conflict",
-    "repeated_options": "Questions with a repeated option",
-    "repeated_answer": "  where it is the answer",
-    "examples_in_test": "Examples that are also questions",
-    "examples_in_same_subject": "  of the same subject",
-    "letter_options": "Options that are an option's letter",
-    "number_options": "Options that are an option's number",
-    "empty_text": "Empty questions or options",
-    "not_nfc": "Questions not in Unicode NFC",
-}
 
 
-def show_audit(findings: Json) -> None:
+def findings(audit: Audit) -> list[tuple[str, Sequence[str | list[str]]]]:
+    """Gives each finding its title. An indented one is a part of the one above."""
+    return [
+        ("Groups of duplicate questions", audit.duplicates),
+        ("  whose answers conflict", audit.conflicting_answers),
+        ("Groups with only the order changed", audit.reordered_duplicates),
+        ("  whose answers conflict", audit.reordered_conflicts),
+        ("Questions with a repeated option", audit.repeated_options),
+        ("  where it is the answer", audit.repeated_answer),
+        ("Examples that are also questions", audit.examples_in_test),
+        ("  of the same subject", audit.examples_in_same_subject),
+        ("Options that are an option's letter", audit.letter_options),
+        ("Options that are an option's number", audit.number_options),
+        ("Empty questions or options", audit.empty_text),
+        ("Questions not in Unicode NFC", audit.not_nfc),
+    ]
+
+
+def show_audit(audit: Audit) -> None:
     def write(text: str) -> None:
         console.out.print(console.safe(text), soft_wrap=True)
 
-    write("{benchmark}: {items:,} questions, {subjects:,} subjects, {examples:,} examples\n".format(**findings))
+    write(f"{audit.benchmark}: {audit.items:,} questions, {audit.subjects:,} subjects, {audit.examples:,} examples\n")
     rows = []
-    for name, title in FINDINGS.items():
-        found = findings[name]
-        first = " = ".join(found[0][:2]) if found and isinstance(found[0], list) else "".join(found[:1])
+    for title, found in findings(audit):
+        first = found[0] if found else ""
         if found or not title.startswith(" "):
-            rows.append((title, f"{len(found):,}", first))
+            rows.append((title, f"{len(found):,}", first if isinstance(first, str) else " = ".join(first[:2])))
     grid = console.table(("Finding", "Count", "First found"), rows)
     grid.columns[2].justify = "left"
     console.out.print(grid)
-    write("")
-    if findings["surplus_rows"]:
-        write(f"Surplus rows, from duplicates: {findings['surplus_rows']:,}")
-    if key := findings["answer_key"]:
-        total = sum(key["counts"].values())
-        best = max(key["counts"], key=key["counts"].get)
-        p_value = "p < 0.001" if key["p_value"] < 0.001 else f"p = {key['p_value']:.3f}"
-        write("Answer key: " + ", ".join(f"{label} {n:,} ({n / total:.1%})" for label, n in key["counts"].items()))
-        verdict = "It is skewed" if key["skewed"] else "It shows no clear skew"
-        write(f"{verdict} (chi-squared, {p_value}).")
-        write(f"Always answering {best} scores {key['counts'][best] / total:.1%}.")
-    for remark in findings["remarks"]:
-        write(remark)
-    if findings["bad_rows"]:
-        write("\n  ".join([f"Bad rows, left out: {len(findings['bad_rows']):,}", *findings["bad_rows"]]))
-    if any(findings[name] for name in FINDINGS):
-        write("--json lists every question found.")
+    write("\n".join(["", *_remarks(audit)]))
+
+
+def _remarks(audit: Audit) -> Iterator[str]:
+    if audit.surplus_rows:
+        yield f"Surplus rows, from duplicates: {audit.surplus_rows:,}"
+    if audit.answer_key:
+        yield from _answer_key(audit.answer_key)
+    yield from audit.remarks
+    if audit.bad_rows:
+        yield "\n  ".join([f"Bad rows, left out: {len(audit.bad_rows):,}", *audit.bad_rows])
+    if any(found for _, found in findings(audit)):
+        yield "--json lists every question found."
+
+
+def _answer_key(key: AnswerKey) -> Iterator[str]:
+    total = sum(key.counts.values())
+    best = max(key.counts, key=key.counts.__getitem__)
+    p_value = "p < 0.001" if key.p_value < 0.001 else f"p = {key.p_value:.3f}"
+    yield "Answer key: " + ", ".join(f"{label} {n:,} ({n / total:.1%})" for label, n in key.counts.items())
+    yield f"{'It is skewed' if key.skewed else 'It shows no clear skew'} (chi-squared, {p_value})."
+    yield f"Always answering {best} scores {key.counts[best] / total:.1%}."
