@@ -20,6 +20,7 @@ finally:
 
 migrations = Migrations("apieval")
 
+_ON_READING_AN_IMPORT = ("Imported from ", "The replies are those of the column ", "The source's verdicts ")
 _BILL = """provider TEXT NOT NULL, model TEXT NOT NULL, created INTEGER NOT NULL, batch INTEGER NOT NULL,
     input_tokens INTEGER, output_tokens INTEGER, cost REAL, currency TEXT"""
 
@@ -178,6 +179,7 @@ def _completed(spec: Json) -> Json:
     headline = spec["metrics"][0]
     is_choice = headline in ("macro accuracy", "micro accuracy", "weighted accuracy", "macro-F1")
     spec.setdefault("kind", "choice" if is_choice else "code" if headline == "code_exec" else "text")
+    spec["import_notes"] = [note for note in spec["notes"] if note.startswith(_ON_READING_AN_IMPORT)]
     if spec.get("rubric"):
         spec["rubric"]["verbatim"] = True
     for config in spec["routes"]:
