@@ -34,7 +34,7 @@ class Loaded:
         return hidden_in(to_json(self._result.summary))
 
     def records(self) -> list[Json]:
-        """What `apieval export` writes: a dict for each question."""
+        """Returns what `apieval export` writes: a dict for each question."""
         return [hidden_in(record) for record in exports.records(self._result)]
 
     def __repr__(self) -> str:
@@ -44,21 +44,21 @@ class Loaded:
 
 
 def load(run: str | None = None, *, cache: File | None = None) -> Loaded:
-    """A stored run by its id or name; by default the latest. The result has `.summary` and `.records()`."""
+    """Loads a stored run by its id or name, by default the latest. The result has `.summary` and `.records()`."""
     if not isinstance(run, str | None):
         raise UsageError(f'load takes a run\'s id or name, such as result["run"], and not a {type(run).__name__}.')
     return Loaded(stored.result(_store(cache), run, partial(warn, cache=_store(cache))))
 
 
 def runs(*, cache: File | None = None) -> Json:
-    """What `apieval runs --json` prints: under "runs", every stored run, the latest first."""
+    """Returns what `apieval runs --json` prints: under "runs", every stored run, the latest first."""
     load_env()
     with open_store(_store(cache), "pretend") as db:
         return hidden_in({"runs": listing.rows(db, None, partial(warn, cache=_store(cache)))})
 
 
 def compare(a: Loaded | File, b: Loaded | File, *, cache: File | None = None) -> Json:
-    """What `apieval compare --json` prints. Each side is a run's id, a name, an exported file or a loaded run."""
+    """Returns what `apieval compare --json` prints. A side is a run's id, a name, an exported file or a loaded run."""
     return hidden_in(to_json(compare_sides(_given(a), _given(b), _store(cache))))
 
 

@@ -99,11 +99,11 @@ def messages(language: Language) -> dict[str, str]:
 
 def render(value: Value, language: Language = "en", cache: Path | None = None) -> str:
     """Writes a note or a value in words. `cache` is the store that the user named, if any."""
-    return Renderer(language, cache).format_field(value, "")
+    return NoteWriter(language, cache).format_field(value, "")
 
 
 @dataclass
-class Renderer(Formatter):
+class NoteWriter(Formatter):
     """Fills in sentences, by the rules at the top of this file."""
 
     language: Language = "en"

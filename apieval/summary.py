@@ -185,7 +185,7 @@ class Reasoning:
 
 
 @dataclass(frozen=True)
-class Backend:
+class ReplySource:
     provider: str
     model: str
     endpoint: str
@@ -229,7 +229,7 @@ class Judge:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class RunRecord:
     """What someone needs to repeat a run, or to tell whether two runs are comparable."""
 
     endpoint: str
@@ -403,9 +403,9 @@ class Summary:
     samples: Samples | None
     reasoning: Reasoning | None
     served_models: dict[str, int]
-    backends: list[Backend]
+    backends: list[ReplySource]
     judge: IfAny[Judge]
-    record: Record
+    record: RunRecord
     notes: list[Sentence] = field(default_factory=list)
     warnings: list[Sentence] = field(default_factory=list)
     caveats: Hidden[list[Note]] = field(default_factory=list)  # its footnotes in a table

@@ -88,7 +88,7 @@ def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Compare
 
 
 def _comparable(first: Graded, second: Graded, *, gated: bool) -> tuple[Graded, Graded]:
-    """Only a plain comparison of stored runs can be of two judges, since it checks that the answers are the same."""
+    """Prepares two runs for comparing. Their judges may differ only if both are stored and no gate is asked for."""
     has_file = any(isinstance(side.run, exported.ExportedRun) for side in (first, second))
     if gated or has_file:
         require_one_judge(first.run, second.run)

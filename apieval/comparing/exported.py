@@ -43,7 +43,7 @@ class ExportedRun(Run):
 
 
 def setup(graded: Graded) -> Json:
-    """Every record repeats this, so that files can be joined."""
+    """Describes a run for an export. Every record repeats this, so that files can be joined."""
     return _setup(graded.run) | {"questions": len(graded.item_results)}
 
 
@@ -69,7 +69,7 @@ _NO_CONFIG = _config("")
 
 
 def run_of(record: Json, served: str = "") -> ExportedRun:
-    """`served` is the model that the replies name, for want of the one that was asked for."""
+    """Makes a run from one of its records. `served` stands in where the record lacks the model that was asked for."""
     run = ExportedRun(
         id=_text(record["run"]),
         benchmark=_text(record["benchmark"]),
@@ -147,18 +147,18 @@ def _text(value: object) -> str:
 
 
 def nested(value: Any) -> Any:
-    """CSV holds a list or an object as JSON."""
+    """Reads a list or an object, which a CSV cell holds as JSON."""
     return json.loads(value or "null") if isinstance(value, str) else value
 
 
 def levelled(first: Graded, second: Graded) -> tuple[Graded, Graded]:
-    """Two runs, one or both from a file, cut down to what an export holds, so that nothing else tells them apart."""
+    """Cuts two runs down to what an export holds, so that a stored run and a file compare as two files would."""
     first, second = _completed(first, second), _completed(second, first)
     return _plain(first), _plain(second)
 
 
 def _completed(graded: Graded, other: Graded) -> Graded:
-    """An export of release 0.1.0 takes its metric, and its questions' points, from the run that it is set against."""
+    """Gives an export of release 0.1.0 the metric and the questions' points of the run that it is compared with."""
     if graded.run.metrics:
         return graded
     known = other.run
@@ -175,7 +175,7 @@ def _completed(graded: Graded, other: Graded) -> Graded:
 
 
 def _usual_metrics(name: str) -> tuple[str, tuple[str, ...]]:
-    """A benchmark's kind and metrics. Weighted accuracy needs points, which such a file lacks."""
+    """Looks up a benchmark's task and metrics, but for weighted accuracy, whose points such a file lacks."""
     for benchmark in benchmarks.catalogue():
         if benchmark.name == name:
             return benchmark.task, tuple(each for each in benchmark.metrics if each != metrics.WEIGHTED.name)
@@ -224,6 +224,6 @@ def _plain_texts(texts: Sequence[str]) -> tuple[str, ...]:
 
 
 def _plain_text(text: str) -> str:
-    """What is the same of a text after CSV, a spreadsheet and git's change of line endings."""
+    """Normalises a text so that CSV, a spreadsheet and git's change of line endings make no difference to it."""
     written = utf8(text).decode().replace("\0", r"\x00")
     return clean(written).lstrip("'")[:COMPARED_CHARACTERS]

@@ -97,7 +97,7 @@ def _text(path: Path) -> str:
 
 
 def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """`export --json` has a run's questions in one object, and several runs in another."""
+    """Yields the records in a JSON value. `export --json` nests them under their run, and runs under "runs"."""
     if not isinstance(value, dict) or "item" in value:
         yield place, value
     elif isinstance(value.get("runs"), list):
@@ -110,7 +110,7 @@ def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _rows(text: str) -> Iterator[tuple[str, Json]]:
-    """Joined files repeat the header, and it differs from one release to another."""
+    """Yields a CSV file's records. Joined files repeat the header, which differs from one release to another."""
     lines = io.StringIO(text.replace("\ufeff", ""), newline="")
     reader = csv.reader(lines, delimiter=_delimiter(text), skipinitialspace=True)
     names: list[str] = []

@@ -77,7 +77,7 @@ def estimate(
     batch: bool,
     counter: tokens.ExactCounter | None,
 ) -> UsageEstimate:
-    """`reply` is the mean length of a reply. `seen`, the model's earlier replies, corrects the count of input."""
+    """Estimates requests. `reply` is a reply's mean length. `seen`, the earlier replies, corrects the input's count."""
     groups, scale = prompt_sizes(endpoint, requests, seen, counter)
     counted = sum(sum(group.sizes) for group in groups)
     inputs = Range(*(counted * factor for factor in scale.range))
@@ -114,7 +114,7 @@ def _seconds(
 
 
 def _cache_works(marked: Collection[tuple[Message, ...]], seen: Seen) -> bool:
-    """Examples that were sent again and again with never a cached token will not be cached now either."""
+    """Whether to expect cache hits. Examples that were sent again and again with none will get none now either."""
     repeats = Counter(prompt.prefix for prompt, _ in seen) if marked else Counter()
     tried = any(repeats[prefix] >= REPEATS_TO_CACHE for prefix in marked)
     return not tried or any(usage.cache_read for _, usage in seen)
@@ -159,7 +159,7 @@ class _Bill:
         return Range(*totals)
 
     def _uses(self, group: Alike, prefix_tokens: float, *, again: bool) -> Sequence["_PrefixUse"]:
-        """At best, as expected, and at worst. `again` is whether the prefix has been sent before."""
+        """Gives the cache's use at best, as expected, and at worst. `again` is whether the prefix was sent before."""
         marked = group.prefix in self._marked
         automatic = self._endpoint.rules.cache_min is None and prefix_tokens >= AUTOMATIC_CACHE_MIN
         best = _PrefixUse(read=again and (marked or automatic), write=marked)
@@ -169,7 +169,7 @@ class _Bill:
 
 
 def _tiers(sizes: Sequence[float], factor: float) -> Iterator[Sequence[float]]:
-    """Ascending sizes in stretches that each have one price per token."""
+    """Splits ascending sizes into stretches that each have one price per token."""
 
     def step(size: float) -> int:
         return math.ceil(size * factor / TIER_STEP)

@@ -69,7 +69,7 @@ class Alike(NamedTuple):
 def prompt_sizes(
     endpoint: Endpoint, requests: Sequence[Request], seen: Seen, counter: tokens.ExactCounter | None
 ) -> tuple[list[Alike], Guess]:
-    """A count for each request, and the factor that turns it into billed tokens."""
+    """Counts each request's input, and finds the factor that turns a count into billed tokens."""
     rules = endpoint.rules
     ratio = tokens.ratio(rules)
 

@@ -56,7 +56,7 @@ def _require(kind: str, given: Sequence[str], known: Iterable[str]) -> None:
 
 
 def _among(given: Sequence[str]) -> Callable[[str], bool]:
-    """With none given, every name passes."""
+    """Makes a test of whether a name is among those given. With none given, every name passes."""
     folded = set(map(fold, given))
     return cache(lambda name: not folded or fold(name) in folded)
 
@@ -80,7 +80,7 @@ def _test(wanted: Wanted) -> Callable[[ItemResult], bool]:
 
 
 def records(run: Run, found: Found) -> list[Json]:
-    """What `export` gives, with the prompt, the span and any source's verdict."""
+    """Makes the records that `export` writes, with the prompt, the span and any imported marking."""
     rows = list(exports.records(Graded(run, found.item_results)))
     for row, item_result in zip(rows, found.item_results, strict=True):
         prompt = item_result.score.completion.prompt

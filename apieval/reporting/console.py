@@ -64,7 +64,7 @@ def _wrapped(line: str, command: str) -> str:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> Table:
-    """A table whose first `left` columns are words and the rest figures. Long cells fold, never cut."""
+    """Makes a table whose first `left` columns are words and the rest figures. Long cells fold, and are never cut."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at, header in enumerate(headers):
         grid.add_column(Text(safe(header)), justify="left" if at < left else "right", overflow="fold")

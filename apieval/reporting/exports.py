@@ -25,7 +25,7 @@ _CELL_BYTES = 2 * 32_700
 
 
 def reading(score: Score) -> Json:
-    """One prompt's reply and what was read from it. Labels are those of the original order."""
+    """Describes one reply and what was read from it. Labels are those of the original order."""
     completion = score.completion
     reply = completion.reply or Reply("")
     names = own_labels(completion.prompt.item)
@@ -112,7 +112,7 @@ def write_jsonl(records: Iterable[Json], stream: BinaryIO) -> None:
 
 
 def write_csv(records: Iterable[Json], stream: BinaryIO) -> None:
-    """The first record's keys are the header. Without the byte order mark, Korean Excel reads CP949."""
+    """Writes CSV under the first record's keys. Without the byte order mark, Korean Excel would read CP949."""
     text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
     try:
         writer = csv.writer(text)
@@ -126,7 +126,7 @@ def write_csv(records: Iterable[Json], stream: BinaryIO) -> None:
 
 
 def _on_screen(value: object) -> object:
-    """A file keeps every character, but a terminal would obey some."""
+    """Writes a cell for a terminal, which would obey some characters that a file keeps."""
     cell = _cell(value)
     return safe(cell) if isinstance(cell, str) else cell
 

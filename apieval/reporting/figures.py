@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from apieval.cost.totals import CostKey
-from apieval.notes import Renderer, info
+from apieval.notes import NoteWriter, info
 from apieval.reporting.console import money
 from apieval.summary import Cost
 from apieval.types import ANSWER
@@ -24,7 +24,7 @@ class Bounded(Protocol):
 
 
 def figure(value: float | None, percent: bool = True, *, signed: bool = False) -> str:
-    """A fraction in points, or a correlation as it is."""
+    """Writes a fraction in points, or a correlation as it is."""
     if value is None:
         return NONE
     sign = "+z" if signed else "z"
@@ -54,7 +54,7 @@ def spent(cost: Cost, role: str = ANSWER) -> str:
     total, at_most, currency = cost.total, cost.at_most, cost.currency
     most = f"at most {money(at_most, currency)}"
     if total is None:
-        return (Renderer(role=role).note(info("cost_unknown"))) if at_most is None else f"unknown, {most}"
+        return (NoteWriter(role=role).note(info("cost_unknown"))) if at_most is None else f"unknown, {most}"
     parts = [f"{money(cost.amount, currency)} paid now", f"{money(total, currency)} in all"]
     if cost.saved:
         parts.append(f"{money(cost.saved, currency)} saved by the store")

@@ -72,7 +72,7 @@ class Meter:
         self._marks: deque[tuple[float, int]] = deque(maxlen=MARKS)
 
     def start(self) -> None:
-        """At the first reply: starting up, or waiting for a server, says nothing about the rate."""
+        """Starts timing. It is called at the first reply, as the wait before that says nothing about the rate."""
         if not self._marks:
             self._marks.append((time.monotonic(), 0))
 
@@ -167,7 +167,7 @@ class Progress:
         return self._meters.setdefault(of, Meter())
 
     def _about(self, run: Run | None) -> str:
-        """Nothing, where the command has no other run."""
+        """Names a run, if the command has others."""
         name = run and Name.of(run)
         return which([name], self._names) if name and len(self._names) > 1 else ""
 
@@ -200,7 +200,7 @@ class Progress:
             self._warn_early(work)
 
     def _warn_early(self, work: Work) -> None:
-        """Once for each model and cause, and only the first quotes replies. The result has every run's count."""
+        """Warns of unread replies, once for each model and cause. Only the first warning quotes replies."""
         unparsed, truncated = work.statuses["unparsed"], work.statuses["truncated"]
         advice = "Raise --max-tokens" if truncated > unparsed else "Check the prompt with --dry-run"
         if (work.model, advice) in self._advised or len(self._advised) == MOST_ADVISED:
@@ -233,7 +233,7 @@ class Progress:
         return f"{len(self._names)} runs: {_figures(works, self._meter(None), final=final)}"
 
     def frame(self) -> list[str]:
-        """What a terminal shows now. It stays short however many runs are under way."""
+        """Writes what a terminal shows now, which stays short however many runs are under way."""
         works = list(self._works.values())
         if not self._has_many_runs:
             active = [work for work in works if work.is_active]

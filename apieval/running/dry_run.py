@@ -38,7 +38,7 @@ SAMPLE = 200  # requests that stand for the rest in what may be asked again
 
 
 def estimate_cost(jobs: Sequence[Job], settings: CommandSpec, *, exact: bool = True) -> CostEstimate:
-    """`settings` are the whole command's. Without `exact`, input is estimated from its length, which is quick."""
+    """Estimates a command's cost. Without `exact`, input is estimated from its length, which is quick."""
     conversion = Conversion(settings.total_in, settings.krw_per_usd)
     runs = list(map(_Forecaster(jobs[0].db, conversion, exact=exact).forecast, jobs))
     groups = by_model(steps_of(runs)).items()
@@ -177,14 +177,14 @@ def _first_request(job: Job, requests: Sequence[Request]) -> FirstRequest:
 
 
 def _own_history(job: Job, config: ModelConfig) -> History:
-    """A judge's replies to this very run, as after a pilot."""
+    """Gathers a judge's replies to this very run, as after a pilot."""
     stored = [each for each in following.replied(job.run, job.backlog.completions) if each.config is config]
     seen = [(each.prompt, each.reply.usage) for each in stored if each.reply and each.reply.usage]
     return History(seen, seen)
 
 
 def _asked_again(requests: Sequence[Request], seen: Seen) -> list[Request]:
-    """A judge that gave no usable grade is asked again, as often as it has been so far."""
+    """Foresees the requests that repeat for want of a usable grade, at the rate seen so far."""
     firsts = sum(not prompt.sample for prompt, _ in seen)
     if not firsts:
         return []
@@ -193,7 +193,7 @@ def _asked_again(requests: Sequence[Request], seen: Seen) -> list[Request]:
 
 
 def _cut_off(run: Run, requests: Sequence[Request], seen: Seen) -> Iterator[Request]:
-    """As large a share of the requests as the cap has cut off before, with the larger cap."""
+    """Foresees the requests that are cut off and asked again with a larger cap, at the rate seen so far."""
     cap = run.configs[0].cap
     if not (seen and cap) or not any(config.longer and config.cap_origin != "benchmark" for config in run.configs):
         return

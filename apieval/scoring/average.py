@@ -29,7 +29,7 @@ NOTHING = 1e-12
 
 
 @dataclass(frozen=True)
-class Term:
+class AveragedScore:
     """A score on a scale from 0 to 1, with one entry for each distinct question."""
 
     value: float
@@ -40,8 +40,8 @@ class Term:
     shares: Numbers  # of the score's whole weight
 
 
-def term(item_scores: ItemScores, score: Estimate, highest: float = 1) -> Term:
-    """`highest` is the top of the score's own scale."""
+def term(item_scores: ItemScores, score: Estimate, highest: float = 1) -> AveragedScore:
+    """Takes a score apart by question. `highest` is the top of the score's own scale."""
     assert score.value is not None
     value = score.value / highest
     if score.low is None or score.high is None:
@@ -53,11 +53,11 @@ def term(item_scores: ItemScores, score: Estimate, highest: float = 1) -> Term:
     keys = _keys(item_scores)
     influence, shares = _influence(item_scores)
     questions, influence = _by_question(keys, influence / highest)
-    return Term(value, low, high, questions, influence, _by_question(keys, shares)[1])
+    return AveragedScore(value, low, high, questions, influence, _by_question(keys, shares)[1])
 
 
 def _keys(item_scores: ItemScores) -> Keys:
-    """What is the same for one question in any run, in the order of `by_subject`."""
+    """Gives each question a number that is the same in any run, in the order of `by_subject`."""
     import numpy as np
 
     run, keys = item_scores.run, item_scores.contents
@@ -95,7 +95,7 @@ def _by_question(keys: Keys, amounts: Numbers) -> tuple[Keys, Numbers]:
     return questions, np.asarray(np.bincount(which, amounts, len(questions)), dtype=float)
 
 
-def average(terms: Sequence[Term], weights: Sequence[float]) -> Estimate:
+def average(terms: Sequence[AveragedScore], weights: Sequence[float]) -> Estimate:
     """The weights add up to 1. Each end of the interval is made from the scores' own ends on that side (MOVER)."""
     import numpy as np
 
@@ -116,8 +116,8 @@ def average(terms: Sequence[Term], weights: Sequence[float]) -> Estimate:
     return Estimate(value, value - below, value + above)
 
 
-def _correlation(one: Term, other: Term) -> float:
-    """Of two scores' errors. It is never below 0, since a few questions could give that by chance."""
+def _correlation(one: AveragedScore, other: AveragedScore) -> float:
+    """Estimates the correlation of two scores' errors. One below 0 could be chance, and is taken as 0."""
     import numpy as np
 
     _, ours, theirs = np.intersect1d(one.questions, other.questions, assume_unique=True, return_indices=True)
@@ -129,7 +129,7 @@ def _correlation(one: Term, other: Term) -> float:
     return max(0.0, float(one.influence[ours] @ other.influence[theirs]) / spread)
 
 
-def lead(ahead: Sequence[Term], behind: Sequence[Term], weights: Sequence[float]) -> float:
+def lead(ahead: Sequence[AveragedScore], behind: Sequence[AveragedScore], weights: Sequence[float]) -> float:
     """The two-sided p-value of the gap between two averages.
 
     It is McNemar's test, for answers of any weight: how often swapping the two models' answers to some questions,

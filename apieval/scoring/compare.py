@@ -223,7 +223,7 @@ def _common_metric(first: Run, second: Run) -> Metric:
 
 
 def rows_of(first: Graded, second: Graded, metric: Metric | None = None) -> Paired:
-    """By default under the metric by which they are compared."""
+    """Pairs two runs' rows, by default under the metric by which they are compared."""
     metric = metric or _common_metric(first.run, second.run)
     return paired.pair(paired.item_scores(first, metric), paired.item_scores(second, metric))
 
@@ -265,7 +265,7 @@ def _names(first: Run, second: Run) -> list[str]:
 
 
 def p_text(p_value: float) -> str:
-    """A p-value to three decimals, or two where that is not close to any level."""
+    """Writes a p-value to three decimals, or to two where it is far from any level."""
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}" if p_value < 0.1 else f"{p_value:.2f}"
 
 
@@ -309,7 +309,7 @@ def _differing_settings(first: Run, second: Run) -> list[Setting]:
 
 
 def shared_replies(first: Graded, second: Graded) -> int:
-    """How many questions rest on the very same stored reply in both runs, and so cannot differ."""
+    """Counts the questions that rest on the very same stored reply in both runs, and so cannot differ."""
     theirs = {each.item.id: each for each in second.item_results}
     pairs = [(each, theirs[each.item.id]) for each in first.item_results if each.item.id in theirs]
     receipts = [(one.receipt, other.receipt) for one, other in pairs if one.receipt and other.receipt]

@@ -22,7 +22,7 @@ TINY = 1e-12
 
 
 def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], rubric: Rubric | None) -> Estimate:
-    """Any metric: a jackknife gives its variance, and Wilson's interval keeps that within the metric's scale."""
+    """Estimates any metric. A jackknife gives the variance, and Wilson's interval keeps it within its scale."""
     if not by_subject or metrics.is_plain_mean(metric):
         return metrics.estimate(metric, by_subject, population, finite=True)
     statistic = _statistic(metric)
@@ -55,7 +55,7 @@ def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], ru
 
 
 def _scale(metric: Metric, rubric: Rubric | None) -> tuple[float, float] | None:
-    """None for a user's own scoring model, which may have any."""
+    """Gives a metric's lowest and highest value, or None for a user's own scoring model, which may have any."""
     if rubric:
         return rubric["lowest"], rubric["highest"]
     if metric.name in CORRELATIONS:
@@ -64,14 +64,14 @@ def _scale(metric: Metric, rubric: Rubric | None) -> tuple[float, float] | None:
 
 
 def _statistic(metric: Metric) -> Callable[[Table], float]:
-    """Weighted accuracy is a pooled mean, with a question's points as its number of parts."""
+    """Gives the metric as a function of a table. Weighted accuracy is a pooled mean, with points for parts."""
     return metrics.statistic(pooled(lambda _: ()) if metric is metrics.WEIGHTED else metric)
 
 
 def _with_a_hit_for_each_class(by_subject: Rows) -> Rows:
-    """A class that was never answered rightly shows no variance, though one hit would move its F1 far.
+    """Turns one miss into a hit for each class that has no hit.
 
-    So for the variance alone, one of its misses is taken as a hit.
+    Such a class shows no variance, though one hit would move its F1 far. This is for the variance alone.
     """
     changed = {}
     for subject, rows in by_subject.items():
@@ -83,7 +83,7 @@ def _with_a_hit_for_each_class(by_subject: Rows) -> Rows:
 
 
 def _variance(statistic: Callable[[Table], float], questions: Table, sizes: list[int]) -> float:
-    """From how far leaving out each question moves the metric. A subject that was asked in full adds nothing."""
+    """Finds the variance from how far leaving out each question moves the metric. A whole subject adds none."""
     import numpy as np
 
     value = statistic(questions)

@@ -75,7 +75,7 @@ def _lacking(side: Graded) -> int:
 
 
 def _doubts(first: Graded, second: Graded, paired: int) -> Iterator[str]:
-    """Why two finished runs may hide a drop."""
+    """Says why two finished runs may hide a drop."""
     smaller, larger = sorted((len(first.item_results), len(second.item_results)))
     asked = {each.item.subject for each in first.item_results}.union(first.run.population)
     if paired < LEAST_PAIRED * smaller:
@@ -92,7 +92,7 @@ def _doubts(first: Graded, second: Graded, paired: int) -> Iterator[str]:
 
 
 def unchecked(matched: Matched[Run]) -> Iterator[str]:
-    """What two studies leave untested."""
+    """Says what two studies leave untested."""
     if matched.only_second:
         missing = some([title(run) for run in matched.only_second])
         yield f"A has no run to compare with B's {missing}. Run it too, or export B without it."
@@ -105,7 +105,7 @@ def unchecked(matched: Matched[Run]) -> Iterator[str]:
 
 
 def decide(found: Sequence[Evidence], tolerance: float, untested: Sequence[str] = ()) -> Gate:
-    """A drop that is shown counts before anything that is missing. Only with neither does the gate pass."""
+    """Decides the gate. A drop that is shown counts before anything that is missing, and it passes with neither."""
     allowed = [tolerance / POINTS * metrics.span(each.first) for each in found]
     adjusted = statistics.holm([_p_value(each, each.gap, drop) for each, drop in zip(found, allowed, strict=True)])
     checks = [
@@ -131,7 +131,7 @@ def _may_be_worse(found: Sequence[Evidence], allowed: Sequence[float]) -> Iterat
 
 
 def _copies(found: Sequence[Evidence]) -> Iterator[str]:
-    """A study may keep a model that has not changed, for reference. One that has changed is measured in every run."""
+    """Says which pairs are the same stored replies, unless they are of an unchanged model kept for reference."""
     measured = {model_of(each.first) for each in found if not each.is_copy}
     for each in found:
         if each.is_copy and (not measured or model_of(each.first) in measured):
@@ -142,14 +142,14 @@ def _copies(found: Sequence[Evidence]) -> Iterator[str]:
 
 
 def _p_value(found: Evidence, gap: Gap, allowed: float) -> float:
-    """Two-sided, so that with no tolerance the gate fails exactly where `compare` finds A really behind."""
+    """Tests a drop, two-sided, so that with no tolerance the gate fails exactly where `compare` finds A behind."""
     if not allowed or gap.difference > 0:
         return gap.p_value
     return max(gap.p_value, statistics.beyond(gap.estimate, gap.n, -allowed, metrics.span(found.first)))
 
 
 def _too_few(found: Sequence[Evidence]) -> Iterator[str]:
-    """Losing every one of n questions has a p-value of 2 / 2 ** n, and the correction multiplies it."""
+    """Says which pairs are too small to show any drop: losing all of n questions has a p-value of 2 / 2 ** n."""
     fewest = math.floor(math.log2(2 * len(found) / LEVEL)) + 1
     for each in found:
         if each.gap.n < fewest and not (each.unfinished or each.doubts):
@@ -180,7 +180,7 @@ def _size(gap: Gap, drop: float) -> str:
 
 
 def _tolerance_words(tolerance: float, found: Sequence[Evidence]) -> str:
-    """With what it comes to on each scale that is not shown in points."""
+    """Writes the tolerance, with what it comes to on each scale that is not shown in points."""
     scales = dict.fromkeys(
         f"{tolerance / POINTS * metrics.span(each.first):.3g} of {each.gap.metric}"
         for each in found

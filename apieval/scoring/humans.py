@@ -11,7 +11,7 @@ BANDS = 5  # of equal width, from the questions that people found hardest
 
 
 def against_humans(answered: Sequence[ItemResult]) -> HumanAccuracy | None:
-    """Plain means over those questions, so that the two figures are of the very same ones."""
+    """Takes plain means over the questions with a human accuracy, so that both figures are of the same ones."""
     known = [each for each in answered if each.item.human is not None]
     if not known:
         return None

@@ -79,7 +79,7 @@ def same_answers(pairs: Sequence[tuple[Score, Score]]) -> bool:
 
 
 def agreement(pairs: Sequence[tuple[Score, Score]]) -> Agreement | None:
-    """Of two judges, on the turns that both graded. A turn without an answer was shown to neither."""
+    """Compares two judges on the turns that both graded. A turn without an answer was shown to neither."""
     from scipy.stats import pearsonr, spearmanr
 
     grades = [

@@ -18,7 +18,7 @@ class Rank:
 
 
 def ranks(values: Sequence[float], test: Callable[[int, int], float]) -> list[Rank]:
-    """`test` gives the p-value of the gap between two places, the better one first. One score alone has no rank."""
+    """Ranks two or more scores. `test` gives the p-value of the gap between two places, the better one first."""
     if len(values) < 2:
         return [Rank() for _ in values]
     top = max(values)

@@ -23,7 +23,7 @@ class Matched(Generic[T]):
     only_second: list[T] = field(default_factory=list)
 
     def pair(self, alike: Callable[[T, T], bool]) -> None:
-        """Pair those of the rest that are like each other and like nothing else."""
+        """Pairs those of the rest that are like each other and like nothing else."""
         found = [(one, other) for one in self.only_first for other in self.only_second if alike(one, other)]
         ones, others = [one for one, _ in found], [other for _, other in found]
         for one, other in found:
@@ -33,13 +33,13 @@ class Matched(Generic[T]):
                 self.only_second.remove(other)
 
 
-class _Model(NamedTuple):
+class _ModelName(NamedTuple):
     label: str
     name: str
 
 
 def match(first: Sequence[Run], second: Sequence[Run]) -> Matched[Run]:
-    """By model, then by benchmark and prompt. The pairs are in the first side's order."""
+    """Pairs runs by model, then by benchmark and prompt. The pairs are in the first side's order."""
     ours, theirs = _by_model(first), _by_model(second)
     models = _match_models(ours, theirs)
     found = Matched[Run]()
@@ -60,11 +60,11 @@ def _titles(runs: Iterable[Run]) -> str:
     return some([title(run) for run in runs], 3)
 
 
-def _by_model(runs: Sequence[Run]) -> dict[_Model, list[Run]]:
-    return grouped(runs, lambda run: _Model(model_of(run), run.configs[0].model))
+def _by_model(runs: Sequence[Run]) -> dict[_ModelName, list[Run]]:
+    return grouped(runs, lambda run: _ModelName(model_of(run), run.configs[0].model))
 
 
-def _match_models(ours: Iterable[_Model], theirs: Iterable[_Model]) -> Matched[_Model]:
+def _match_models(ours: Iterable[_ModelName], theirs: Iterable[_ModelName]) -> Matched[_ModelName]:
     found = Matched([], list(ours), list(theirs))
     found.pair(eq)
     found.pair(lambda one, other: one.label == other.label)
@@ -92,10 +92,10 @@ def _same_prompt(one: Run, other: Run) -> bool:
 
 
 def _match_runs(ours: list[Run], theirs: list[Run]) -> list[tuple[Run, Run]]:
-    """Two models' runs."""
+    """Pairs two models' runs."""
 
     def is_only_choice(one: Run, other: Run) -> bool:
-        """Each side has the benchmark once, so a change of prompt is what is being tested."""
+        """Whether each side has the benchmark once, so that a change of prompt is what is being tested."""
         alike = [run for run in ours if _same_benchmark(run, other)], [r for r in theirs if _same_benchmark(one, r)]
         return alike == ([one], [other])
 

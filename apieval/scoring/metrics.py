@@ -31,7 +31,7 @@ def _classes(score: Score) -> Row:
 
 
 def _macro_f1(questions: Table) -> float:
-    """F1 per class that is a key or was chosen, its mean per subject, then the mean of those."""
+    """Takes the F1 of each class that is a key or was chosen, its mean in each subject, then the mean of those."""
     import numpy as np
 
     subject, gold, choice = (questions[:, column].astype(np.intp) for column in (SUBJECT, ROW, ROW + 1))
@@ -111,7 +111,7 @@ def row_range(run: Run, metric: Metric, item_result: ItemResult) -> tuple[Row, R
 
 
 def strata(metric: Metric, by_subject: Rows, population: Mapping[str, int]) -> list[Stratum]:
-    """Each question's score, and its weight once the sample is weighted back to the full set."""
+    """Gives each question's score, and its weight once the sample is weighted back to the full set."""
     found = []
     for subject, part in by_subject.items():
         size = max(len(part), population.get(subject, 0))
@@ -122,7 +122,7 @@ def strata(metric: Metric, by_subject: Rows, population: Mapping[str, int]) -> l
 
 
 def value(metric: Metric, by_subject: Rows, population: Mapping[str, int]) -> float:
-    """A metric without its interval."""
+    """Computes a metric without its interval."""
     if not metric.binary:
         return float(statistic(metric)(table(by_subject, population)))
     parts = strata(metric, by_subject, population)
@@ -130,7 +130,7 @@ def value(metric: Metric, by_subject: Rows, population: Mapping[str, int]) -> fl
 
 
 def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], *, finite: bool = False) -> Estimate:
-    """A metric and its 95% interval. With `finite`, the interval is for the full set's own figure."""
+    """Computes a metric and its 95% interval. With `finite`, the interval is for the full set's own figure."""
     if not by_subject:
         return Estimate()
     if is_stratified(metric, finite=finite):
@@ -150,7 +150,7 @@ def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], *,
 
 
 def table(by_subject: Rows, population: Mapping[str, int]) -> Table:
-    """Rows for resampling, each led by its subject's number and by how many questions it stands for."""
+    """Stacks rows for resampling, each led by its subject's number and by how many questions it stands for."""
     import numpy as np
 
     return np.array(

@@ -19,7 +19,7 @@ _FAMILIES = (r"gpt|^o\d", "claude", "gemini|gemma", "hcx|hyperclova", "llama", "
 
 
 def same_model(served: str, asked: str) -> bool:
-    """`gpt-4.1-2025-04-14` and `openai/gpt-4.1` are `gpt-4.1`, and `gpt-4.1-nano` is not."""
+    """Whether two names are of one model, as `gpt-4.1-2025-04-14` and `gpt-4.1` are, and `gpt-4.1-nano` is not."""
     first, second = (_SERVING.sub("", _OWNER.sub("", name.lower().rstrip("/"))) for name in (served, asked))
     # Where both name an edition, it must be the same one.
     return _letters(second) in _forms(first) or _letters(first) in _forms(second)

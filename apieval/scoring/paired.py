@@ -23,11 +23,11 @@ _text_parts = attrgetter("question", "passage", "choices", "turns", "turn_refere
 
 
 def _content(item: Item) -> Hashable:
-    """An id alone is a row's position, which names another question once a file is edited."""
+    """Gives a question's text and key. Its id alone names another question once a file is edited."""
     return _text_parts(item), repr(key_parts(item))
 
 
-class Entry(NamedTuple):
+class RowRange(NamedTuple):
     """One question of one run. The two rows are the same if it was measured."""
 
     subject: str
@@ -46,10 +46,10 @@ class ItemScores:
     subjects: Sequence[str]
     contents: Sequence[int]  # a hash of the question and its key, good within this process only
     rows: Sequence[Row]
-    undetermined: Mapping[str, Entry] = field(default_factory=dict)  # the other questions that were asked, by id
+    undetermined: Mapping[str, RowRange] = field(default_factory=dict)  # the other questions that were asked, by id
 
     def by_subject(self) -> Rows:
-        """Its rows, as `metrics` takes them."""
+        """Groups its rows as `metrics` takes them."""
         found: dict[str, list[Row]] = {}
         for subject, row in zip(self.subjects, self.rows, strict=True):
             found.setdefault(subject, []).append(row)
@@ -91,7 +91,7 @@ def item_scores(graded: Graded, metric: Metric | None = None) -> ItemScores:
         contents=array("q", (hash(_content(each.item)) for each in whole)),
         rows=[distinct.setdefault(row, row) for row in rows],
         undetermined={
-            each.item.id: Entry(each.item.subject, hash(_content(each.item)), *ends)
+            each.item.id: RowRange(each.item.subject, hash(_content(each.item)), *ends)
             for each in graded.item_results
             if each.is_undetermined and (ends := metrics.row_range(graded.run, metric, each))
         },
@@ -113,7 +113,7 @@ def shared(first: ItemScores, second: ItemScores) -> list[tuple[int, int]]:
 
 
 def gap(first: ItemScores, second: ItemScores) -> Gap | None:
-    """None where the runs do not compare: they differ in metric or judge, or share no question."""
+    """Tests two runs. It gives None if they differ in metric or judge, or share no question."""
     if first.metric.name != second.metric.name or not judges.alike(first.run, second.run):
         return None
     paired = pair(first, second)
@@ -128,7 +128,7 @@ class Paired:
     population: Mapping[str, int]
     ours: Rows
     theirs: Rows
-    undetermined: Sequence[tuple[Entry, Entry]]  # in either run
+    undetermined: Sequence[tuple[RowRange, RowRange]]  # in either run
 
     def only(self, subjects: Sequence[str]) -> Paired:
         ours, theirs = ({name: rows[name] for name in subjects if name in rows} for rows in (self.ours, self.theirs))
@@ -147,7 +147,7 @@ class Paired:
         return found
 
     def gap(self) -> Gap:
-        """Of the measured questions. Its interval and test hold whatever the undetermined ones would have been."""
+        """Tests the measured questions. The interval and test hold whatever the undetermined ones would have been."""
         measured = between(self.metric, self.ours, self.theirs, self.population)
         if not self.undetermined:
             return measured
@@ -159,7 +159,7 @@ class Paired:
 
 
 def pair(first: ItemScores, second: ItemScores) -> Paired:
-    """Subjects are weighted as in the first run's full set, as they are in its own score."""
+    """Pairs the shared questions. Subjects are weighted as in the first run's full set, as in its own score."""
     ours: dict[str, list[Row]] = {}
     theirs: dict[str, list[Row]] = {}
     for one, other in shared(first, second):
@@ -170,17 +170,17 @@ def pair(first: ItemScores, second: ItemScores) -> Paired:
     return Paired(first.metric, population, ours, theirs, list(_undetermined(first, second)))
 
 
-def _undetermined(first: ItemScores, second: ItemScores) -> Iterator[tuple[Entry, Entry]]:
+def _undetermined(first: ItemScores, second: ItemScores) -> Iterator[tuple[RowRange, RowRange]]:
     for name in sorted(first.undetermined.keys() | second.undetermined.keys()):
-        one, other = _entry(first, name), _entry(second, name)
+        one, other = _row_range(first, name), _row_range(second, name)
         if one and other and (one.content == other.content or are_twins(first.run, second.run)):
             yield one, other
 
 
-def _entry(scores: ItemScores, name: str) -> Entry | None:
+def _row_range(scores: ItemScores, name: str) -> RowRange | None:
     at = bisect_left(scores.ids, name)
     if at < len(scores.ids) and scores.ids[at] == name:
-        return Entry(scores.subjects[at], scores.contents[at], scores.rows[at], scores.rows[at])
+        return RowRange(scores.subjects[at], scores.contents[at], scores.rows[at], scores.rows[at])
     return scores.undetermined.get(name)
 
 

@@ -57,7 +57,7 @@ def _cause(score: Score, origin: Origin) -> str:
 
 
 def _verdicts(item_results: Sequence[ItemResult], origins: Origins) -> SourceMarking | None:
-    """Both sides' share of correct replies, over the same replies."""
+    """Compares the source's marking with ours, over the replies that both marked."""
     pairs = list(_judged_by_both(item_results, origins))
     if not pairs:
         return None

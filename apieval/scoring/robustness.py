@@ -40,7 +40,7 @@ def picks(run: Run, scores: Iterable[Score]) -> list[Pick]:
 
 
 def label_counts(made: Sequence[Pick]) -> list[LabelCount]:
-    """How often each label was chosen, and how often it was the key."""
+    """Counts how often each label was chosen, and how often it was the key."""
     chosen, gold = Counter(pick.chosen for pick in made), Counter(pick.gold for pick in made)
     labels = dict.fromkeys(label for each in dict.fromkeys(pick.labels for pick in made) for label in each)
     return [LabelCount(label, chosen[label], gold[label]) for label in labels]
@@ -83,7 +83,7 @@ def baselines(run: Run, made: Sequence[Pick]) -> tuple[float | None, Constant | 
 
 
 def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Rotation | None:
-    """Accuracy over every order of the options. Each question is still one observation."""
+    """Scores every order of the options. Each question is still one observation."""
     if not run.rotate or not any(item_result.score.completion.prompt.order for item_result in item_results):
         return None
     headline = metrics.headline(run)
@@ -103,7 +103,7 @@ def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> R
 
 
 def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:
-    """What the majority vote adds: the headline metric of one sample, and how far samples agree."""
+    """Finds what the majority vote adds: the headline metric of one sample, and how far samples agree."""
     if run.samples < 2 or not item_results or not task_of(run.task).is_votable(run.metrics[0]):
         return None
     metric = metrics.headline(run)
@@ -118,7 +118,7 @@ def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:
 
 
 def reasoning(run: Run, scores: Iterable[Score]) -> Reasoning | None:
-    """For CoT, how many replies reason at all, and the share of those in the benchmark's language."""
+    """Counts, for CoT, the replies that reason at all, and the share of those in the benchmark's language."""
     if not run.cot:
         return None
     texts = [reply.reasoning + reply.text for score in scores if (reply := score.completion.reply)]
@@ -128,7 +128,7 @@ def reasoning(run: Run, scores: Iterable[Score]) -> Reasoning | None:
 
 
 def language_of(text: str) -> str:
-    """Korean ("ko"), Japanese ("ja") or "other", by which script carries most of the text."""
+    """Tells Korean ("ko"), Japanese ("ja") and "other" apart, by the script that carries most of the text."""
     text = _LATEX.sub("", text)
     spread = text[:: len(text) // 200 + 1]  # enough to find a majority, and quick on long reasoning
     latin, hangul, kana, han = (len(script.findall(spread)) for script in _SCRIPTS)

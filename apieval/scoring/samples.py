@@ -26,7 +26,7 @@ def sizes(samples: int) -> list[int]:
 
 
 def allow_for_unseen(found: Estimate, questions: int, unasked: float) -> Estimate:
-    """Widen an interval by the share of always-wrong, or always-right, questions that a sample this small can miss.
+    """Widens an interval by the share of always-wrong, or always-right, questions that so small a sample can miss.
 
     Scores that nearly all lie just under 1 vary little, and would otherwise seem far surer than they are.
     `unasked` is the share of the questions, of those that the interval speaks for, that were not asked.
@@ -41,7 +41,7 @@ def allow_for_unseen(found: Estimate, questions: int, unasked: float) -> Estimat
 
 
 def sampled(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Samples | None:
-    """avg@N and pass@k over the answered questions, in the original order of their options.
+    """Computes avg@N and pass@k over the answered questions, in the original order of their options.
 
     A question is one observation, however many samples it has. One with no readable answer is not right.
     """

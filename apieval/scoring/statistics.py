@@ -53,7 +53,7 @@ def mean(scores: Sequence[float], weights: Sequence[float]) -> float:
 
 
 def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
-    """A weighted mean and its Wilson interval at the effective sample size. One stratum gives plain Wilson.
+    """Computes a weighted mean and its Wilson interval at the effective sample size. One stratum gives plain Wilson.
 
     With `finite`, the interval is for the mean of the very questions that the strata were drawn from.
     """
@@ -94,7 +94,7 @@ def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
 
 
 def bootstrap(statistic: Callable[[Table], float], table: Table) -> Estimate:
-    """A percentile interval from resampled questions; none where resampling changes nothing."""
+    """Finds a percentile interval from resampled questions, or none where resampling changes nothing."""
     import numpy as np
 
     value = float(statistic(table))
@@ -117,7 +117,7 @@ def resampled(statistic: Callable[[Table], float], first: Table, second: Table) 
 
 
 def _block_gaps(statistic: Callable[[Table], float], first: Table, second: Table) -> Table:
-    """What each random block of questions adds to the gap: jackknife pseudo-values, whose mean is the gap.
+    """Finds what each random block of questions adds to the gap: jackknife pseudo-values, whose mean is the gap.
 
     They vary as the questions do, and take a tenth of the time to resample.
     """
@@ -131,7 +131,7 @@ def _block_gaps(statistic: Callable[[Table], float], first: Table, second: Table
 
 
 def randomisation(statistic: Callable[[Table], float], first: Table, second: Table) -> float:
-    """How often swapping the two runs' answers at random gives a gap as large as the one seen."""
+    """Counts how often swapping the two runs' answers at random gives a gap as large as the one seen."""
     import numpy as np
 
     random = np.random.default_rng(0)
@@ -203,7 +203,7 @@ def holm(p_values: Sequence[float], tests: int = 0) -> list[float]:
 
 
 def questions_needed(gap: Estimate, n: int) -> int | None:
-    """About how many questions would show a gap of this size, four times in five, to two figures."""
+    """Finds about how many questions would show a gap of this size four times in five, to two figures."""
     if gap.value is None or gap.low is None or gap.high is None or abs(gap.value) < 1e-12:
         return None
     error = (gap.high - gap.low) / (2 * Z)

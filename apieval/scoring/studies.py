@@ -51,7 +51,7 @@ class StudyComparison:
 def summarise(
     names: tuple[str, str], found: Sequence[Comparison], matched: Matched[Run], failures: Sequence[str]
 ) -> StudyComparison:
-    """`found` has each pair's comparison, and `failures` why the other pairs have none."""
+    """Corrects the pairs' tests. `found` has each pair's comparison, and `failures` why the other pairs have none."""
     adjusted = statistics.holm([each.score.p_value for each in found])
     comparisons = [
         CorrectedComparison(**vars(replace(each, real=p_value < LEVEL)), p_adjusted=p_value)

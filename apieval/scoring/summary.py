@@ -20,14 +20,14 @@ from apieval.scoring.statistics import covering
 from apieval.summary import (
     Account,
     Accuracy,
-    Backend,
     Counts,
     Estimate,
     Extremes,
     Figure,
     Part,
-    Record,
+    ReplySource,
     Result,
+    RunRecord,
     Skipped,
     Subject,
     Summary,
@@ -92,7 +92,7 @@ class _Scores:
 
 
 def _extremes(run: Run, metric: Metric, item_results: Sequence[ItemResult]) -> tuple[Rows, ...]:
-    """Every asked question's rows, at worst and at best. Nothing if all were measured, or the metric has no bounds."""
+    """Gives every asked question's rows at worst and at best, unless all were measured or there are no bounds."""
     if not any(each.is_undetermined for each in item_results):
         return ()
     worst: dict[str, list[Row]] = {}
@@ -113,7 +113,7 @@ def _only(rows: Rows, subjects: Container[str] | None) -> Rows:
 
 
 def is_complete(item_results: Sequence[ItemResult]) -> bool:
-    """Every question has its reply, and no more than a few turns lack their grade."""
+    """Whether every question has its reply, and no more than a few turns lack their grade."""
     if any(each.status in UNANSWERED for each in item_results):
         return False
     ungraded = sum(each.score.unmarked for each in item_results)
@@ -223,18 +223,18 @@ def _tally(names: Iterable[str | None]) -> dict[str, int]:
     return dict(Counter(filter(None, names)).most_common())
 
 
-def _backends(scores: Sequence[Score]) -> list[Backend]:
+def _backends(scores: Sequence[Score]) -> list[ReplySource]:
     configs = (score.completion.config for score in scores if score.completion.reply)
     counts = Counter((config.fallback, config.provider, config.model, config.endpoint) for config in configs)
     return [
-        Backend(provider, model, endpoint, fallback, replies)
+        ReplySource(provider, model, endpoint, fallback, replies)
         for (fallback, provider, model, endpoint), replies in sorted(counts.items())
     ]
 
 
-def _record(run: Run) -> Record:
+def _record(run: Run) -> RunRecord:
     config = run.configs[0]
-    return Record(
+    return RunRecord(
         endpoint=config.endpoint,
         params=masked(config.params),
         params_by_subject=config.by_subject or None,

@@ -10,7 +10,7 @@ from apieval.types import PartScore, Score
 
 
 def by_tag(scores: Iterable[Score], *, percent: bool) -> dict[str, Tag]:
-    """Each tag's number of marks, and the mean of each of their scores over the questions answered."""
+    """Counts each tag's parts, and averages each of their scores over the questions answered."""
     tagged: dict[str, list[list[PartScore]]] = {}  # per tag, each question's marks
     for score in scores:
         scored = [part for part in score.parts if part.scores and not is_neural(part.tag)]

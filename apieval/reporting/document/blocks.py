@@ -97,7 +97,7 @@ class Table:
         return [[line[: self.words] + line[start : start + across] for line in self.lines] for start in starts]
 
     def footnotes(self, best: str = "Bold", tied: str = TIED) -> Line:
-        """Its notes, after one that explains the marks of rank, which each format draws in its own way."""
+        """Lists its notes, after one that explains the marks of rank, which each format draws in its own way."""
         is_ranked = any(cell.best for line in self.lines for cell in line)
         return [Cell(_RANKS.format(best=best, tied=tied)), *self.notes] if is_ranked else self.notes
 

@@ -69,7 +69,7 @@ def with_fonts(latex: str) -> str:
 
 
 def _character(character: str) -> str:
-    """kotex's fonts have the characters of the Korean standard, but xelatex takes its signs from the Latin font."""
+    """Writes one character. kotex has those of the Korean standard, but xelatex takes signs from the Latin font."""
     is_standard = len(character.encode("euc-kr", "ignore")) == 2
     if is_standard and unicodedata.name(character, "").startswith(_SCRIPTS):
         return character

@@ -62,7 +62,7 @@ def _run(row: Standing, glossary: Glossary) -> Json:
 
 
 def _without_endpoint(facts: Json) -> Json:
-    """A private address is not the reader's business."""
+    """Drops the endpoint, since a report is shared and the address may be private."""
     return {key: value for key, value in facts.items() if key != "endpoint"}
 
 
@@ -89,7 +89,7 @@ def _gaps(rows: Sequence[Standing], own: Sequence[paired.ItemScores]) -> Iterato
 
 
 def _corrected(ranked: Sequence[float], upper: int, gaps: Mapping[int, paired.Gap]) -> dict[int, float]:
-    """One run's leads over the ranked runs below it, corrected as the wide table corrects those of its best."""
+    """Corrects one run's leads over the ranked runs below it, as the wide table corrects those of its best."""
     leads = {
         lower: gap.p_value if gap.difference > 0 else 1.0
         for lower, gap in gaps.items()

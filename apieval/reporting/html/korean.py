@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from apieval.notes import Note, Renderer, Value, render
+from apieval.notes import Note, NoteWriter, Value, render
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Za-z]|--)")
@@ -48,7 +48,7 @@ def _translated(english: str, table: str) -> str:
     return " ".join(map(sentence, _BETWEEN_SENTENCES.split(english)))
 
 
-class _InKorean(Renderer):
+class _InKorean(NoteWriter):
     def note(self, note: Note) -> str:
         if "text" in note.values:
             note = replace(note, values={"text": _translated(render(note.values["text"]), "results")})

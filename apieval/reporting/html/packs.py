@@ -18,7 +18,7 @@ _AS_ESCAPES = "apieval.json"
 
 
 def _as_escapes(error: UnicodeError) -> tuple[str, int]:
-    """JSON can spell in ASCII any character that the encoding lacks."""
+    """Writes a character that the encoding lacks as a JSON escape."""
     assert isinstance(error, UnicodeEncodeError)
     return json.dumps(error.object[error.start : error.end]).strip('"'), error.end
 
@@ -50,7 +50,7 @@ class Packs:
         return shelf
 
     def elements(self) -> list[bytes]:
-        """The first pack of every shelf leads, so the first questions open while a large file is still being read."""
+        """Lists the packs, each shelf's first one first, so that some questions open while a large file still loads."""
         return [pack.element for pack in sorted(self._packs, key=lambda pack: pack.place)]
 
 

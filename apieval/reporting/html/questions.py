@@ -47,7 +47,7 @@ class _Marking:
         self.in_parts = bool(result.summary.tags or result.run.rubric)  # by instruction, or by turn
 
     def score(self, score: Score) -> float | None:
-        """None where an answer is only correct or wrong, or where the metric is one of the whole set, as BLEU is."""
+        """Gives an answer's own score. It has none if it is only correct or wrong, or under a metric such as BLEU."""
         if self._measure.verdicts or score.status in UNANSWERED:
             return None
         if self.in_parts:
@@ -62,7 +62,7 @@ def _number(seen: dict[Key, int], key: Key) -> int:
 
 
 def _listed(item: Item) -> tuple[str, int, str]:
-    """By subject and then as numbered, where runs ask them in a shuffled order."""
+    """Gives a question's place in the list: by subject, and then by its number."""
     return item.subject, len(item.id), item.id
 
 
@@ -90,7 +90,7 @@ class Questions:
         self._runs[result.run.id] = _Replies(verdicts, self._packs.shelve(map(self._readings, item_results)))
 
     def index(self) -> Json:
-        """Every shelf is in the order of `questions`. A run's leaves out those that it did not ask."""
+        """Builds the index. Each shelf of packs is in the order of `questions`, less those that its run did not ask."""
         items = sorted(self._items, key=_listed)
         subjects: dict[tuple[str, str, tuple[str, ...]], int] = {}
         questions = []
@@ -132,7 +132,7 @@ class Questions:
         return score.prediction if self._text or item.choices else ""
 
     def _readings(self, item_result: ItemResult) -> list[Json]:
-        """Every rotation and sample. The one that stands for the question is first."""
+        """Describes every rotation and sample, starting with the one that stands for the question."""
         first = item_result.score.completion
         readings = [self._reading(score) for score in item_result.scores]
         if item_result.score.rule == TIE:
@@ -182,14 +182,14 @@ def _wording(item: Item) -> Json:
 
 
 def _span(span: tuple[int, int] | None, reply: str | None) -> list[int] | None:
-    """Python counts code points, and JavaScript counts UTF-16 units."""
+    """Converts a span from Python's code points to JavaScript's UTF-16 units."""
     if not (span and reply):
         return None
     return [len(reply[:end].encode("utf-16-le", "surrogatepass")) // 2 for end in span]
 
 
 def _part_scores(score: Score) -> list[float | None]:
-    """Each part's score under its first way of marking, which is the main one."""
+    """Lists each part's score under its first way of marking, which is the main one."""
     return [next(iter(part.scores.values()), None) for part in score.parts]
 
 

@@ -26,7 +26,7 @@ _SAID_ELSEWHERE = ("sample", "margin", "judged", "unread", "unread_scored", "imp
 
 
 def appendix(measured: Sequence[Measured], *, text: bool) -> Iterator[Block]:
-    """Without `text`, no question or example is quoted."""
+    """Lays out the appendix. Without `text`, no question or example is quoted."""
     runs = named(measured)
     built_in = {benchmark.name: benchmark for benchmark in benchmarks.catalogue()}
     yield Heading("Evaluation details", 1)
@@ -118,7 +118,7 @@ def _models(runs: Sequence[Measured]) -> Iterator[Block]:
 
 
 def _reached(config: ModelConfig) -> str:
-    """A private address is not the reader's business, so only a provider's own is given."""
+    """Says how a model was reached. Only a provider's own address is given, as another may be private."""
     model, preset = without_folder(config.model), catalog.presets().get(config.provider)
     revision = f", revision {config.revision}" if config.revision else ""
     if preset is None:

@@ -92,7 +92,7 @@ def scope(some: Sequence[Measured], among: Sequence[Measured]) -> str:
 
 
 def variants(runs: Sequence[Measured], describe: Callable[[Measured], str]) -> str:
-    """Each different description once, with the runs that it is of unless it is of all."""
+    """Writes each different description once, with the runs that it is of unless it is of all."""
     sentences = []
     for text, own in grouped(runs, describe).items():
         where = scope(own, runs)

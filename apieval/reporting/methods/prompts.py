@@ -112,7 +112,7 @@ def _messages(each: Measured, *, withheld: bool) -> Iterator[tuple[str, str]]:
 
 
 def _clipped(text: str) -> str:
-    """The start and the end stay, since the template's own words are there."""
+    """Shortens a text in the middle, since the template's own words are at its start and end."""
     kept = LONGEST // 3
     return (
         text

@@ -95,7 +95,7 @@ def _models(repeats: Sequence[Repeat]) -> list[_Model]:
 
 
 def _tell_apart(models: Sequence[_Model]) -> None:
-    """No two tables may have one label."""
+    """Numbers the labels that several tables share, which a study does not allow."""
     uses = Counter(model.label for model in models)
     for number, model in enumerate(models, 1):
         if model.label and uses[model.label] > 1:
@@ -103,7 +103,7 @@ def _tell_apart(models: Sequence[_Model]) -> None:
 
 
 def _chooser(model: _Model, models: Sequence[_Model]) -> str:
-    """What picks this table and no other. It gets a label if its model's name would not."""
+    """Gives the name that picks this table and no other, and labels the table if its model's name would not."""
     rivals = [other for other in models if other is not model and model.name in (other.label, other.table["model"])]
     if rivals and not model.label:
         model.label = f"{Path(model.name).name} ({models.index(model) + 1})"
@@ -111,7 +111,7 @@ def _chooser(model: _Model, models: Sequence[_Model]) -> str:
 
 
 def _benchmarks(models: Sequence[_Model], shared: Json) -> list[Json]:
-    """A table for each set of options and prompts. It names its models unless all of them took it."""
+    """Makes a table for each set of options and prompts. It names its models unless all of them took it."""
     prompts: dict[tuple[str, _Model], list[str]] = {}
     tables: dict[str, Json] = {}
     for model in models:
@@ -139,7 +139,7 @@ def _benchmarks(models: Sequence[_Model], shared: Json) -> list[Json]:
 
 
 def _name_variables(tables: Sequence[Json]) -> list[str]:
-    """Give each header whose value was not kept a variable of its own, and say which."""
+    """Gives each header whose value was not kept a variable of its own, and says which."""
     taken = set(re.findall(r"\$\{(\w+)\}", json.dumps(tables)))
     variables: dict[object, str] = {}
     remarks = []
@@ -175,7 +175,7 @@ def _heading(repeats: Sequence[Repeat]) -> Iterator[str]:
 
 
 def _doubts(repeats: Sequence[Repeat]) -> Iterator[str]:
-    """Every reason why the study might pay for something."""
+    """Lists every reason why the study might pay for something."""
     if derived := [each.run.id for each in repeats if each.derived]:
         yield (
             f"The options of {some(derived)} were not recorded, and are worked out from what was stored. "

@@ -27,7 +27,7 @@ MOST_IDS = 4  # in a suggested command
 def closing_view(
     results: Sequence[Result], output: Summary | RunSet, *, details: bool = False, said: Sequence[Note] = ()
 ) -> Iterator[Block]:
-    """`output` is what `--json` would print, with costs in the currency that was asked for.
+    """Lays out a command's results. `output` is what `--json` would print, in the currency that was asked for.
 
     A note is left out if it is among the warnings that the command has `said` already.
     """
@@ -54,7 +54,7 @@ def closing_view(
 
 
 def _unsaid(notes: Sequence[Note], said: Sequence[Note]) -> list[Note]:
-    """A loader's warning starts with a file's folder, which the copy that is stored with the run leaves out."""
+    """Drops the notes that were said as warnings. A warning may start with a folder that its note leaves out."""
     return [note for note in notes if not any(str(warning).endswith(str(note)) for warning in said)]
 
 

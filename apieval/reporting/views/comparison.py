@@ -21,7 +21,7 @@ MOST_SUBJECTS = 5
 
 
 def comparison_view(compared: Compared) -> Iterator[Block]:
-    """The last line is the answer."""
+    """Lays out a comparison, with the answer on its last line."""
     found = compared.found
     yield from _studies(found) if isinstance(found, StudyComparison) else _runs(found)
     yield Heading(found.conclusion)
@@ -44,7 +44,7 @@ def _studies(found: StudyComparison) -> Iterator[Block]:
 
 
 def _name(pair: Comparison) -> Name:
-    """A pair has the name of its run in A."""
+    """Names a pair after its run in A."""
     return Name(pair.first.run.id, pair.first.model_label, _benchmark(pair), pair.first.prompt)
 
 

@@ -8,7 +8,7 @@ from apieval.cost.forecast import BudgetCheck, CostEstimate, FirstRequest, Step,
 from apieval.cost.lengths import GUESSED
 from apieval.cost.totals import CostRange, Total, add, by_currency, sum_if_known
 from apieval.groups import grouped
-from apieval.notes import Note, Renderer, info
+from apieval.notes import Note, NoteWriter, info
 from apieval.reporting.console import bare_money, duration, money
 from apieval.reporting.document.blocks import Block, Fact, Facts, Paragraph, Table, Verbatim
 from apieval.reporting.figures import as_json, with_role
@@ -165,7 +165,7 @@ def _in_words(total: Total[CostRange]) -> str:
     unpriced = [each.key for each in total.by_model if each.cost.amount is None]
     for role, keys in grouped(unpriced, lambda key: key.role).items():
         models = tuple(sorted({key.label or key.model for key in keys}))
-        said.append(Renderer(role=role).note(info("price_unknown", models=models)))
+        said.append(NoteWriter(role=role).note(info("price_unknown", models=models)))
     return ", plus ".join(said) or money(0, total.whole.currency)
 
 
@@ -210,5 +210,5 @@ def _by_source(sources: Iterable[tuple[str, str]]) -> str:
 
 
 def _without_factor(basis: Note) -> Note:
-    """Stored replies correct each run's count by a factor of its own, which would make a line for each."""
+    """Drops the factor by which stored replies corrected a count. Each run has its own, and would need a line."""
     return replace(basis, code="basis_corrected_briefly") if basis.code == "basis_corrected" else basis

@@ -20,7 +20,7 @@ _FIRST_LINES, _LAST_LINES = 3, 8  # that a folded reply keeps
 
 
 def show_item_result(item_result: ItemResult, origins: Origins, *, details: bool = False) -> None:
-    """A question as it was sent, and its reply with the span that was read between ⟦ and ⟧.
+    """Prints a question as it was sent, and its reply with the span that was read between ⟦ and ⟧.
 
     Without `details`, examples and the middle of a long reply are folded, and other replies are only counted.
     """
@@ -72,7 +72,7 @@ def _show_prompt(prompt: Prompt, *, details: bool) -> None:
 
 
 def _from_question(prompt: Prompt) -> str:
-    """The last message, less any examples that are laid out in it. An imported prompt does not mark their end."""
+    """Gives the last message, less any examples in it. An imported prompt does not mark where they end."""
     text = prompt.lead + prompt.text
     start = len(prompt.lead) or text.rfind((prompt.item.passage or prompt.item.question).strip())
     opening = text[: max(start, 0)]
@@ -80,7 +80,7 @@ def _from_question(prompt: Prompt) -> str:
 
 
 def _folded(text: Text) -> Text:
-    """A long reply's start and end, and the lines that were read."""
+    """Keeps a long reply's start and end, and the lines that were read."""
     lines = text.split("\n", allow_blank=True)
     if len(lines) <= _MOST_LINES:
         return text

@@ -19,7 +19,7 @@ LONGEST_ANSWER = 16  # characters of free text in a table
 
 
 def result_view(summary: Summary, *, details: bool = False) -> Iterator[Block]:
-    """The details come first, so that the score is what stays on the screen."""
+    """Lays out a result. Any details come first, so that the score is what stays on the screen."""
     if details:
         yield Heading(f"Details of {_title(summary)}")
         yield from details_view(summary)
@@ -69,7 +69,7 @@ def _score(summary: Summary) -> Iterator[Fact]:
 
 
 def _repeats(other: Figure, score: Figure) -> bool:
-    """Over one subject, or subjects of one size, the two averages of accuracy are one figure."""
+    """Whether an accuracy only repeats the score, as the two averages do over subjects of one size."""
     return other.metric.endswith("accuracy") and figure(other.value) == figure(score.value)
 
 

@@ -39,7 +39,7 @@ def show_runs(db: Store, names: Sequence[str] | None, cache: Path | None) -> Non
 
 
 def _names(db: Store) -> Mapping[str, list[str]]:
-    """By run, the studies and other names that stand for it."""
+    """Gives, by run, the studies and other names that stand for it."""
     named: dict[str, list[str]] = {}
     for name, members in studies.listing(db).items():
         for run_id in dict.fromkeys(member.run for member in members):

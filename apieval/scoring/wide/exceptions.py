@@ -57,7 +57,7 @@ def _were_stopped_together(column: Sequence[Standing]) -> bool:
 
 
 def _is_fair_sample(standing: Standing) -> bool:
-    """Failed questions are not missing at random: those with long replies fail more often."""
+    """Whether what a run reached is a fair sample. Failures are not random: long replies fail more often."""
     summary = standing.summary
     is_large = summary.answered >= SMALL or not standing.small
     return is_large and not summary.subjects_missing and _are_few(summary.counts.failed, summary.answered)

@@ -33,7 +33,7 @@ class Grid:
 
 
 def arrange(runs: Runs) -> Grid:
-    """Rows and columns come in the order of their first runs, which is a study's own."""
+    """Places the runs. Rows and columns come in the order of their first runs, which is a study's own."""
     model_of = dict(pair for same in _grouped(runs, attrgetter("model")) for pair in _models(same))
     label_of = dict(pair for same in _grouped(runs, attrgetter("benchmark")) for pair in _benchmark_labels(same))
     benchmarks = _grouped(runs, lambda each: (label_of[each.run.id], board_of(each)))
@@ -69,7 +69,7 @@ def _preference(standing: Standing) -> tuple[int, ...]:
 
 
 def live(runs: Iterable[Summary]) -> Runs:
-    """Those whose settings are known, as an imported run's are not."""
+    """Keeps the runs whose settings are known, which an imported run's are not."""
     return [each for each in runs if not each.imported]
 
 
@@ -78,20 +78,20 @@ def _only(candidates: Iterable[Key]) -> Key | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def _server(each: Summary) -> str:
-    return f"{each.provider} {each.record.endpoint} {each.record.revision}"
+def _server(summary: Summary) -> str:
+    return f"{summary.provider} {summary.record.endpoint} {summary.record.revision}"
 
 
 def _models(namesakes: Runs) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each run's id and model. One name on two servers may be two models.
+    """Gives each run's id and model. One name on two servers may be two models.
 
     A run with no label joins its model, if that is beyond doubt.
     """
     labels = _sole_labels(live(namesakes), attrgetter("label"), _server)
 
-    def model(each: Summary) -> tuple[str, ...]:
-        label = each.label or labels.get(_server(each))
-        return (each.model, "label", label) if label else (each.model, "server", _server(each))
+    def model(summary: Summary) -> tuple[str, ...]:
+        label = summary.label or labels.get(_server(summary))
+        return (summary.model, "label", label) if label else (summary.model, "server", _server(summary))
 
     sole = _only(map(model, live(namesakes)))
     for each in namesakes:
@@ -100,10 +100,10 @@ def _models(namesakes: Runs) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _benchmark_labels(runs: Runs) -> Iterator[tuple[str, str]]:
-    """Each run's id and label, on one benchmark. One with none takes that of the runs asked alike, or else of all."""
+    """Gives each run's id and benchmark label. One with none takes that of the runs asked alike, or else of all."""
 
-    def way(each: Summary) -> Hashable:
-        return tuple(asking(each).values())
+    def way(summary: Summary) -> Hashable:
+        return tuple(asking(summary).values())
 
     labels = _sole_labels(runs, attrgetter("benchmark_label"), way)
     sole = _only(each.benchmark_label for each in runs if each.benchmark_label)
@@ -114,20 +114,20 @@ def _benchmark_labels(runs: Runs) -> Iterator[tuple[str, str]]:
 def _sole_labels(
     runs: Runs, label: Callable[[Summary], str], key: Callable[[Summary], Hashable]
 ) -> dict[Hashable, str | None]:
-    """By key, the label that its labelled runs have, or None if they have several."""
+    """Gives, by key, the label that its labelled runs have, or None if they have several."""
     labelled = grouped((each for each in runs if label(each)), key)
     return {shared: _only(label(each) for each in alike) for shared, alike in labelled.items()}
 
 
-def asking(each: Summary) -> Traits:
-    """How its questions were put. A system message is taken as the model's setting, and a judge as the data's."""
-    protocol = {key: word for key, word in each.protocol.items() if key not in ("system", "judge")}
-    return protocol | {"hash": f"prompt {each.record.prompt_hash[:8]}"}
+def asking(summary: Summary) -> Traits:
+    """Says how a run's questions were put. A system message counts as the model's, and a judge as the data's."""
+    protocol = {key: word for key, word in summary.protocol.items() if key not in ("system", "judge")}
+    return protocol | {"hash": f"prompt {summary.record.prompt_hash[:8]}"}
 
 
-def settings(each: Summary) -> Traits:
-    params: Traits = {key: repr(value) for key, value in each.record.params.items()}
-    return params | {"server": _server(each), "system message": each.record.system}
+def settings(summary: Summary) -> Traits:
+    params: Traits = {key: repr(value) for key, value in summary.record.params.items()}
+    return params | {"server": _server(summary), "system message": summary.record.system}
 
 
 def differing(groups: Iterable[Runs], read: Callable[[Summary], Traits]) -> list[str]:
@@ -140,12 +140,12 @@ def differing(groups: Iterable[Runs], read: Callable[[Summary], Traits]) -> list
 
 
 def _columns(runs: Runs, model_of: dict[str, tuple[str, ...]]) -> list[Runs]:
-    """One benchmark's columns. Imported runs join the first."""
+    """Splits one benchmark's runs into columns. Imported runs join the first."""
     keys = differing(_grouped(live(runs), lambda each: model_of[each.run.id]), asking)
     first = (live(runs) or runs)[0]
 
-    def way(each: Summary) -> Hashable:
-        return tuple(asking(first if each.imported else each)[key] for key in keys)
+    def way(summary: Summary) -> Hashable:
+        return tuple(asking(first if summary.imported else summary)[key] for key in keys)
 
     columns = _grouped(runs, way)
     for variant in (judge_of, _data):
@@ -153,14 +153,14 @@ def _columns(runs: Runs, model_of: dict[str, tuple[str, ...]]) -> list[Runs]:
     return columns
 
 
-def _data(each: Summary) -> tuple[str, ...]:
-    return (each.record.data_hash,)
+def _data(summary: Summary) -> tuple[str, ...]:
+    return (summary.record.data_hash,)
 
 
 def _split_if_all_have(
     runs: Runs, variant: Callable[[Summary], Hashable], model_of: dict[str, tuple[str, ...]]
 ) -> list[Runs]:
-    """Two judges, or two files of one name, are two columns if every model has both."""
+    """Splits a column by judge, or by the file's contents, if every model has each of them."""
     parts = _grouped(runs, variant)
     models = [frozenset(model_of[each.run.id] for each in part) for part in parts]
     subjects = {frozenset(name for each in part for name in each.subjects) for part in parts}
@@ -169,14 +169,13 @@ def _split_if_all_have(
 
 
 def _rows(runs: Runs, column_of: dict[str, int]) -> list[Runs]:
-    """One model's rows."""
+    """Splits one model's runs into rows."""
     by_column = _grouped(live(runs), lambda each: column_of[each.run.id])
 
     def is_own(key: str) -> bool:
-        """An output cap tells two rows apart only if the same caps were given for every benchmark."""
-        return key not in FITTED or bool(
-            _only(frozenset(settings(each).get(key) for each in each) for each in by_column)
-        )
+        """Whether a setting tells rows apart. An output cap does only if every benchmark had the same caps."""
+        given = (frozenset(settings(each).get(key) for each in column) for column in by_column)
+        return key not in FITTED or bool(_only(given))
 
     keys = list(filter(is_own, differing(by_column, settings)))
     rows = _grouped(live(runs), lambda each: tuple(settings(each).get(key) for key in keys))
@@ -210,13 +209,13 @@ def _row_labels(rows: Sequence[Runs], shown: set[str]) -> list[str]:
     return naming.qualified(names, traits, ids)
 
 
-def _chosen(each: Summary) -> Traits:
-    chosen = {key: word for key, word in naming.parameters(each.run).items() if key not in FITTED}
-    return chosen | {"system": each.protocol["system"]}
+def _chosen(summary: Summary) -> Traits:
+    chosen = {key: word for key, word in naming.parameters(summary.run).items() if key not in FITTED}
+    return chosen | {"system": summary.protocol["system"]}
 
 
-def _fitted(each: Summary) -> Traits:
-    return {key: word for key, word in naming.parameters(each.run).items() if key in FITTED}
+def _fitted(summary: Summary) -> Traits:
+    return {key: word for key, word in naming.parameters(summary.run).items() if key in FITTED}
 
 
 def _column_labels(columns: Sequence[Runs]) -> list[str]:

@@ -54,7 +54,7 @@ class AverageCell:
     rank: Rank = field(default_factory=Rank)
     notes: list[str] = field(default_factory=list)
     caveats: Hidden[list[Note]]
-    terms: Hidden[Sequence[average.Term]] = ()
+    terms: Hidden[Sequence[average.AveragedScore]] = ()
     _json = inline("score", "rank")
 
 
@@ -182,7 +182,7 @@ def _varying(runs: Sequence[Summary]) -> list[Note]:
     """Notes the settings that the user changed between a model's benchmarks."""
 
     def is_plain(each: Summary) -> bool:
-        """Otherwise the method, the sampling or the benchmark has set its decoding."""
+        """Whether neither the method, the sampling nor the benchmark has set its decoding."""
         return each.method == "generate" and each.record.samples == 1 and not each.record.params_by_subject
 
     keys = layout.differing([list(filter(is_plain, layout.live(runs)))], layout.settings)

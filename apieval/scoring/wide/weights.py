@@ -29,7 +29,7 @@ def highest(summary: Summary) -> float | None:
 
 
 def weigh(columns: Sequence[Sequence[Summary]], ranked: Sequence[Summary], rows: int, *, japanese: bool) -> Weighing:
-    """`columns` holds each one's runs, and `ranked` one run of each that has the data by which it is ranked.
+    """Weighs the columns. `ranked` has a run of each column, with the data that the column is ranked by.
 
     Groups count equally, and a column is its own group outside the suite.
     """
@@ -88,7 +88,7 @@ def _is_small_sample(runs: Sequence[Summary]) -> bool:
 
 
 def _most_items(runs: Sequence[Summary]) -> int:
-    return max(int(summary.items) for summary in runs)
+    return max(summary.items for summary in runs)
 
 
 def _stray_samples(columns: Sequence[Sequence[Summary]], rows: int) -> Iterator[int]:
