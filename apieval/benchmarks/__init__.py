@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from apieval.benchmarks import editions, ko
+from apieval.benchmarks import editions, ko, tables
 from apieval.benchmarks.subjects import fold, suggest
 from apieval.benchmarks.suites import SUITES, suite
 from apieval.errors import UsageError
@@ -50,7 +50,7 @@ def find(name: str) -> Benchmark:
     if os.path.isdir(path) and name:  # noqa: PTH112
         raise UsageError(f"{name} is a folder. Name a file in it, or pass --benchmark NAME --data {name}.")
     if path.suffix[1:].isalpha() or len(path.parts) > 1:
-        near = [str(file) for file in Path().glob("*") if file.suffix in own.grids.SUFFIXES]
+        near = [str(file) for file in Path().glob("*") if file.suffix in tables.SUFFIXES]
         hint = suggest(name, near) if near else "Check the path."
         raise UsageError(f"There is no file {name} with questions (.xlsx, .csv, .json and so on). {hint}")
     raise UsageError(f"There is no benchmark {name!r}. {suggest(name, [*(b.name for b in catalogue()), *SUITES])}")

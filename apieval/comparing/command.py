@@ -8,7 +8,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from apieval.benchmarks import tables
-from apieval.benchmarks.own import grids
 from apieval.comparing import exported, files
 from apieval.errors import UsageError, reading
 from apieval.naming import title
@@ -100,7 +99,7 @@ def _side(given: Given, opened: Callable[[], Store]) -> _Side:
         return _held(given.run.name or given.run.id, [given])
     path = Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib's raises on a name such as ~$old.csv)
     is_file = os.path.exists(path) and not path.is_dir()  # noqa: PTH110 (pathlib's raises on a name that is too long)
-    named_as_file = tables.suffix(path) in grids.SUFFIXES
+    named_as_file = tables.suffix(path) in tables.SUFFIXES
     if isinstance(given, Path) or (is_file and named_as_file):
         return _held(str(given), files.read(path))
     try:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from apieval.benchmarks import tables
-from apieval.benchmarks.own import grids
 from apieval.comparing import exported
 from apieval.errors import UsageError
 from apieval.importing.exports import plain_cell
@@ -93,7 +92,7 @@ def _text(path: Path) -> str:
     data = tables.content(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Export and compare one run at a time.")
-    return grids.decode(path, data, None, advice=str(_AGAIN))
+    return tables.decode(path, data, None, advice=str(_AGAIN))
 
 
 def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from apieval.errors import UsageError
-from apieval.importing.records import Log, Record, conversation, decoding, reading, text_of
+from apieval.importing.records import Log, LogRecord, conversation, decoding, reading, text_of
 from apieval.providers.formats import MALFORMED, api_format
 from apieval.providers.usage import at
 from apieval.types import Json, Message, Reply
@@ -24,7 +24,7 @@ class Batches:
     """All the batch files of one import."""
 
     def __init__(self) -> None:
-        self._results: list[Record] = []
+        self._results: list[LogRecord] = []
         self._requests: dict[str, tuple[tuple[Message, ...], Json]] = {}
 
     def add(self, path: Path, rows: Iterable[tuple[str, Json]]) -> None:
@@ -49,7 +49,7 @@ class Batches:
                 "Import each batch on its own."
             )
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[LogRecord]:
         for record in self._results:
             if self._requests:
                 if record.id not in self._requests:
@@ -58,10 +58,10 @@ class Batches:
             yield record
 
 
-def _result(log: Log, row: Json) -> Record:
+def _result(log: Log, row: Json) -> LogRecord:
     body = at(row, "result", "message") or at(row, "response", "body")
     id = str(row["custom_id"])
-    record = Record(log, f"custom_id {id}", _decoded(body), id=id)
+    record = LogRecord(log, f"custom_id {id}", _decoded(body), id=id)
     if record.reply is None:
         # Only the code: a provider's words may quote a key.
         error = at(row, "result", "error", "error") or at(body, "error") or row.get("error")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from apieval.benchmarks.own import answers
 from apieval.grading.labels import key_of, own_labels, right_options
 from apieval.importing.finding import Finder, Listing, fold, squeeze
-from apieval.importing.records import Log, Mismatch, Record
+from apieval.importing.records import Log, LogRecord, Mismatch
 from apieval.types import Item
 
 SAME_DATA = "Check that --benchmark and --data are the questions that the model was asked."
@@ -22,7 +22,7 @@ _QUOTED = 60  # characters
 
 
 class Match(NamedTuple):
-    record: Record
+    record: LogRecord
     item: Item
     way: str  # "text", "id" or "row order"
     shown: Listing
@@ -52,7 +52,7 @@ class Checker:
         self._counting[match.record.log] = match.counting
         return match
 
-    def check(self, record: Record, item: Item, way: str) -> Match:
+    def check(self, record: LogRecord, item: Item, way: str) -> Match:
         checked = []
         if fold(record.subject) in self._groups:
             if fold(record.subject) not in (fold(item.subject), fold(item.category)):
@@ -77,7 +77,7 @@ class Checker:
             checked.append("key")
         return Match(record, item, way, prompted or stated or own, tuple(checked), counting)
 
-    def _stated(self, record: Record, item: Item) -> Listing | None:
+    def _stated(self, record: LogRecord, item: Item) -> Listing | None:
         """The order of the options that the record lists."""
         if not (record.options and item.choices) or item.inline:
             return None
@@ -101,7 +101,7 @@ class Checker:
             raise Mismatch(record, f"it has {len(order)} options, and {item.id} has {len(item.choices)}", SAME_DATA)
         return Listing(record.labels or own_labels(item), tuple(order))
 
-    def _prompted(self, record: Record, item: Item) -> Listing | None:
+    def _prompted(self, record: LogRecord, item: Item) -> Listing | None:
         """The order in which the record's prompt shows the options. A table's `question` may be a whole prompt."""
         if not item.choices or item.inline:
             return None
@@ -117,7 +117,7 @@ class Checker:
                 raise Mismatch(record, f"it has the question of {item.id}, but not its options", SAME_DATA)
         return None
 
-    def _key(self, record: Record, item: Item, shown: Listing, counting: frozenset[str], way: str) -> frozenset[str]:
+    def _key(self, record: LogRecord, item: Item, shown: Listing, counting: frozenset[str], way: str) -> frozenset[str]:
         """The ways of counting that the file may still have, once this key has agreed."""
         if not item.choices:
             if _same_answer(record.key, item):

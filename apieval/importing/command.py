@@ -11,7 +11,7 @@ from apieval.grading.tasks import task_of
 from apieval.importing import storing
 from apieval.importing.checking import Match
 from apieval.importing.matching import Matcher
-from apieval.importing.records import Record, Stranger
+from apieval.importing.records import LogRecord, Stranger
 from apieval.importing.sources import Sources
 from apieval.importing.storing import Draft
 from apieval.notes import Say, text
@@ -71,7 +71,7 @@ def _check_kind(benchmark: Benchmark) -> None:
         raise UsageError(f"Scoring {benchmark.name} takes {need}, which an import never does. Use `apieval run`.")
 
 
-def _match(records: Sequence[Record], loaded: Loaded) -> list[Match]:
+def _match(records: Sequence[LogRecord], loaded: Loaded) -> list[Match]:
     """With --subject, a row of another subject is left out, once it is known to be of this benchmark."""
     try:
         return Matcher(loaded.dataset.items).match(records)
@@ -89,7 +89,7 @@ def _match(records: Sequence[Record], loaded: Loaded) -> list[Match]:
     return matches
 
 
-def _tells_its_subject(record: Record) -> bool:
+def _tells_its_subject(record: LogRecord) -> bool:
     """Where a row does not, --subject says what it is of, and cannot leave it out."""
     return bool(record.question or record.prompt or record.subject or "/" in record.id)
 

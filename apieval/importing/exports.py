@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from apieval.errors import UsageError
-from apieval.importing.records import Log, Record, no_replies, reading, text_of
+from apieval.importing.records import Log, LogRecord, no_replies, reading, text_of
 from apieval.providers.usage import believed
 from apieval.types import Json, Reply
 
@@ -26,7 +26,7 @@ def is_whole(value: Json) -> bool:
     return value.keys() == {"run", "questions"} and isinstance(value["questions"], list)
 
 
-def read(path: Path, rows: Iterable[tuple[str, Json]], *, cells: bool = False) -> Iterator[Record]:
+def read(path: Path, rows: Iterable[tuple[str, Json]], *, cells: bool = False) -> Iterator[LogRecord]:
     log = Log(FORMAT, str(path), states_order=True)
     for place, row in rows:
         with reading(log, place):
@@ -45,7 +45,7 @@ def _from_cells(log: Log, place: str, row: Json) -> Json:
     return plain | {name: json.loads(plain.get(name) or "null") for name in _NESTED}
 
 
-def _records(log: Log, place: str, row: Json) -> Iterator[Record]:
+def _records(log: Log, place: str, row: Json) -> Iterator[LogRecord]:
     options = row["options"] or {}
     prompts = row.get("trials") or [row]
     orders = [tuple(prompt["order"] or options) for prompt in prompts]
@@ -56,7 +56,7 @@ def _records(log: Log, place: str, row: Json) -> Iterator[Record]:
         status = prompt["status"]
         if status == "pending" and not prompt["reply"]:
             continue
-        record = Record(
+        record = LogRecord(
             log,
             place,
             _reply(prompt, row if number == 0 else {}),  # the question's tokens are given only in sum

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from apieval.importing.records import Log, Record, conversation, decoding, no_replies, reading, text_of, verdict
+from apieval.importing.records import Log, LogRecord, conversation, decoding, no_replies, reading, text_of, verdict
 from apieval.providers.usage import at, count
 from apieval.types import Json, Message, Reply
 
@@ -33,7 +33,7 @@ def samples_of(results: Path) -> list[Path]:
     return sorted(path for path in results.parent.iterdir() if results_of(path) == results)
 
 
-def read(path: Path, rows: Iterable[tuple[str, Json]], results: Json) -> Iterator[Record]:
+def read(path: Path, rows: Iterable[tuple[str, Json]], results: Json) -> Iterator[LogRecord]:
     """`results` are the settings saved beside the samples, or empty."""
     named = SAMPLES.fullmatch(path.name)
     task, time = named.group("task", "time") if named else (path.stem, "")
@@ -52,7 +52,7 @@ def read(path: Path, rows: Iterable[tuple[str, Json]], results: Json) -> Iterato
         log.import_notes.append(f"The source's verdicts are those of its first filter, {next(iter(filters))}.")
 
 
-def _records(log: Log, place: str, row: Json, model: str) -> Iterator[Record]:
+def _records(log: Log, place: str, row: Json, model: str) -> Iterator[LogRecord]:
     requests = row["arguments"]
     if isinstance(requests, dict):  # early versions wrote lists
         requests = [list(request.values()) for request in requests.values()]
@@ -64,7 +64,7 @@ def _records(log: Log, place: str, row: Json, model: str) -> Iterator[Record]:
     # The prompt is matched, and not `doc`: a task may ask a translation or another order of what `doc` holds.
     messages = _messages(prompt)
     for number, text in enumerate([texts] if isinstance(texts, str) else texts):
-        record = Record(log, place, Reply(text_of(text), model=model), messages=messages)
+        record = LogRecord(log, place, Reply(text_of(text), model=model), messages=messages)
         record.key, record.id, record.sample = str(row["target"]), str(row["doc_id"]), str(number)
         if number == 0:  # there is one verdict, however often the question was asked
             record.correct, record.answer = _verdict(row), _answer(row)

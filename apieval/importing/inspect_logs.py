@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from apieval.errors import UsageError
-from apieval.importing.records import Log, Record, conversation, decoding, reading, text_of, verdict
+from apieval.importing.records import Log, LogRecord, conversation, decoding, reading, text_of, verdict
 from apieval.providers.usage import at, believed, count
 from apieval.types import Json, Reply, Usage
 
@@ -34,12 +34,12 @@ def is_log(value: Json) -> bool:
     return isinstance(value.get("eval"), dict) and "status" in value
 
 
-def read_json(path: Path, whole: Json) -> Iterator[Record]:
+def read_json(path: Path, whole: Json) -> Iterator[LogRecord]:
     samples = whole.get("samples")
     return _read(path, whole, samples if isinstance(samples, list) else [])
 
 
-def read_archive(path: Path) -> Iterator[Record]:
+def read_archive(path: Path) -> Iterator[LogRecord]:
     try:
         with zipfile.ZipFile(path) as archive:
             # A sample that was written again stands twice, and the later one counts.
@@ -71,7 +71,7 @@ def _load(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
         return json.loads(b"".join(iter(partial(file.read, _STEP), b"")))
 
 
-def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[Record]:
+def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[LogRecord]:
     log = Log(FORMAT, str(path), states_order=True)
     with reading(log, "its header"):
         spec = header["eval"]
@@ -84,7 +84,7 @@ def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[Record]
         yield record
 
 
-def _record(log: Log, sample: Json) -> Record:
+def _record(log: Log, sample: Json) -> LogRecord:
     attachments = sample.get("attachments") or {}
 
     def whole(value: Any) -> Any:
@@ -98,7 +98,7 @@ def _record(log: Log, sample: Json) -> Record:
         return value
 
     epoch, target, asked = sample.get("epoch", 1), sample["target"], conversation(whole(sample["input"]))
-    record = Record(
+    record = LogRecord(
         log,
         f"sample {sample['id']}, epoch {epoch}",
         None if sample.get("error") else _reply(whole(sample["output"])),

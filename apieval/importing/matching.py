@@ -11,7 +11,7 @@ from apieval.benchmarks.subjects import suggest
 from apieval.grading.labels import key_of
 from apieval.importing.checking import SAME_DATA, SHIFTED, Checker, Match, quoted
 from apieval.importing.finding import Finder, fold, squeeze
-from apieval.importing.records import Log, Mismatch, Record, Stranger
+from apieval.importing.records import Log, LogRecord, Mismatch, Stranger
 from apieval.types import Item
 
 TEXT, ID, ORDER = "text", "id", "row order"
@@ -57,8 +57,8 @@ class Matcher:
         self._named_in = cache(self._subject_in)
         self._taken: set[tuple[str, str, str]] = set()
 
-    def match(self, records: Iterable[Record]) -> list[Match]:
-        groups: dict[object, list[Record]] = {}
+    def match(self, records: Iterable[LogRecord]) -> list[Match]:
+        groups: dict[object, list[LogRecord]] = {}
         for record in records:
             groups.setdefault(self._group(record.log), []).append(record)
         matches: list[Match] = []
@@ -85,7 +85,7 @@ class Matcher:
                 return self._folded[max(sorted(found), key=len)]
         return None
 
-    def _identified(self, record: Record) -> Item | None:
+    def _identified(self, record: LogRecord) -> Item | None:
         """The question whose own id the record has. That of a user's exam is its subject and the exam's number."""
         if item := self._by_id.get(record.id):
             return item
@@ -94,7 +94,7 @@ class Matcher:
         # Where ours merely count from 0, a bare number may as well count from 1.
         return item if item and f"{subject}/0" not in self._by_id else None
 
-    def _by_text(self, log: Log, rows: Sequence[Record]) -> Iterator[Match]:
+    def _by_text(self, log: Log, rows: Sequence[LogRecord]) -> Iterator[Match]:
         steps: dict[str, _Step] = {}
         following: Counter[str] = Counter()  # in each subject, the place after that of its last match
         for record in rows:
@@ -111,7 +111,7 @@ class Matcher:
             self._taken.add((log.sitting, match.item.id, record.sample))
             yield self._checker.accept(self._check_id(match, steps))
 
-    def _candidates(self, record: Record) -> list[Item]:
+    def _candidates(self, record: LogRecord) -> list[Item]:
         if not (record.question or record.prompt):
             raise Mismatch(record, "it has no question, though other rows have", "Fill it in, or remove the row.")
         found = self._finder.asking(record.question, record.passage) if record.question else []
@@ -177,7 +177,7 @@ class Matcher:
             step.is_steady = False
         return match
 
-    def _without_text(self, log: Log, rows: Sequence[Record]) -> list[Match]:
+    def _without_text(self, log: Log, rows: Sequence[LogRecord]) -> list[Match]:
         named = [self._identified(record) for record in rows]
         if all(named) or any(item and not row.id.isdecimal() for row, item in zip(rows, named, strict=True)):
             return self._checked(rows, named, ID)
@@ -196,7 +196,7 @@ class Matcher:
             raise Mismatch(rows[0], cause, "Import the batch's file of requests with it.")
         return self._by_order(rows, queues, is_numbered=is_numbered)
 
-    def _queue(self, record: Record, count: int, *, has_keys: bool) -> Sequence[Item]:
+    def _queue(self, record: LogRecord, count: int, *, has_keys: bool) -> Sequence[Item]:
         """The questions among which a record's number or place counts. Its file has replies to `count` of them."""
         if subject := self._folded.get(fold(record.subject)):
             return self._subjects[subject]
@@ -218,7 +218,7 @@ class Matcher:
         raise Mismatch(record, "nothing says which subject it is of", f"Give one --subject, or {add}.")
 
     def _by_number(
-        self, log: Log, rows: Sequence[Record], queues: Sequence[Sequence[Item]], numbers: Sequence[int]
+        self, log: Log, rows: Sequence[LogRecord], queues: Sequence[Sequence[Item]], numbers: Sequence[int]
     ) -> list[Match]:
         """Ids such as `task_17` count from 0 or from 1. Only one of the two may fit."""
         fitting, errors = [], []
@@ -240,7 +240,9 @@ class Matcher:
             raise Mismatch(rows[0], "the ids could count from 0 or from 1, and nothing tells which", advice)
         return fitting[0]
 
-    def _by_order(self, rows: Sequence[Record], queues: Sequence[Sequence[Item]], *, is_numbered: bool) -> list[Match]:
+    def _by_order(
+        self, rows: Sequence[LogRecord], queues: Sequence[Sequence[Item]], *, is_numbered: bool
+    ) -> list[Match]:
         seen: Counter[tuple[int, str]] = Counter()
         items = []
         for record, queue in zip(rows, queues, strict=True):
@@ -250,7 +252,7 @@ class Matcher:
         return self._checked(rows, items, ORDER, numbers=is_numbered)
 
     def _checked(
-        self, rows: Sequence[Record], items: Sequence[Item | None], way: str, *, numbers: bool = False
+        self, rows: Sequence[LogRecord], items: Sequence[Item | None], way: str, *, numbers: bool = False
     ) -> list[Match]:
         checker = self._checker.afresh()
         steps: dict[str, _Step] = {}

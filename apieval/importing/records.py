@@ -37,7 +37,7 @@ class Log:
 
 
 @dataclass(slots=True)
-class Record:
+class LogRecord:
     """One reply, with all that its source says of the question. What it does not say is empty."""
 
     log: Log
@@ -70,7 +70,7 @@ class Record:
 class Mismatch(UsageError):
     """A record that does not line up with the benchmark."""
 
-    def __init__(self, record: Record, cause: str, advice: str) -> None:
+    def __init__(self, record: LogRecord, cause: str, advice: str) -> None:
         super().__init__(f"{record.where}: {cause}. Nothing was imported. {advice}")
 
 

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from apieval.benchmarks import tables as formats
-from apieval.benchmarks.own import grids
 from apieval.errors import UsageError
 from apieval.importing import batches, exports, harness, inspect_logs, tables
-from apieval.importing.records import Record
+from apieval.importing.records import LogRecord
 from apieval.types import Json
 
 MAX_BYTES = 500 << 20  # of a log; a table has the limits of a user's own questions
 MAX_RECORDS = 1_000_000
-SUFFIXES = (".eval", *grids.SUFFIXES)
+SUFFIXES = (".eval", *formats.SUFFIXES)
 _IN_FOLDERS = set(SUFFIXES) - {".txt"}
 
 
@@ -26,8 +25,8 @@ class Sources:
         self._seen: set[Path] = set()
         self.passed_over: list[str] = []  # files in a folder that hold no replies
 
-    def read(self, paths: Sequence[Path]) -> list[Record]:
-        records: list[Record] = []
+    def read(self, paths: Sequence[Path]) -> list[LogRecord]:
+        records: list[LogRecord] = []
         for record in chain(*map(self._given, paths), self._batches.records()):
             records.append(record)
             if len(records) > MAX_RECORDS:
@@ -39,7 +38,7 @@ class Sources:
             )
         return records
 
-    def _given(self, path: Path) -> Iterator[Record]:
+    def _given(self, path: Path) -> Iterator[LogRecord]:
         if not path.is_dir():
             yield from self._file(path)
             return
@@ -51,7 +50,7 @@ class Sources:
                 except tables.NoReplies:
                     self.passed_over.append(file.name)
 
-    def _file(self, path: Path) -> Iterator[Record]:
+    def _file(self, path: Path) -> Iterator[LogRecord]:
         if not path.is_file():
             raise UsageError(f"There is no file {path}. Check the path.")
         if formats.suffix(path) not in SUFFIXES:
@@ -62,12 +61,12 @@ class Sources:
         if formats.suffix(path) == ".eval":
             _check_size(path, path.stat().st_size)
             yield from inspect_logs.read_archive(path)
-        elif formats.suffix(path) in grids.JSON:
+        elif formats.suffix(path) in formats.JSON:
             yield from self._json(path)
         else:
             yield from tables.read(path, self._encoding, self.columns)
 
-    def _json(self, path: Path) -> Iterator[Record]:
+    def _json(self, path: Path) -> Iterator[LogRecord]:
         values = _values(path)
         place = ""
         first: Any = None

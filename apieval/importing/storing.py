@@ -9,7 +9,7 @@ from typing import NamedTuple
 from apieval.errors import UsageError
 from apieval.grading.outcomes import grade_items
 from apieval.importing.checking import Match
-from apieval.importing.records import Mismatch, Record
+from apieval.importing.records import LogRecord, Mismatch
 from apieval.jsontext import canonical, dump
 from apieval.planning.identity import run_id
 from apieval.planning.loading import Loaded
@@ -30,7 +30,7 @@ class Row(NamedTuple):
     """A request that was never made here, and what came of it elsewhere."""
 
     request: Request
-    record: Record
+    record: LogRecord
     body: str | None
 
 
@@ -190,7 +190,7 @@ def save(db: Store, run: Run, rows: Sequence[Row]) -> None:
         runs.save(db, run, [RequestGroup((row.request,)) for row in rows])
 
 
-def _charge(record: Record) -> Charge:
+def _charge(record: LogRecord) -> Charge:
     """This store paid nothing."""
     usage = record.reply and record.reply.usage
     return Charge(False, usage.input if usage else None, usage.output if usage else None, 0.0)

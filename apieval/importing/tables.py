@@ -3,16 +3,16 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
-from apieval.benchmarks.own import grids, headers, options, sheets
-from apieval.benchmarks.own.headers import Layout
+from apieval.benchmarks.own import headers, options, records
+from apieval.benchmarks.own.headers import Columns
+from apieval.benchmarks.own.records import Distance, Record, Sheet
 from apieval.benchmarks.subjects import fold
-from apieval.benchmarks.tables.cells import Cell, Row, Table, Unreadable, blank, clean
+from apieval.benchmarks.tables.cells import Row, Table, blank, clean
 from apieval.errors import UsageError
 from apieval.importing import exports
-from apieval.importing.records import Log, Record, conversation, verdict
+from apieval.importing.records import Log, LogRecord, conversation, verdict
 from apieval.providers.formats import MALFORMED
 from apieval.providers.usage import believed
 from apieval.types import Message, Reply
@@ -48,176 +48,151 @@ class NoReplies(UsageError):
     """The file has no column of replies."""
 
 
-def read(path: Path, encoding: str | None, columns: Mapping[str, str]) -> Iterator[Record]:
-    ours = {fold(field): header for field, header in columns.items()}
-    own = {field: fold(clean(ours[fold(field)])) for field in NAMES if fold(field) in ours}
-    try:
-        exam = headers.mapping({field: name for field, name in columns.items() if fold(field) not in map(fold, NAMES)})
-    except UsageError as error:
-        raise UsageError(f"{str(error).removesuffix('.')}, {', '.join(NAMES)}.") from None
-    found = [_Sheet(path, ways, own, exam) for ways in grids.read(path, encoding, exam)]
-    if not any(sheet.header for sheet in found):
+def read(path: Path, encoding: str | None, columns: Mapping[str, str]) -> Iterator[LogRecord]:
+    sheets = records.read_records(path, _ReplySchema(path, columns), encoding)
+    widest = max((sheet.columns.headers for sheet in sheets), key=len, default=[])
+    if not widest:
         raise NoReplies(f"{path} is empty. It needs a header, and a reply to a row.")
-    if not any("reply" in sheet.fields for sheet in found):
-        seen = sheets.seen(Layout(max((sheet.header for sheet in found), key=len), {}, []))
-        raise NoReplies(f"{path} has no column of replies. {seen} Pass --column reply=HEADER.")
-    for sheet in found:
-        if "reply" in sheet.fields:
-            yield from sheet.records()
+    if not any("reply" in sheet.columns.fields for sheet in sheets):
+        raise NoReplies(f"{path} has no column of replies. {headers.seen(widest)} Pass --column reply=HEADER.")
+    for sheet in sheets:
+        if "reply" in sheet.columns.fields:
+            yield from _replies(path, sheet)
 
 
-class _Sheet:
-    def __init__(self, path: Path, ways: Sequence[Table], own: Mapping[str, str], exam: Mapping[str, str]) -> None:
-        self.path, self.own, self.exam = path, own, exam
-        name = ways[0].name
-        self.log = Log(FORMAT, str(path), (name, path.stem), is_table=True)
-        self.fields: dict[str, int] = {}
-        self.options: list[tuple[str, int]] = []
-        self.header, self.rows = self._split(ways)
-        self.names = [fold(header) for header in self.header]
-        if self._named("reply", self.names):
-            self._lay_out()
+class _ReplySchema:
+    """A reply, and perhaps the other fields of `NAMES` and those of an exam."""
+
+    def __init__(self, path: Path, columns: Mapping[str, str]) -> None:
+        self._path = path
+        asked = {fold(field): header for field, header in columns.items()}
+        self._own = {field: fold(clean(asked[fold(field)])) for field in NAMES if fold(field) in asked}
+        of_exam = {field: name for field, name in columns.items() if fold(field) not in map(fold, NAMES)}
+        self.given: Mapping[str, str] = headers.mapping(of_exam, other_fields=list(NAMES))
+
+    def distance(self, row: Row) -> Distance:
+        # Never sure, as a line inside a reply, split at the wrong delimiter, may look like the header.
+        return (0,) if self._named("reply", [fold(headers.title(cell)) for cell in row.cells]) else (1,)
+
+    def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
+        header = list(map(headers.title, table.first[at].cells))
+        if not self._named("reply", list(map(fold, header))):
+            return Sheet(table.name, Columns(header, {}, []))
+        below = table.rows(at + 1)
+        rows = [row for row in below if len(row.cells) != len(header) or not records.repeats_header(row, header)]
+        return Sheet(table.name, self._columns(header, rows), rows)
 
     def _named(self, field: str, names: Sequence[str]) -> list[int]:
-        if field in self.own:
-            return headers.columns_named(self.own[field], names, positions=False)
+        if field in self._own:
+            return headers.columns_named(self._own[field], names, positions=False)
         last = [name.rpartition(".")[2] for name in names]
         tiers = ([at for at, name in enumerate(last) if name in tier.split()] for tier in NAMES[field])
         return next(filter(None, tiers), [])
 
-    def _split(self, ways: Sequence[Table]) -> tuple[list[str], list[Row]]:
-        """The first row that names a reply, under the delimiter that gives it the most cells, and the rows below."""
-        starts = [(table, list(islice(table.rows, 1 if table.keyed else sheets.TITLE_ROWS))) for table in ways]
-        found = []
-        for table, first in starts:
-            for at, header in enumerate(map(_header, first)):
-                if self._named("reply", list(map(fold, header))):
-                    found.append((header, first[at + 1 :], table))
-                    break
-        if not found:
-            return max((_header(row) for _, first in starts for row in first[:1]), key=len, default=[]), []
-        header, below, table = max(found, key=lambda each: len(each[0]))
-        # Joined files repeat the header.
-        return header, [row for row in (*below, *table.rows) if len(header) == 1 or not _repeats(row, header)]
-
-    def _column(self, at: int) -> list[Cell]:
-        return [row.cells[at] for row in self.rows if at < len(row.cells) and not blank(row.cells[at])]
-
-    def _lay_out(self) -> None:
-        for field, name in {**self.own, **self.exam}.items():
-            if name and not headers.columns_named(name, self.names):
-                seen = sheets.seen(Layout(self.header, {}, []))
-                raise UsageError(f"{self.path} has no column {name!r} for --column {field}. {seen}")
-        free = ["" if name in self.exam.values() else name for name in self.names]
+    def _columns(self, header: Sequence[str], rows: Sequence[Row]) -> Columns:
+        headers.require({**self._own, **self.given}, header, str(self._path))
+        names = list(map(fold, header))
+        free = ["" if name in self.given.values() else name for name in names]
+        fields: dict[str, list[int]] = {}
         for field in NAMES:
-            found = self._named(field, self.names if field in self.own else free)
-            if field == "verdict":  # `correct` may as well be the key, and `score` a grade
-                found = [at for at in found if all(verdict(cell) is not None for cell in self._column(at))][:1]
-            headers.check(Layout(self.header, {field: found}, []), f"{self.path} (see --column {field}=HEADER)")
+            found = self._named(field, names if field in self._own else free)
+            if field == "verdict":  # `correct` may as well be the correct answer, and `score` a grade
+                found = [at for at in found if all(verdict(text) is not None for text in _filled(rows, at))][:1]
+            headers.check(Columns(header, {field: found}, []), f"{self._path} (see --column {field}=HEADER)")
             if found:
-                self.fields[field], free[found[0]] = found[0], ""
-        rest = ["" if at in self.fields.values() else header for at, header in enumerate(self.header)]
-        empty = {at for at in range(len(rest)) if not self._column(at)}
-        layout = headers.layout(rest, self.exam, empty, positions=True)
-        headers.check(layout, str(self.path))
-        self.fields |= {field: at for field, (at,) in layout.fields.items()}
-        self.options = layout.options
-        if not self.header[0] and all(str(cell).isdecimal() for cell in self._column(0)):
+                fields[field], free[found[0]] = found, ""
+        rest = ["" if [at] in fields.values() else title for at, title in enumerate(header)]
+        exam = headers.find_columns(rest, self.given, records.empty_columns(rows, len(rest)), positions=True)
+        headers.check(exam, str(self._path))
+        fields |= exam.fields
+        if not header[0] and all(text.isdecimal() for text in _filled(rows, 0)):
             free[0] = _PANDAS_INDEX
-        for field, names in _LAST_RESORTS.items():
-            found = [free.index(name) for name in names if name in free]
-            if found and field not in self.exam:
-                self.fields.setdefault(field, found[0])
+        for field, resorts in _LAST_RESORTS.items():
+            found = [free.index(name) for name in resorts if name in free]
+            if found and field not in self.given:
+                fields.setdefault(field, found[:1])
+        return Columns(header, fields, exam.options)
 
-    def records(self) -> Iterator[Record]:
-        for row in self.rows:
-            if row.problem or not all(map(blank, row.cells[len(self.header) :])):
-                cause = row.problem or "it has more cells than the header"
-                raise UsageError(f"{self.path}, {row.place}: {cause}. Put each reply in quotation marks.")
-        if exports.has_fields(self.header):
-            keyed = ((row.place, dict(zip(self.header, row.cells, strict=False))) for row in self.rows)
-            yield from exports.read(self.path, keyed, cells=True)
-            return
-        at = self.fields["reply"]
-        self.log.import_notes.append(f"The replies are those of the column {self.header[at]}.")
-        if empty := len(self.rows) - len(self._column(at)):
-            self.log.notes.append(f"An empty reply counts as wrong. {self.path.name} has {plural(empty, 'such row')}.")
-        yield from map(self._record, self.rows)
 
-    def _cell(self, row: Row, at: int | None) -> str | tuple[str, ...]:
-        if at is None or at >= len(row.cells):
-            return ""
-        cell = row.cells[at]
-        if isinstance(cell, Unreadable):
-            raise UsageError(f"{self.path}, {row.place}: the cell under {self.header[at]!r} {cell.cause}.")
-        return cell
+def _filled(rows: Sequence[Row], at: int) -> list[str]:
+    return [str(row.cell(at)) for row in rows if not blank(row.cell(at))]
 
-    def _record(self, row: Row) -> Record:
-        def text(field: str) -> str:
-            cell = self._cell(row, self.fields.get(field))
-            if isinstance(cell, str):
-                return cell
-            if field == "reply" and len(cell) > 1:
-                raise UsageError(
-                    f"{self.path}, {row.place} has several replies. Give each a row and a `sample` number."
-                )
-            return ", ".join(cell)
 
-        reply = Reply(text("reply"), "length" if text("finish") in _CUT_OFF else "end")
-        if "input_tokens" in self.fields:
-            usage = believed(text("input_tokens"), text("output_tokens"), length=len(reply.text))
-            reply = Reply(reply.text, reply.stop, usage=usage)
-        record = Record(
-            self.log,
-            row.place,
-            reply,
-            messages=self._prompt(row),
-            question=text("question").strip(),
-            passage=text("passage").strip(),
-            options=self._options(row),
-            key=text("answer").strip(),
-            id=text("id").strip(),
-            subject=text("subject").strip(),
-            sample=text("sample").strip(),
-            correct=verdict(text("verdict")),
-        )
-        if "read" in self.fields:
-            record.answer = text("read").strip()
-            if "verdict" not in self.fields and record.key:
-                record.correct = record.answer.removesuffix(".0").casefold() == record.key.removesuffix(".0").casefold()
-        return record
-
-    def _prompt(self, row: Row) -> tuple[Message, ...]:
-        """Text, or messages as JSON. The reader of tables keeps no roles, so a list of messages gives its last."""
-        cell = self._cell(row, self.fields.get("prompt"))
-        if isinstance(cell, tuple):
-            texts = [text for text in cell if text != self._cell(row, self.fields["reply"])]
-            return conversation("".join(texts[-1:]))
-        if cell.startswith("[{"):
-            with suppress(*MALFORMED):
-                return conversation(json.loads(cell))
-        return conversation(cell)
-
-    def _options(self, row: Row) -> tuple[str, ...]:
-        if self.options:
-            texts = [str(self._cell(row, at)) for _, at in self.options]
-            while texts and not texts[-1].strip():
-                texts.pop()
-            return tuple(texts)
-        cell = self._cell(row, self.fields.get("options"))
-        if isinstance(cell, tuple):
-            return tuple(cell)
-        if not cell.strip():
-            return ()
+def _replies(path: Path, sheet: Sheet) -> Iterator[LogRecord]:
+    log = Log(FORMAT, str(path), (sheet.name, path.stem), is_table=True)
+    header, (at,) = sheet.columns.headers, sheet.columns.fields["reply"]
+    log.import_notes.append(f"The replies are those of the column {header[at]}.")
+    if empty := len(sheet.rows) - len(_filled(sheet.rows, at)):
+        log.notes.append(f"An empty reply counts as wrong. {path.name} has {plural(empty, 'such row')}.")
+    is_export = exports.has_fields(header)
+    for record in sheet.records():
         try:
-            return tuple(options.split(cell, "").texts)
+            record.check()
+            if not is_export:
+                yield _reply(log, record)
         except ValueError as error:
-            raise UsageError(f"{self.path}, {row.place}: {error}, or ignore them with --column options=") from None
+            raise UsageError(f"{path}, {record.row.place}: {error}.") from None
+    if is_export:
+        keyed = ((row.place, dict(zip(header, row.cells, strict=False))) for row in sheet.rows)
+        yield from exports.read(path, keyed, cells=True)
 
 
-def _header(row: Row) -> list[str]:
-    return [clean(cell[: headers.LONGEST]) if isinstance(cell, str) else "" for cell in row.cells]
+def _reply(log: Log, record: Record) -> LogRecord:
+    def text(field: str) -> str:
+        cell = record.value(field)
+        if isinstance(cell, str):
+            return cell
+        if field == "reply" and len(cell) > 1:
+            raise ValueError("it has several replies. Give each a row and a `sample` number")
+        return ", ".join(cell)
+
+    fields, written = record.columns.fields, text("reply")
+    usage = None
+    if "input_tokens" in fields:
+        usage = believed(text("input_tokens"), text("output_tokens"), length=len(written))
+    found = LogRecord(
+        log,
+        record.row.place,
+        Reply(written, "length" if text("finish") in _CUT_OFF else "end", usage=usage),
+        messages=_prompt(record),
+        question=text("question").strip(),
+        passage=text("passage").strip(),
+        options=_options(record),
+        key=text("answer").strip(),
+        id=text("id").strip(),
+        subject=text("subject").strip(),
+        sample=text("sample").strip(),
+        correct=verdict(text("verdict")),
+    )
+    if "read" in fields:
+        found.answer = text("read").strip()
+        if "verdict" not in fields and found.key:
+            found.correct = found.answer.removesuffix(".0").casefold() == found.key.removesuffix(".0").casefold()
+    return found
 
 
-def _repeats(row: Row, header: Sequence[str]) -> bool:
-    return len(row.cells) == len(header) and header[-1] in str(row.cells[-1]) and _header(row) == header
+def _prompt(record: Record) -> tuple[Message, ...]:
+    """Reads text, or messages as JSON. The reader of tables keeps no roles, so a list of messages gives its last."""
+    cell = record.value("prompt")
+    if isinstance(cell, tuple):
+        texts = [text for text in cell if text != record.value("reply")]
+        return conversation("".join(texts[-1:]))
+    if cell.startswith("[{"):
+        with suppress(*MALFORMED):
+            return conversation(json.loads(cell))
+    return conversation(cell)
+
+
+def _options(record: Record) -> tuple[str, ...]:
+    if record.columns.options:
+        texts = [str(record.cell(at)) for _, at in record.columns.options]
+        while texts and not texts[-1].strip():
+            texts.pop()
+        return tuple(texts)
+    cell = record.value("options")
+    if isinstance(cell, tuple):
+        return tuple(cell)
+    try:
+        return tuple(options.split(cell, "").texts) if cell.strip() else ()
+    except ValueError as error:
+        raise ValueError(f"{error}, or let --column options= ignore them") from None

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval import benchmarks
-from apieval.benchmarks.own import grids
+from apieval.benchmarks import own
 from apieval.benchmarks.tables import cells, excel
 from apieval.errors import UsageError
 from apieval.types import Item, Source
@@ -216,7 +216,8 @@ def test_a_bad_file_is_refused_with_its_cause(read, name, content, cause):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(grids, "MAX_BYTES"), (excel, "MAX_UNPACKED"), (cells, "MAX_ROWS"), (cells, "MAX_CELLS")]
+    ("module", "limit"),
+    [(own.records, "MAX_BYTES"), (excel, "MAX_UNPACKED"), (cells, "MAX_ROWS"), (cells, "MAX_CELLS")],
 )
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)

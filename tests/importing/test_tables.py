@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.importing.matching import Matcher
-from apieval.importing.records import Log, Mismatch, Record
+from apieval.importing.records import Log, LogRecord, Mismatch
 from apieval.types import Item, Message, Reply
 from tests.importing.made import key, number, prompt
 
@@ -178,7 +178,7 @@ texts = st.text("가나1A. ", min_size=1, max_size=4).filter(str.strip)
 def test_the_order_of_options_is_found_whatever_their_texts(choices, order):
     item = Item("s/0", "s", "무엇이 맞습니까?", tuple(choices), 0)
     asked = "\n".join([item.question, *(f"{label} {choices[at]}" for label, at in zip("①②③④", order, strict=True))])
-    record = Record(Log("", "", states_order=True), "", Reply(""), messages=(Message("user", asked),))
+    record = LogRecord(Log("", "", states_order=True), "", Reply(""), messages=(Message("user", asked),))
     assert Matcher([item]).match([record])[0].shown == (tuple("①②③④"), tuple(order))
 
 
@@ -189,7 +189,7 @@ def test_a_removed_row_is_refused_whenever_the_keys_show_it(golds, data):
     del left[data.draw(st.integers(0, len(golds) - 1))]
     log = Log("", "", is_table=True)
     try:
-        Matcher(items).match([Record(log, "", Reply(""), key="ABCD"[gold]) for gold in left])
+        Matcher(items).match([LogRecord(log, "", Reply(""), key="ABCD"[gold]) for gold in left])
     except Mismatch:
         assert left != golds[:-1]
     else:

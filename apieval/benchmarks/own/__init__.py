@@ -1,7 +1,7 @@
 """A user's own exam: a spreadsheet, a data file, or a data set on the hub.
 
-Every format becomes rows (`grids`, `records`), then sheets with a layout (`sheets`, `headers`), then questions
-(`rows`, `options`), whose answers and ids the whole file settles (`exam`, `answers`).
+`records` reads any format into rows. `sheets` and `headers` find an exam's columns, and `conversations` those of open
+questions. `rows` and `options` read one question. `exam` and `answers` decide what depends on the whole file.
 """
 
 import re
@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from apieval.benchmarks import hub
-from apieval.benchmarks.own import answers, exam, grids
+from apieval.benchmarks.own import answers, exam
 from apieval.benchmarks.own.exam import GENERAL, Exam
 from apieval.benchmarks.subjects import select
 from apieval.benchmarks.tables.cells import clean
@@ -19,7 +19,6 @@ from apieval.errors import UsageError
 from apieval.types import Benchmark, Dataset, Item, Source
 from apieval.words import some
 
-__all__ = ["benchmark", "grids", "on_hub"]
 METRICS = ("micro accuracy", "macro accuracy")
 ON_HUB = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*)(?::([^:]*)(?::([^:]*))?)?", re.IGNORECASE | re.ASCII)
 

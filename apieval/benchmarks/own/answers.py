@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from apieval.benchmarks.own.labels import CIRCLED, RANKS, ROUND
-from apieval.benchmarks.own.records import cell, decoded
+from apieval.benchmarks.own.nested import cell, decoded
 from apieval.errors import UsageError
 from apieval.types import LETTERS
 

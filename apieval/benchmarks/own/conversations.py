@@ -1,21 +1,22 @@
 """Open questions for a judge: one turn or more to a row, each with or without a reference."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
-from apieval.benchmarks.own import grids, headers, records
-from apieval.benchmarks.own.rows import SURROGATE, Draft
-from apieval.benchmarks.own.sheets import TITLE_ROWS
-from apieval.benchmarks.subjects import LISTED, fold
-from apieval.benchmarks.tables.cells import MAX_QUESTION, Cell, Row, Table, Unreadable, blank, clean
+from apieval.benchmarks.own import headers, nested, records, rows
+from apieval.benchmarks.own.headers import Columns
+from apieval.benchmarks.own.records import Distance, Record, Sheet
+from apieval.benchmarks.own.rows import Draft
+from apieval.benchmarks.subjects import fold
+from apieval.benchmarks.tables.cells import Row, Table, Unreadable, clean
 from apieval.errors import UsageError
 from apieval.types import Item, Source
 from apieval.words import some
 
+FIELDS = ("question", "answer", "subject", "passage", "id")
 # Headers that only open questions have, by the field that they fill. They come before the usual ones.
 NAMES = {
     "question": ("turns", "questions", "turn", "턴", "instruction"),
@@ -23,109 +24,103 @@ NAMES = {
     "id": ("questionid",),
 }
 NUMBERED = re.compile(r"(\D+?)(\d{1,2})")  # 질문2, turn_2, reference 2
+LISTS = (
+    "turns",
+    "questions",
+)  # under these, a cell's text may be a list. Elsewhere "[1, 2]" is a question or an answer
 
 
-class Columns(NamedTuple):
-    headers: Sequence[str]
-    fields: Mapping[str, Mapping[int, int]]  # for each field, its column by the number of the turn
-    listed: bool  # the turns are lists, which a table holds as text. Elsewhere "[1, 2]" is a question or an answer
+class _ConversationSchema:
+    """A question, and perhaps a reference, a passage, a subject and an id. Each may have a column for every turn."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        self.given = given
+
+    def distance(self, row: Row) -> Distance:
+        return records.SURELY_HEADER if self._columns("question", list(map(headers.title, row.cells))) else (1,)
+
+    def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
+        header = table.first[at].cells
+        titles = list(map(headers.title, header))
+        columns = Columns(titles, {field: self._columns(field, titles) for field in FIELDS}, [])
+        if not columns.fields["question"]:
+            return Sheet(table.name, columns)
+        return Sheet(table.name, columns, [row for row in table.rows(at) if row.cells != header])
+
+    def _columns(self, field: str, titles: Sequence[str]) -> list[int]:
+        """Finds a field's columns, in the order of their turns."""
+        stems = [_numbered(title)[0] for title in titles]
+        names = [*NAMES.get(field, ()), *" ".join(headers.NAMES[field]).split()]
+        if field in self.given:
+            named = headers.columns_named(self.given[field], list(map(fold, titles)), positions=False)
+            names = [stems[at] for at in named]
+        stem = next((name for name in names if name in stems), None)
+        return sorted((at for at, each in enumerate(stems) if each == stem), key=lambda at: _numbered(titles[at]))
 
 
-def read(path: Path, name: str, source: Source) -> tuple[list[Draft], list[str]]:
-    """A file's conversations, and warnings."""
+@lru_cache
+def _numbered(header: str) -> tuple[str, int]:
+    """Splits a header into its folded name and the number of its turn."""
+    match = NUMBERED.fullmatch(fold(header))
+    return (match[1], int(match[2])) if match else (fold(header), 1)
+
+
+def read(path: Path, name: str, source: Source) -> tuple[list[Sheet], list[str]]:
+    """Gives a file's sheets of conversations, and warnings."""
     given = headers.mapping(source.columns)
-    sheets = {ways[0].name: _sheet(ways, given, name) for ways in grids.read(path, source.encoding, given)}
-    usable = {title: sheet for title, sheet in sheets.items() if sheet}
-    if not usable:
+    every = records.read_records(path, _ConversationSchema(given), source.encoding)
+    sheets = [sheet for sheet in every if sheet.columns.fields.get("question")]
+    if not sheets:
         raise UsageError(
             f"{name} has no column for the question. Head it `question`, and those of later turns `question 2` and "
             "so on, or pass --column question=HEADER."
         )
-    drafts, warnings = [], []
-    for title, (columns, rows) in usable.items():
-        used = {at for turns in columns.fields.values() for at in turns.values()}
-        if unused := [header for at, header in enumerate(columns.headers) if header and at not in used]:
-            warnings.append(f"{name}: columns not used: {some(unused, LISTED)}. --column FIELD=HEADER maps one.")
-        drafts += [_draft(row, columns, clean(title) if len(usable) > 1 else "") for row in rows]
-    if skipped := [title for title in sheets if title not in usable]:
+    warnings = []
+    for columns in (sheet.columns for sheet in sheets):
+        headers.require({field: given.get(field, "") for field in FIELDS}, columns.headers, name, positions=False)
+        for field, found in columns.fields.items():
+            titles = [columns.headers[at] for at in found]
+            if len(set(map(_numbered, titles))) < len(titles):
+                raise UsageError(f"{name} has two columns for one {field}: {some(titles)}.")
+        if unused := [header for at, header in enumerate(columns.headers) if header and at not in columns.used]:
+            warnings.append(headers.unused(unused, name))
+    if skipped := [sheet.name for sheet in every if not sheet.columns.fields.get("question")]:
         warnings.append(f"{name}: sheets not read, as they have no column for the question: {some(skipped)}.")
-    return drafts, warnings
+    return sheets, warnings
 
 
-def _sheet(ways: Sequence[Table], given: Mapping[str, str], name: str) -> tuple[Columns, Iterator[Row]] | None:
-    for table in ways:
-        first = list(islice(table.rows, 1 if table.keyed else TITLE_ROWS))
-        for at, row in enumerate(first):
-            if columns := _columns(row.cells, given, name):
-                rest = chain(first[at + 1 :], table.rows)
-                return columns, (each for each in rest if each.cells != row.cells)  # joined files repeat the header
-    return None
+def _turns(record: Record, field: str) -> list[str]:
+    """Reads a field's text for each turn, up to the last that has any."""
+    titles, fields, _ = record.columns
+    may_be_list = field in ("question", "answer") and any(fold(titles[at]) in LISTS for at in fields["question"])
+    found: list[str] = []
+    for at in fields[field]:
+        cell = record.row.cell(at)
+        if may_be_list and isinstance(cell, str) and cell.startswith("["):
+            cell = nested.cell(nested.decoded(cell))
+        if isinstance(cell, Unreadable):
+            raise ValueError(f"{titles[at]} {cell.cause}")
+        found += [""] * (_numbered(titles[at])[1] - 1 - len(found))
+        found += map(clean, [cell] if isinstance(cell, str) else cell)
+    while found and not found[-1]:
+        found.pop()
+    return found
 
 
-def _columns(cells: Sequence[Cell], given: Mapping[str, str], name: str) -> Columns | None:
-    """What a row would mean as the header. None if it names no question."""
-    titles = [clean(cell[: headers.LONGEST]) if isinstance(cell, str) else "" for cell in cells]
-    folded = [fold(title) for title in titles]
-    stems = [match[1] if (match := NUMBERED.fullmatch(each)) else each for each in folded]
-    fields: dict[str, dict[int, int]] = {}
-    for field in ("question", "answer", "subject", "passage", "id"):
-        usual = (*NAMES.get(field, ()), *" ".join(headers.NAMES[field]).split())
-        if field in given:
-            named = headers.columns_named(given[field], folded, positions=False)
-            usual = tuple(stems[at] for at in named)
-            if given[field] and not named and fields:
-                raise UsageError(f"{name} has no column {given[field]!r} for --column {field}.")
-        stem = next((each for each in usual if each in stems), None)
-        found = [(int(folded[at].removeprefix(each) or 1), at) for at, each in enumerate(stems) if each == stem]
-        if not (found or fields):
-            return None
-        fields[field] = dict(sorted(found))
-        if len(fields[field]) < len(found):
-            raise UsageError(f"{name} has two columns for one {field}: {some([titles[at] for _, at in found])}.")
-    return Columns(titles, fields, any(folded[at] in ("turns", "questions") for at in fields["question"].values()))
-
-
-def _draft(row: Row, columns: Columns, subject: str) -> Draft:
-    def texts(field: str) -> list[str]:
-        """One for each turn, up to the last that has any."""
-        found: list[str] = []
-        for turn, at in columns.fields[field].items():
-            cell = row.cells[at] if at < len(row.cells) else ""
-            if columns.listed and isinstance(cell, str) and cell.startswith("[") and field in ("question", "answer"):
-                cell = records.cell(records.decoded(cell))
-            if isinstance(cell, Unreadable):
-                raise ValueError(f"{columns.headers[at]} {cell.cause}")
-            found += [""] * (turn - 1 - len(found))
-            found += map(clean, [cell] if isinstance(cell, str) else cell)
-        while found and not found[-1]:
-            found.pop()
-        return found
-
-    made = Draft(row.place, Item("", subject, ""))
-    try:
-        if row.problem:
-            raise ValueError(row.problem)
-        made.item = Item(" ".join(texts("id")), " ".join(texts("subject")) or subject, "")
-        if not all(map(blank, row.cells[len(columns.headers) :])):
-            raise ValueError("it has more cells than the header. Put quotes around a cell that holds a comma")
-        made.item = _conversation(made.item, texts("question"), texts("answer"), "\n\n".join(texts("passage")))
-    except ValueError as error:
-        made.problem = error
-    return made
-
-
-def _conversation(item: Item, questions: Sequence[str], references: Sequence[str], passage: str) -> Item:
+def fill(made: Draft, record: Record) -> None:
+    """Reads a conversation into `made`. A ValueError says what is wrong with the row."""
+    made.item = Item(" ".join(_turns(record, "id")), " ".join(_turns(record, "subject")), "")
+    record.check()
+    questions, references = _turns(record, "question"), _turns(record, "answer")
+    passage = "\n\n".join(_turns(record, "passage"))
     if not (questions and all(questions)):
         raise ValueError("it has no question" + (f" for turn {questions.index('') + 1}" if questions else ""))
     if len(references) > len(questions):
         raise ValueError("it has more references than turns")
-    whole = "".join((passage, *questions, *references))
-    if len(whole) > MAX_QUESTION:
-        raise ValueError(f"it is over the limit of {MAX_QUESTION:,} characters")
-    if SURROGATE.search(whole):
-        raise ValueError("it holds half of a surrogate pair, which is not text")
-    return replace(
-        item,
+    rows.check_length([passage, *questions, *references])
+    rows.check_unicode([passage, *questions, *references])
+    made.item = replace(
+        made.item,
         question=questions[0],
         passage=passage,
         reference=references[0] if references else "",

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from apieval.benchmarks.own import answers, conversations, rows, sheets
+from apieval.benchmarks.own import answers, conversations, headers, rows, sheets
 from apieval.benchmarks.own.labels import ROUND
+from apieval.benchmarks.own.records import Record, Sheet
 from apieval.benchmarks.own.rows import Draft
-from apieval.benchmarks.own.sheets import Sheet
 from apieval.benchmarks.tables.cells import clean
 from apieval.errors import UsageError
 from apieval.types import Item, Source
@@ -56,21 +56,23 @@ class Exam:
 def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = None) -> Exam:
     """The exam in one or more files or, given the `main` one, its examples."""
     exam = Exam(name, spellings=main.spellings if main else {})
-    if source.task == "open":
-        return _open(exam, paths, source)
+    is_open = source.task == "open"
     found: list[Sheet] = []
     drafts: list[Draft] = []
     for path in paths:
-        parts, warnings = sheets.read(path, name, source, strict=main is None)
+        parts, warnings = (
+            conversations.read(path, name, source) if is_open else sheets.read(path, name, source, strict=not main)
+        )
         exam.warnings += [warning for warning in warnings if warning not in exam.warnings]
         found += parts
-        drafts += _drafts(exam, parts, f"{path.name}, " if len(paths) > 1 else "")
+        prefix = f"{path.name}, " if len(paths) > 1 else ""
+        drafts += _drafts(exam, parts, prefix, conversations.fill if is_open else rows.fill)
     if not drafts:
         raise UsageError(f"{name} has a header but no questions. Add one to a row below it.")
     exam.task = main.task if main else source.task or _task(exam, drafts, found[0])
     for draft in drafts:
         try:
-            if not draft.problem:
+            if not (draft.problem or is_open):
                 rows.finish(draft, exam.task, source.answer_format)
         except ValueError as error:
             draft.problem = error
@@ -78,30 +80,23 @@ def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = N
     _set_aside(exam, drafts, source)
     _name(exam, drafts)
     _settle(exam, [draft for draft in drafts if not draft.problem], _start(found, drafts, main), source)
-    _check_items(exam)
+    if not is_open:
+        _check_items(exam)
     return exam
 
 
-def _open(exam: Exam, paths: Sequence[Path], source: Source) -> Exam:
-    drafts: list[Draft] = []
-    for path in paths:
-        found, warnings = conversations.read(path, exam.name, source)
-        drafts += found
-        exam.warnings += warnings
-    _set_aside(exam, drafts, source)
-    _name(exam, drafts)
-    return replace(exam, task="open", items=[draft.item for draft in drafts if not draft.problem])
-
-
-def _drafts(exam: Exam, parts: Sequence[Sheet], prefix: str) -> list[Draft]:
+def _drafts(exam: Exam, parts: Sequence[Sheet], prefix: str, fill: Callable[[Draft, Record], None]) -> list[Draft]:
     drafts, empty = [], []
     for sheet in parts:
-        for row in sheet.rows:
-            draft = rows.draft(row, sheet.layout)
-            if not draft:
-                empty.append(row.place)
+        for record in sheet.records():
+            draft = Draft(prefix + record.row.place, Item("", "", ""))
+            try:
+                fill(draft, record)
+            except ValueError as error:
+                draft.problem = error
+            if not (draft.problem or draft.item.question or draft.item.passage or draft.answer or draft.listed.texts):
+                empty.append(record.row.place)
                 continue
-            draft.place = prefix + draft.place
             if len(parts) > 1 and not draft.item.subject:
                 draft.item = replace(draft.item, subject=clean(sheet.name))
             drafts.append(draft)
@@ -119,7 +114,7 @@ def _task(exam: Exam, drafts: Sequence[Draft], sheet: Sheet) -> str:
     if 2 * sum(bool(WORDS.search(NOT_WORDS.sub("", key))) for key in keys) <= len(sound):
         raise UsageError(
             f"{exam.name} has no options, and most of its answers are labels, numbers or formulas. "
-            f"{sheets.seen(sheet.layout)} If it has options, pass --column options=HEADER, or "
+            f"{headers.seen(sheet.columns.headers)} If it has options, pass --column options=HEADER, or "
             "--column A=HEADER --column B=HEADER and so on. If not, pass --task maths or --task short."
         )
     exam.warn("no options were found, so these are short-answer questions. --column options=HEADER names options.")
@@ -175,7 +170,7 @@ def _name(exam: Exam, drafts: Sequence[Draft]) -> None:
 
 def _start(found: Sequence[Sheet], drafts: Sequence[Draft], main: Exam | None) -> str | None:
     """Whether answers count from 1 or 0, going by the options' headers, the main file, or the options' labels."""
-    in_headers = {STARTS.get(label) for sheet in found for label, _ in sheet.layout.options[:1]}
+    in_headers = {STARTS.get(label) for sheet in found for label, _ in sheet.columns.options[:1]}
     in_main = {*STARTS.values()} & main.formats if main else set()
     in_labels = {STARTS.get(label) for draft in drafts if draft.keys for label in draft.listed.labels[:1]}
     hints = ([*filter(None, each)] for each in (in_headers, in_main, in_labels))

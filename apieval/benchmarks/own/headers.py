@@ -6,9 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from apieval.benchmarks.own.labels import RANKS, in_order
-from apieval.benchmarks.subjects import fold
+from apieval.benchmarks.subjects import LISTED, fold
 from apieval.benchmarks.tables.cells import MAX_COLUMNS, Cell, clean
 from apieval.errors import UsageError
+from apieval.words import some
 
 # Each field's usual headers, then those that count only where no earlier one is present.
 # A new name for an optional field would change the ids or prompts of files that are read today.
@@ -41,9 +42,11 @@ FIELDS = "question, answer, options, A to J, subject, passage, id"
 LONGEST = 200  # characters of a cell that are read as a header
 
 
-class Layout(NamedTuple):
+class Columns(NamedTuple):
+    """A sheet's headers, and the columns of each field."""
+
     headers: Sequence[str]
-    fields: dict[str, list[int]]  # more than one column is a conflict
+    fields: dict[str, list[int]]  # only a conversation may have several columns for one field
     options: list[tuple[str, int]]  # each option's label in its header, and its column
 
     @property
@@ -56,14 +59,20 @@ class Layout(NamedTuple):
         return [*chain(*self.fields.values()), *(at for _, at in self.options)]
 
 
-def mapping(columns: Mapping[str, str]) -> dict[str, str]:
-    """`--column`, as folded headers by field or option label."""
+def title(cell: Cell) -> str:
+    """Reads a cell as a header."""
+    return clean(cell[:LONGEST]) if isinstance(cell, str) else ""
+
+
+def mapping(columns: Mapping[str, str], other_fields: Sequence[str] = ()) -> dict[str, str]:
+    """Gives `--column` as folded headers by field or option label. The error also offers `other_fields`."""
     checked = {}
     for field, header in columns.items():
         option = OPTION.fullmatch(fold(field))
         named = next((name for name, tiers in NAMES.items() if fold(field) in tiers[0].split()), None)
         if not (key := named or (option and option[1])):
-            raise UsageError(f"--column {field}={header}: there is no such field. Choose from: {FIELDS}.")
+            known = ", ".join([FIELDS, *other_fields])
+            raise UsageError(f"--column {field}={header}: there is no such field. Choose from: {known}.")
         checked[key] = fold(clean(header))
     return checked
 
@@ -92,11 +101,11 @@ def _usual(field: str, free: Mapping[int, str], empty: Container[int]) -> list[i
     return next(filter(None, filled + tiers), [])
 
 
-def layout(
+def find_columns(
     cells: Sequence[Cell], columns: Mapping[str, str], empty: Container[int] = (), *, positions: bool = False
-) -> Layout:
+) -> Columns:
     """What a row would mean as the header of columns of which some are `empty`."""
-    headers = [clean(cell[:LONGEST]) if isinstance(cell, str) else "" for cell in cells[:MAX_COLUMNS]]
+    headers = list(map(title, cells[:MAX_COLUMNS]))
     names = [fold(header) for header in headers]
     given = {key: found for key, name in columns.items() if (found := columns_named(name, names, positions=positions))}
     spoken_for = set(chain(*given.values()))
@@ -117,10 +126,26 @@ def layout(
     # Beside other options, 보기 is the box of statements that Korean exams print under a question.
     if boxes := [at for at, name in free.items() if name in BOXES and at not in fields.get("options", ())]:
         fields["box"] = boxes
-    return Layout(headers, fields, sorted(options, key=lambda option: RANKS[option[0]]))
+    return Columns(headers, fields, sorted(options, key=lambda option: RANKS[option[0]]))
 
 
-def check(found: Layout, where: str) -> None:
+def seen(headers: Sequence[str]) -> str:
+    return f"Its header seems to be: {some([header[:30] for header in headers if header], LISTED)}."
+
+
+def unused(headers: Sequence[str], where: str) -> str:
+    return f"{where}: columns not used: {some(headers, LISTED)}. --column FIELD=HEADER maps one."
+
+
+def require(asked: Mapping[str, str], headers: Sequence[str], where: str, *, positions: bool = True) -> None:
+    """Refuses a `--column` that names no column."""
+    names = list(map(fold, headers))
+    for field, header in asked.items():
+        if header and not columns_named(fold(clean(header)), names, positions=positions):
+            raise UsageError(f"{where} has no column {header!r} for --column {field}. {seen(headers)}")
+
+
+def check(found: Columns, where: str) -> None:
     """Refuse a header that could mean two things."""
     for field, columns in found.fields.items():
         if len(columns) > 1:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from apieval.benchmarks.own.labels import RANKS, ROUND, SYLLABLES
-from apieval.benchmarks.own.records import cell, decoded
+from apieval.benchmarks.own.nested import cell, decoded
 from apieval.benchmarks.tables.cells import Cell, Labelled, Unreadable, clean
 from apieval.types import LETTERS
 

@@ -1,15 +1,15 @@
 """From one row to one question, whose answer the rest of its file has yet to settle."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from apieval.benchmarks.ko.haerae import EMPTY_NOTE
 from apieval.benchmarks.own import answers, options, order
 from apieval.benchmarks.own.answers import Key
-from apieval.benchmarks.own.headers import Layout
 from apieval.benchmarks.own.options import Options
-from apieval.benchmarks.tables.cells import MAX_QUESTION, Cell, Row, Unreadable, blank, clean
+from apieval.benchmarks.own.records import Record
+from apieval.benchmarks.tables.cells import MAX_QUESTION, clean
 from apieval.types import LETTERS, Item
 
 WORKED_KEY = re.compile(r"(.*)\n#### *(.+)", re.S)  # GSM8K's layout: the working, then the key
@@ -36,52 +36,48 @@ class Draft:
     problem: ValueError | None = None  # why it is a bad row
 
 
-def _text(cell: Cell, header: str) -> str:
-    if isinstance(cell, str):
+def check_length(texts: Iterable[str]) -> None:
+    if sum(map(len, texts)) > MAX_QUESTION:
+        raise ValueError(f"it is over the limit of {MAX_QUESTION:,} characters")
+
+
+def check_unicode(texts: Iterable[str]) -> None:
+    if SURROGATE.search("".join(texts)):
+        raise ValueError("it holds half of a surrogate pair, which is not text")
+
+
+def _text(record: Record, at: int) -> str:
+    if isinstance(cell := record.cell(at), str):
         return clean(cell)
-    raise ValueError(f"{header} {cell.cause if isinstance(cell, Unreadable) else 'is a list, not one value'}")
+    raise ValueError(f"{record.columns.headers[at]} is a list, not one value")
 
 
-def draft(row: Row, layout: Layout) -> Draft | None:
-    """What a row says, or None if it has no part of a question."""
-    cells = [*row.cells, *[""] * (len(layout.headers) - len(row.cells))]
-    # A bad row keeps its subject and number, so that mending it later changes no other question's id.
-    named = {name: cells[at] for name, (at,) in layout.fields.items()}
-    id, subject = (clean(cell) if isinstance(cell := named.get(name), str) else "" for name in ("id", "subject"))
-    made = Draft(row.place, Item(id, subject, ""))
-    try:
-        if row.problem:
-            raise ValueError(row.problem)
-        if not all(map(blank, cells[len(layout.headers) :])):
-            raise ValueError("it has more cells than the header. Put quotes around a cell that holds a comma")
-        if sum(len(str(cells[at])) for at in layout.used) > MAX_QUESTION:
-            raise ValueError(f"it is over the limit of {MAX_QUESTION:,} characters")
-        _fill(made, cells, layout)
-    except ValueError as error:
-        made.problem = error
-    item = made.item
-    return made if made.problem or item.question or item.passage or made.answer or made.listed.texts else None
+def fill(made: Draft, record: Record) -> None:
+    """Reads an exam's row into `made`. A ValueError says what is wrong with the row."""
+    row, columns = record
 
-
-def _fill(made: Draft, cells: Sequence[Cell], layout: Layout) -> None:
     def text(name: str) -> str:
-        return "".join(_text(cells[at], layout.headers[at]) for at in layout.fields.get(name, ()))
+        return "".join(_text(record, at) for at in columns.fields.get(name, ()))
 
     def text_or_list(name: str) -> str | tuple[str, ...]:
-        cell = cells[layout.fields[name][0]] if name in layout.fields else ""
-        return cell if isinstance(cell, tuple) else text(name)
+        return cell if isinstance(cell := record.value(name), tuple) else clean(cell)
 
+    # A bad row keeps its subject and number, so that mending it later changes no other question's id.
+    named = {name: row.cell(at) for name, (at,) in columns.fields.items()}
+    id, subject = (clean(cell) if isinstance(cell := named.get(name), str) else "" for name in ("id", "subject"))
+    made.item = Item(id, subject, "")
+    record.check()
+    check_length(str(row.cell(at)) for at in columns.used)
     question = EMPTY_NOTE.sub("", text("question")).strip()
     box = text("box") and f"<보기>\n{text('box')}"
     passage = "\n\n".join(filter(None, (text("passage"), box)))
     answer = text_or_list("answer")
     made.answer = answer if isinstance(answer, str) else tuple(filter(None, map(clean, answer)))
-    made.headers = [layout.headers[at] for _, at in layout.options]
-    listed = text_or_list("options") or tuple(_text(cells[at], layout.headers[at]) for _, at in layout.options)
+    made.headers = [columns.headers[at] for _, at in columns.options]
+    listed = text_or_list("options") or tuple(_text(record, at) for _, at in columns.options)
     made.listed = options.read(listed, f"{passage}\n{question}")
     made.item = Item(text("id"), text("subject"), f"{question}\n{made.listed.rest}".strip(), passage=passage)
-    if SURROGATE.search("".join([*map(text, ("id", "subject")), passage, question, *made.listed.texts, *made.answer])):
-        raise ValueError("it holds half of a surrogate pair, which is not text")
+    check_unicode([made.item.id, made.item.subject, passage, question, *made.listed.texts, *made.answer])
 
 
 def has_options(made: Draft) -> bool:

@@ -11,8 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from apieval.benchmarks.tables.cells import MAX_QUESTION, Row
+from apieval.errors import UsageError
 from apieval.types import Json
 
+TEXT, JSON, EXCEL = (".csv", ".tsv", ".txt"), (".json", ".jsonl", ".ndjson"), (".xlsx", ".xlsm")
+SUFFIXES = (*TEXT, *JSON, *EXCEL, ".parquet")
+ENCODINGS = ["utf_8", "utf_16", "cp949"]
+DELIMITERS = ",;\t|"
 ERRORS = (OSError, EOFError, ValueError, csv.Error, zlib.error)
 CONTENT = re.compile(r"[^\s\ufeff]")
 PARQUET_BATCH = 16  # rows at a time, so that a caller can stop at a limit
@@ -28,9 +33,28 @@ def content(path: Path, most: int = -1) -> bytes:
         return file.read(most)
 
 
-def typed(text: str, delimiter: str) -> Iterator[Row]:
+def decode(path: Path, data: bytes, encoding: str | None, advice: str) -> str:
+    from charset_normalizer import from_bytes
+
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError) as error:
+            raise UsageError(f"Cannot read {path} as {encoding}: {error}. {advice}") from error
+    # No threshold on how odd the text may look: exams are full of symbols.
+    best = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False).best()
+    if best is None or "\0" in (text := str(best)):
+        raise UsageError(f"{path} is not text in UTF-8, CP949 or UTF-16 with a byte-order mark. {advice}")
+    return text.removeprefix("\ufeff")
+
+
+def lines(text: str) -> list[str]:
+    """Splits a text at line breaks alone. `str.splitlines` would also split at characters that a cell may hold."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def typed(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     """Each row of CSV that a person may have typed. A row that cannot be split says why, and the rest go on."""
-    lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
     while (start := reader.line_num) < len(lines):
         place = f"line {start + 1}"

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ MAX_ROWS = 200_000
 MAX_COLUMNS = 200
 MAX_CELLS = 5_000_000
 MAX_QUESTION = 100_000  # characters, with its passage and options
+TITLE_ROWS = 50  # the header must be among this many rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +44,23 @@ class Row(NamedTuple):
     cells: Sequence[Cell]
     problem: str = ""  # why it could not be split into cells
 
+    def cell(self, at: int) -> Cell:
+        """Gives a column's cell. A row may stop short of its last, empty ones."""
+        return self.cells[at] if at < len(self.cells) else ""
 
-class Table(NamedTuple):
-    name: str  # of the sheet, in a workbook
-    rows: Iterator[Row]
-    keyed: bool = False  # made from records, so its first row is their keys
+
+class Table:
+    """A sheet's rows. The first are read at once, to look for the header, and the rest only on demand."""
+
+    def __init__(self, rows: Iterable[Row], name: str = "", *, keyed: bool = False) -> None:
+        self.name = name  # of the sheet, in a workbook
+        self.keyed = keyed  # made from objects, so its first row is their keys
+        self._rest = iter(rows)
+        self.first = list(islice(self._rest, TITLE_ROWS + 1))
+
+    def rows(self, start: int = 0) -> Iterator[Row]:
+        """Reads on from one of the first rows. This can be done only once."""
+        return chain(self.first[start:], self._rest)
 
 
 def blank(cell: Cell) -> bool:

@@ -36,7 +36,7 @@ def sheets(path: Path, data: bytes) -> list[Table]:
                 openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
             )
             return [
-                Table(sheet.title, iter(list(bounded(path, _rows(sheet, twin, archive.read(sheet._worksheet_path))))))
+                Table(list(bounded(path, _rows(sheet, twin, archive.read(sheet._worksheet_path)))), sheet.title)
                 for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True)
                 if sheet.sheet_state == "visible"
             ]
