@@ -1,12 +1,13 @@
-"""Find and read a local copy of a published benchmark, leaving every value as written."""
+"""Find a published benchmark's files, on the hub or in a local copy, and read them, leaving every value as written."""
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from apieval.benchmarks import tables
+from apieval.benchmarks import hub, tables
 from apieval.benchmarks.subjects import fold
 from apieval.errors import UsageError
 from apieval.types import Item, Json, Source
@@ -18,41 +19,74 @@ DEPTH = 4
 FOLDERS = re.compile(r"kmmlu.*|kobest.*|kobalt.*|click|haerae(bench)?(1.*)?")
 
 
-def locate(data: Path, folder: str, pattern: str, expected: str) -> list[tuple[re.Match[str], Path]]:
-    """The data files at `--data` whose path, less its suffix, ends in the regular expression `pattern`.
+class HubDataset(NamedTuple):
+    """A data set on the hub, and how to recognise its files in a local copy.
 
-    `data` is one such file, a folder with them, or the parent of a folder whose folded name matches
-    `folder`. `expected` describes the files for the message given when there are none.
+    Each method gives paths and the commit that they are from, which is empty for a local copy.
     """
-    root = data.absolute()
-    root = next((p for p in sorted(root.glob("*/")) if re.fullmatch(folder, fold(p.name))), root)
-    levels = [[root]] if root.is_file() else (root.glob("/".join("*" * n)) for n in range(1, DEPTH + 1))
-    for paths in levels:
-        found = [
-            (match, path)
-            for path in sorted(paths)
-            if path.suffix.lower() in SUFFIXES
-            and not any(_foreign(part, folder) for part in path.relative_to(root).parts[:-1])
-            and not path.name.startswith(".")
-            and (match := re.search(f"(?:{pattern})$", path.with_suffix("").as_posix(), re.IGNORECASE))
-        ]
-        if found:
-            return found
-    raise UsageError(f"--data {data} does not hold {expected}. Check the path, or omit --data to download.")
+
+    repo: str
+    revision: str
+    folder: str  # a regular expression for the folded name of a copy's folder
+    pattern: str  # and one for the end of a file's path, less its suffix. Its first group, if any, is the subject
+    expected: str  # describes the files, for the message given when there are none
+
+    def whole(self, data: Path | None, part: hub.Part) -> tuple[list[Path], str]:
+        """Finds a set that is not split by subject. `data` may be its one file, of any name."""
+        if data:
+            return [data] if data.is_file() else [path for _, path in self._locate(data)], ""
+        (paths,), commit = hub.download(self.repo, self.revision, [part])
+        return paths, commit
+
+    def by_subject(
+        self, source: Source, parts: Mapping[str, hub.Part], aliases: Mapping[str, str] | None = None
+    ) -> tuple[dict[str, list[Path]], str]:
+        """Finds the files of each subject in `parts`. `aliases` maps other folded names to subjects."""
+        if not source.data:
+            local, commit = hub.download(self.repo, self.revision, list(parts.values()))
+            return dict(zip(parts, local, strict=True)), commit
+        found: dict[str, list[Path]] = {}
+        for match, path in self._locate(source.data):
+            found.setdefault(fold((aliases or {}).get(fold(match[1]), match[1])), []).append(path)
+        return _pick(found, parts, source), ""
+
+    def with_examples(
+        self, source: Source, parts: Mapping[str, Sequence[str]], stem: str
+    ) -> tuple[dict[str, tuple[Path, Path]], str]:
+        """Finds each subject's tests and examples. In a copy, the examples may be missing, and are named `stem`."""
+        if not source.data:
+            local, commit = hub.download(self.repo, self.revision, list(chain(*parts.values())))
+            paths = chain(*local)
+            return {subject: (next(paths), next(paths)) for subject in parts}, commit
+        found = self._locate(source.data)
+        pairs = {fold(match[1]): (path, path.with_stem(stem.format(subject=match[1]))) for match, path in found}
+        return _pick(pairs, parts, source), ""
+
+    def _locate(self, data: Path) -> list[tuple[re.Match[str], Path]]:
+        """Searches `--data`, which is one of the files, a folder with them, or that folder's parent."""
+        root = data.absolute()
+        root = next((p for p in sorted(root.glob("*/")) if re.fullmatch(self.folder, fold(p.name))), root)
+        levels = [[root]] if root.is_file() else (root.glob("/".join("*" * n)) for n in range(1, DEPTH + 1))
+        for paths in levels:
+            found = [
+                (match, path)
+                for path in sorted(paths)
+                if path.suffix.lower() in SUFFIXES
+                and not any(_foreign(part, self.folder) for part in path.relative_to(root).parts[:-1])
+                and not path.name.startswith(".")
+                and (match := re.search(f"(?:{self.pattern})$", path.with_suffix("").as_posix(), re.IGNORECASE))
+            ]
+            if found:
+                return found
+        raise UsageError(f"--data {data} does not hold {self.expected}. Check the path, or omit --data to download.")
 
 
 def _foreign(name: str, folder: str) -> bool:
     return name.startswith(".") or bool(FOLDERS.fullmatch(fold(name)) and not re.fullmatch(folder, fold(name)))
 
 
-def whole(data: Path, folder: str, pattern: str, expected: str) -> list[Path]:
-    """As `locate`, for a benchmark that is not split by subject, whose one file may have any name."""
-    return [data] if data.is_file() else [path for _, path in locate(data, folder, pattern, expected)]
-
-
-def pick(found: Mapping[str, T], subjects: Sequence[str], source: Source) -> dict[str, T]:
-    """What a local copy has of `subjects`. It may be a part of the benchmark, unless they were named."""
-    folded = {fold(name): value for name, value in found.items()}
+def _pick(folded: Mapping[str, T], subjects: Collection[str], source: Source) -> dict[str, T]:
+    """Takes what a local copy has of `subjects`. It may lack some, unless the user named them."""
     if source.subjects and (absent := [subject for subject in subjects if fold(subject) not in folded]):
         raise UsageError(f"--data {source.data} has no test file for {absent[0]}. Add it, or omit --data.")
     return {subject: folded[fold(subject)] for subject in subjects if fold(subject) in folded}

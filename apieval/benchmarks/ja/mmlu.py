@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from itertools import zip_longest
+from operator import attrgetter
 from pathlib import Path
 
 from apieval.benchmarks import files as readers
 from apieval.benchmarks import tables
-from apieval.benchmarks.ja.origins import Files
 from apieval.benchmarks.ja.splits import Splits, shuffled
+from apieval.benchmarks.repositories import Files
+from apieval.groups import grouped
 from apieval.types import Item
 
 LETTERS = "ABCD"
@@ -28,10 +30,7 @@ def read(files: Files) -> Splits:
 def _subjects(files: Files, split: str) -> dict[str, list[Item]]:
     # A local copy is searched for the CSV files first, as a stray test-00000 file could be of any data set.
     items = _from_csv(files, split) if files.data else []
-    found: dict[str, list[Item]] = {}
-    for item in items or _from_parquet(files, split):
-        found.setdefault(item.subject, []).append(item)
-    return dict(sorted(found.items()))
+    return dict(sorted(grouped(items or _from_parquet(files, split), attrgetter("subject")).items()))
 
 
 def _from_csv(files: Files, split: str) -> list[Item]:

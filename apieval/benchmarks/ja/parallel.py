@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
-from apieval.benchmarks.ja.origins import Files
 from apieval.benchmarks.ja.splits import EXAMPLES, Splits, cut, sample
+from apieval.benchmarks.repositories import Files
 from apieval.types import Item
 
 LONGEST_PAIR = 499  # characters, of both languages together
@@ -19,7 +19,7 @@ _OWN_SPLIT = (
     "To use the split of your own llm-jp-eval, give --data its preprocessed files."
 )
 
-Endpoint = Literal["ja", "en"]
+Language = Literal["ja", "en"]
 
 
 class Pair(NamedTuple):
@@ -27,7 +27,7 @@ class Pair(NamedTuple):
     japanese: str
 
 
-def _samples(pairs: Iterable[Pair], into: Endpoint) -> list[Item]:
+def _samples(pairs: Iterable[Pair], into: Language) -> list[Item]:
     return [
         sample(english, japanese) if into == "ja" else sample(japanese, english)
         for english, japanese in pairs
@@ -35,7 +35,7 @@ def _samples(pairs: Iterable[Pair], into: Endpoint) -> list[Item]:
     ]
 
 
-def alt(into: Endpoint, files: Files) -> Splits:
+def alt(into: Language, files: Files) -> Splits:
     """A sentence's id is SNT.article.number, and each split is a list of articles."""
     english, japanese = (_sentences(files, f"data_{language}.txt") for language in ("en", "ja"))
 
@@ -61,7 +61,7 @@ def _sentences(files: Files, name: str) -> dict[str, str]:
     return found
 
 
-def wikicorpus(into: Endpoint, files: Files) -> Splits:
+def wikicorpus(into: Language, files: Files) -> Splits:
     """Upstream shuffles the articles in the order that its disk lists them. Here they are sorted first."""
     train: list[str] = []
     test: list[str] = []

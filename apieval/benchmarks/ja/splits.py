@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from apieval.benchmarks import files as readers
 from apieval.benchmarks import hub, tables
-from apieval.benchmarks.ja.origins import Files
+from apieval.benchmarks.repositories import Files
 from apieval.types import Item, Json
 
 T = TypeVar("T")
@@ -233,12 +233,11 @@ def jmmlu(files: Files) -> Splits:
 
 def mbpp(files: Files) -> Splits:
     """MBPP's authors keep ids 1 to 10 for prompts and 11 to 510 for testing."""
-    if not files.data:
-        (paths,), commit = hub.download(files.origin.repo, files.origin.commit, [hub.Split(None, "train")])
-        files.origin = files.origin._replace(commit=commit)
-    else:
-        # train.jsonl could be anything, so in a folder only paths with mbpp in them are read.
-        paths = readers.whole(files.data, "mbpp(ja)?", r"mbpp[^/]*(/[^/]*){0,2}", "a copy of llm-jp/mbpp-ja")
+    # train.jsonl could be anything, so in a folder only paths with mbpp in them are read.
+    repo, revision = files.repository.name, files.repository.commit
+    published = readers.HubDataset(repo, revision, "mbpp(ja)?", r"mbpp[^/]*(/[^/]*){0,2}", f"a copy of {repo}")
+    paths, commit = published.whole(files.data, hub.Split(None, "train"))
+    files.repository = files.repository._replace(commit=commit)
     files.last = paths[0]
     rows = [row for path in paths for row in readers.rows(path)]
     items = {}

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
-from apieval.benchmarks.ja.origins import Files
 from apieval.benchmarks.ja.splits import Splits, sample
+from apieval.benchmarks.repositories import Files
 from apieval.extras import extra
 from apieval.types import Item
 

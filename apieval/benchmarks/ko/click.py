@@ -14,6 +14,10 @@ REPO, REVISION = "EunsuKim/CLIcK", "d61627859645b5e6edc03fd9f835735d8226fa4e"
 CULTURE = ("Economy", "Geography", "History", "Law", "Politics", "Popular", "Society", "Tradition")
 LANGUAGE = ("Functional", "Grammar", "Textual")
 EXAMS = {"Khb": "History", "Psat": "Law"}  # exams that feed one subject, whose ids do not name it
+PATTERN = f"/(?:{'|'.join(CULTURE + LANGUAGE)})_[a-z]+|/click[^/]*|/click[^/]*/(?:data/)?train[^/]*"
+FILES = files.HubDataset(
+    REPO, REVISION, "click", PATTERN, "CLIcK files such as Dataset/Culture/Korean Law/Law_KIIP.json"
+)
 
 
 def _item(path: Path, _: int, row: Json) -> Item:
@@ -40,12 +44,7 @@ def _told_apart(items: list[Item]) -> list[Item]:
 
 
 def _load(source: Source) -> Dataset:
-    if source.data:
-        pattern = f"/(?:{'|'.join(CULTURE + LANGUAGE)})_[a-z]+|/click[^/]*|/click[^/]*/(?:data/)?train[^/]*"
-        expected = "CLIcK files such as Dataset/Culture/Korean Law/Law_KIIP.json"
-        paths, revision = files.whole(source.data, "click", pattern, expected), ""
-    else:
-        (paths,), revision = hub.download(REPO, REVISION, [hub.Split(None, "train")])
+    paths, revision = FILES.whole(source.data, hub.Split(None, "train"))
     items = _told_apart([item for path in paths for item in files.items([path], partial(_item, path))])
     return Dataset(narrow(items, source.subjects, "click"), revision=revision)
 

@@ -70,20 +70,16 @@ def _hub_part(version: str, task: str) -> hub.Part:
 
 
 def _paths(version: str, tasks: Sequence[str], source: Source) -> tuple[Mapping[str, list[Path]], str]:
-    if not source.data:
-        parts = [_hub_part(version, task) for task in tasks]
-        local, revision = hub.download(REPOS[version], REVISIONS[version], parts)
-        return dict(zip(tasks, local, strict=True)), revision
     coded = {f"v1-{code}": task for task, code in CODES.items() if version == "1.0"}
     names = "|".join(task.replace("_", "[-_ ]?") for task in (*ORIGINAL, *ADDED, *coded))
-    tasks_of_codes = {fold(code): fold(task) for code, task in coded.items()}
+    tasks_of_codes = {fold(code): task for code, task in coded.items()}
     folder = r"haerae(bench)?(1\.0.*)" if version == "1.0" else r"haerae(bench)?(1\.1.*)?"
     example = "HAERAE-Bench-v1-LW.csv or loan_words.csv" if version == "1.0" else "loan_words.parquet or .json"
     expected = f"HAE-RAE {version} files named after their tasks, such as {example}"
-    found: dict[str, list[Path]] = {}
-    for match, path in files.locate(source.data, folder, f"[-_/]({names})(?:-[^/]*|/test[^/]*)?", expected):
-        found.setdefault(tasks_of_codes.get(fold(match[1]), fold(match[1])), []).append(path)
-    return files.pick(found, tasks, source), ""
+    published = files.HubDataset(
+        REPOS[version], REVISIONS[version], folder, f"[-_/]({names})(?:-[^/]*|/test[^/]*)?", expected
+    )
+    return published.by_subject(source, {task: _hub_part(version, task) for task in tasks}, tasks_of_codes)
 
 
 def _load(version: str, make: Callable[[str, int, Json], Item], source: Source) -> Dataset:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from apieval.benchmarks import files, hub
-from apieval.benchmarks.subjects import fold, select
+from apieval.benchmarks import files
+from apieval.benchmarks.subjects import select
 from apieval.errors import UsageError
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
@@ -20,7 +20,8 @@ SUBSETS = {
 }
 KOREAN, ENGLISH = "question", "original"  # the columns
 # The released names, or a file or folder named after the subset, as `datasets` would save it.
-FILE = r"/(gsm8k|math|omni[-_]math|mmmlu|ksm)(?:(?:_do)?[-_]test|/test[^/]*)?"
+PATTERN = r"/(gsm8k|math|omni[-_]math|mmmlu|ksm)(?:(?:_do)?[-_]test|/test[^/]*)?"
+FILES = files.HubDataset(REPO, REVISION, "hrm8k", PATTERN, f"HRM8K's files, such as {SUBSETS['KSM']}")
 OPTION = re.compile(r"^([1-9])\. (.+)", re.MULTILINE)
 
 
@@ -43,21 +44,9 @@ def _item(subset: str, column: str, at: int, row: Json) -> Item:
     return Item(f"{subset}/{at}", subset, question, reference=_key(row))
 
 
-def _local(source: Source, data: Path, subsets: list[str]) -> dict[str, list[Path]]:
-    found: dict[str, list[Path]] = {}
-    for match, path in files.locate(data, "hrm8k", FILE, f"HRM8K's files, such as {SUBSETS['KSM']}"):
-        found.setdefault(fold(match[1]), []).append(path)
-    return files.pick(found, subsets, source)
-
-
 def _load(column: str, source: Source) -> Dataset:
     subsets = select(source.subjects, dict.fromkeys(SUBSETS, ""), "hrm8k")
-    if source.data:
-        paths, revision = _local(source, source.data, subsets), ""
-    else:
-        downloaded, revision = hub.download(REPO, REVISION, [SUBSETS[subset] for subset in subsets])
-        paths = dict(zip(subsets, downloaded, strict=True))
-
+    paths, revision = FILES.by_subject(source, {subset: SUBSETS[subset] for subset in subsets})
     warnings = []
     if absent := [subset for subset in subsets if subset not in paths]:
         warnings.append(f"This copy of HRM8K has no file for {', '.join(absent)}.")

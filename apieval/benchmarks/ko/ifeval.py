@@ -7,6 +7,8 @@ from apieval.benchmarks.subjects import narrow
 from apieval.types import Benchmark, Dataset, Item, Json, Source
 
 REPO, REVISION = "allganize/IFEval-Ko", "54199e3801116897697babf341865741dcd06fc8"
+PATTERN = "/ifeval[^/]*(?:/(?:[^/]+/)*train[^/]*)?|/train[^/]*"
+FILES = files.HubDataset(REPO, REVISION, "ifeval.*", PATTERN, "IFEval-Ko's train.jsonl or Parquet file")
 NAME = "ifeval-ko"
 RELATIONS = ("less than", "at least")
 # Each type of instruction, with its arguments. A row holds those of every type, most of them null.
@@ -63,11 +65,7 @@ def _item(_: int, row: Json) -> Item:
 
 
 def _load(source: Source) -> Dataset:
-    if source.data:
-        pattern = "/ifeval[^/]*(?:/(?:[^/]+/)*train[^/]*)?|/train[^/]*"
-        paths, revision = files.whole(source.data, "ifeval.*", pattern, "IFEval-Ko's train.jsonl or Parquet file"), ""
-    else:
-        (paths,), revision = hub.download(REPO, REVISION, [hub.Split(None, "train")])
+    paths, revision = FILES.whole(source.data, hub.Split(None, "train"))
     return Dataset(narrow(files.items(paths, _item), source.subjects, NAME), revision=revision)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from apieval.benchmarks import files, hub
+from apieval.benchmarks import files
 from apieval.benchmarks.subjects import fold, select
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
@@ -56,15 +56,13 @@ def _hub_path(name: str, subject: str, split: str) -> str:
 def _paths(name: str, source: Source) -> tuple[dict[str, tuple[Path, Path]], str]:
     """Each subject's test and dev file, and the revision."""
     subjects = select(source.subjects, CATEGORIES, name)
-    if not source.data:
-        parts = [_hub_path(name, subject, split) for subject in subjects for split in ("test", "dev")]
-        local, revision = hub.download(*REPOS[name], parts)
-        return {s: (local[2 * at][0], local[2 * at + 1][0]) for at, s in enumerate(subjects)}, revision
+    parts = {subject: [_hub_path(name, subject, split) for split in ("test", "dev")] for subject in subjects}
     stems = "|".join(subject.replace("-", "[-_ ]") for subject in CATEGORIES)
     pattern = f"/({stems}){'-hard' if name == 'kmmlu-hard' else ''}-test"
-    found = files.locate(source.data, fold(name), pattern, f"files such as {_hub_path(name, 'Accounting', 'test')}")
-    pairs = {match[1]: (path, path.with_stem(f"{match[1]}-dev")) for match, path in found}
-    return files.pick(pairs, subjects, source), ""
+    published = files.HubDataset(
+        *REPOS[name], fold(name), pattern, f"files such as {_hub_path(name, 'Accounting', 'test')}"
+    )
+    return published.with_examples(source, parts, "{subject}-dev")
 
 
 def _remarks(tables: dict[str, list[Json]]) -> tuple[str, ...]:

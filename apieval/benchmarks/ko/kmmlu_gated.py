@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from apieval.benchmarks import files, hub
+from apieval.benchmarks import files
 from apieval.benchmarks.subjects import fold, narrow
 from apieval.types import Benchmark, Dataset, Item, Json, Source
 
@@ -26,10 +26,9 @@ def _item(name: str, at: int, row: Json) -> Item:
 
 def _load(name: str, source: Source) -> Dataset:
     file = f"data/{name.replace('-', '_')}.jsonl"
-    if source.data:
-        paths, revision = files.whole(source.data, fold(name), name.replace("-", "[-_]"), file), ""
-    else:
-        (paths,), revision = hub.download(*REPOS[name], [file])
+    paths, revision = files.HubDataset(*REPOS[name], fold(name), name.replace("-", "[-_]"), file).whole(
+        source.data, file
+    )
     items = files.items(paths, partial(_item, name))
     return Dataset(narrow(items, source.subjects, name), revision=revision)
 

@@ -7,6 +7,8 @@ from apieval.benchmarks.subjects import narrow
 from apieval.types import LETTERS, Benchmark, Cited, Dataset, Item, Json, Source
 
 REPO, REVISION = "snunlp/KoBALT-700", "30c30a431066508e6bef77cfa6d6059b85b12f0d"
+PATTERN = "/kobalt[^/]*(?:/(?:[^/]+/)*(?:train|raw)[^/]*)?|/train"
+FILES = files.HubDataset(REPO, REVISION, "kobalt.*", PATTERN, "KoBALT's train.jsonl")
 # The options are the last ten lines: a dialogue above them may have speakers A and B too.
 OPTIONS = re.compile(r"(?s:(.*))" + "".join(rf"\n\s*{letter} ?[:.](.+)" for letter in LETTERS))
 PARTS = re.compile(r"(?:지문:(.*?)\n\s*)?문제:(.*)", re.DOTALL)
@@ -22,11 +24,7 @@ def _item(_: int, row: Json) -> Item:
 
 
 def _load(source: Source) -> Dataset:
-    if source.data:
-        pattern = "/kobalt[^/]*(?:/(?:[^/]+/)*(?:train|raw)[^/]*)?|/train"
-        paths, revision = files.whole(source.data, "kobalt.*", pattern, "KoBALT's train.jsonl"), ""
-    else:
-        (paths,), revision = hub.download(REPO, REVISION, [hub.Split(None, "raw")])
+    paths, revision = FILES.whole(source.data, hub.Split(None, "raw"))
     items = files.items(paths, _item)
     return Dataset(narrow(items, source.subjects, "kobalt"), revision=revision)
 

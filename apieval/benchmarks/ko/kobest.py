@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from apieval.benchmarks import files, hub
+from apieval.benchmarks import files
 from apieval.benchmarks.subjects import select
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
 REPO, REVISION = "skt/kobest_v1", "a5ea15e3ac77ed694b79f6204eb31889a2ba989f"
 HUMAN = {"boolq": 0.951, "copa": 0.981, "wic": 0.966, "hellaswag": 0.924, "sentineg": 0.99}
+EXPECTED = "KoBEST files such as boolq/test.jsonl or BoolQ/test.tsv"
+FILES = files.HubDataset(REPO, REVISION, "kobest.*", f"/({'|'.join(HUMAN)})/test", EXPECTED)
 POOL = 64
 NO_YES = ("아니오", "예")
 # The authors' headers, in the order of the hub's.
@@ -85,17 +86,8 @@ def _balanced(train: list[Item]) -> tuple[Item, ...]:
 
 def _load(source: Source) -> Dataset:
     tasks = select(source.subjects, dict.fromkeys(HUMAN, ""), "kobest")
-    revision = ""
-    paths: dict[str, tuple[Path, Path]] = {}
-    if source.data:
-        expected = "KoBEST files such as boolq/test.jsonl or BoolQ/test.tsv"
-        found = files.locate(source.data, "kobest.*", f"/({'|'.join(HUMAN)})/test", expected)
-        tests = files.pick({match[1]: path for match, path in found}, tasks, source)
-        paths = {task: (test, test.with_stem("train")) for task, test in tests.items()}
-    else:
-        parts = [f"{task}/{split}.jsonl" for task in tasks for split in ("test", "train")]
-        local, revision = hub.download(REPO, REVISION, parts)
-        paths = {task: (local[2 * at][0], local[2 * at + 1][0]) for at, task in enumerate(tasks)}
+    parts = {task: (f"{task}/test.jsonl", f"{task}/train.jsonl") for task in tasks}
+    paths, revision = FILES.with_examples(source, parts, "train")
     items, examples = [], {}
     for task, (test, train) in paths.items():
         items += files.items([test], partial(_item, task, ""))

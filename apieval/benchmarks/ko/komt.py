@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from apieval.benchmarks import files
 from apieval.benchmarks.ko.logickor import two
+from apieval.benchmarks.repositories import Files, Repository
 from apieval.benchmarks.subjects import narrow
 from apieval.errors import UsageError
 from apieval.types import Benchmark, Dataset, Item, Json, Layout, Rubric, Source
@@ -30,12 +31,7 @@ LAYOUTS = {
 
 
 def _read(source: Source, name: str, make: Callable[[int, Json], T]) -> list[T]:
-    from apieval.benchmarks.ja.origins import Files, Origin
-
-    copy = Files(Origin(NAME, REPO, COMMIT), source.data)
-    path = copy.find(f"{FOLDER}/{name}")
-    if path is None:
-        raise copy.missing(f"{FOLDER}/{name}")
+    path = Files(Repository(NAME, REPO, COMMIT), source.data).require(f"{FOLDER}/{name}")
     return files.convert(files.rows(path), make, path)
 
 

@@ -8,6 +8,7 @@ from apieval.types import Benchmark, Dataset, Item, Json, Source
 
 REPO = "maywell/LogicKor"
 NAME = "logickor"
+FILES = files.HubDataset(REPO, "", NAME, "/questions|/train[^/]*", "LogicKor's questions.jsonl")
 
 
 def two(values: object, field: str) -> list[str]:
@@ -32,11 +33,7 @@ def _in_full(asked: str, items: Sequence[Item]) -> str:
 
 
 def _load(source: Source) -> Dataset:
-    if source.data:
-        pattern = "/questions|/train[^/]*"
-        paths, revision = files.whole(source.data, NAME, pattern, "LogicKor's questions.jsonl"), ""
-    else:
-        (paths,), revision = hub.download(REPO, "", [hub.Split(None, "train")])
+    paths, revision = FILES.whole(source.data, hub.Split(None, "train"))
     items = files.items(paths, _item)
     return Dataset(narrow(items, [_in_full(asked, items) for asked in source.subjects], NAME), revision=revision)
 

@@ -11,8 +11,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pyarrow.parquet
 import pytest
 
-from apieval.benchmarks import editions, hub
-from apieval.benchmarks.ja import BENCHMARKS, origins
+from apieval.benchmarks import editions, hub, repositories
+from apieval.benchmarks.ja import BENCHMARKS
 from apieval.benchmarks.ja.tasks import TASKS
 from apieval.errors import UsageError
 from apieval.types import LETTERS, Source
@@ -57,7 +57,7 @@ def upstream(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/{{commit}}/{{path}}"
-        monkeypatch.setattr(origins, "HOSTS", dict.fromkeys(origins.HOSTS, url))
+        monkeypatch.setattr(repositories, "HOSTS", dict.fromkeys(repositories.HOSTS, url))
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         yield folder
         server.shutdown()
@@ -119,7 +119,7 @@ def test_a_copy_without_its_train_file_says_what_that_means(tmp_path):
 def test_a_download_is_pinned_and_kept(upstream):
     with pytest.raises(UsageError, match=r"HTTP 404.*--data"):
         load("janli")
-    commit = TASKS["janli"].origin.commit
+    commit = TASKS["janli"].repository.commit
     served = write(upstream / commit / "janli.tsv", JANLI)
     first = load("janli")
     served.unlink()
@@ -139,7 +139,7 @@ def test_chabsa_is_read_from_its_archive(upstream):
 def test_xlsum_is_read_from_its_archive_in_the_hubs_cache_or_unpacked(tmp_path, monkeypatch):
     rows = lines([{"text": "長い記事", "summary": "要点"}]).encode()
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    snapshot = tmp_path / "datasets--csebuetnlp--xlsum/snapshots" / TASKS["xlsum_ja"].origin.commit
+    snapshot = tmp_path / "datasets--csebuetnlp--xlsum/snapshots" / TASKS["xlsum_ja"].repository.commit
     path = snapshot / "data/japanese_XLSum_v2.0.tar.bz2"
     with tarfile.open(write(path, ""), "w:bz2") as archive:
         member = tarfile.TarInfo("./japanese_test.jsonl")
@@ -177,7 +177,7 @@ def test_kuci_joins_its_morphemes(upstream):
     choices = dict(zip("abcd", ("窓 を 開ける", "傘 を 差す", "泳ぐ", "種 を まく"), strict=True))
     row = {"id": 0, "context": "雨 が 降る ので 、", "label": "b"} | {f"choice_{at}": choices[at] for at in choices}
     for split in ("train", "test"):
-        write(upstream / TASKS["kuci"].origin.commit / f"dataset/{split}.jsonl", lines([row]))
+        write(upstream / TASKS["kuci"].repository.commit / f"dataset/{split}.jsonl", lines([row]))
     (item,) = load("kuci").items
     assert (item.question, item.choices[item.gold], item.labels) == ("文脈：雨が降るので、", "傘を差す", tuple("0123"))
 
@@ -251,7 +251,7 @@ def test_wikicorpus_has_one_split_however_its_files_are_listed(upstream, tmp_pat
 
 def test_mmlu_is_the_same_from_the_hub_the_archive_and_the_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    snapshot = tmp_path / "hub/datasets--cais--mmlu/snapshots" / TASKS["mmlu_en"].origin.commit
+    snapshot = tmp_path / "hub/datasets--cais--mmlu/snapshots" / TASKS["mmlu_en"].repository.commit
     members = {}
     for split in ("dev", "test"):
         rows = []

@@ -1,4 +1,4 @@
-"""Where each task's files come from: a local copy, or a pinned download that is kept for next time."""
+"""Read a repository's files by their paths: from a local copy, or from a pinned download that is kept."""
 
 import os
 import tarfile
@@ -23,25 +23,25 @@ HOSTS = {
 Choose = Callable[[list[str]], list[str]]
 
 
-class Origin(NamedTuple):
+class Repository(NamedTuple):
     folder: str  # its name within a folder that holds several data sets
-    repo: str
+    name: str  # ORG/NAME, or the address of a site
     commit: str
     licence: str = "CC BY-SA 4.0"
     host: str = "github"
 
 
-def download(origin: Origin, path: str) -> Path:
+def download(repository: Repository, path: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "apieval"
-    target = cache / origin.folder / origin.commit / path
+    target = cache / repository.folder / repository.commit / path
     if target.exists():
         return target
-    if origin.host == "hub":
-        ((file,),), _ = hub.download(origin.repo, origin.commit, [path])
+    if repository.host == "hub":
+        ((file,),), _ = hub.download(repository.name, repository.commit, [path])
         return file
     import httpx
 
-    url = HOSTS[origin.host].format(repo=origin.repo, commit=origin.commit, path=path)
+    url = HOSTS[repository.host].format(repo=repository.name, commit=repository.commit, path=path)
     try:
         response = httpx.get(url, follow_redirects=True, timeout=httpx.Timeout(30, connect=5))
         if not response.is_success:
@@ -52,7 +52,7 @@ def download(origin: Origin, path: str) -> Path:
             partial.write(response.content)
         return Path(partial.name).replace(target)
     except (httpx.HTTPError, OSError) as error:
-        raise NoFiles(f"Cannot download {url}: {error}. Pass a copy of {origin.repo} with --data.") from error
+        raise NoFiles(f"Cannot download {url}: {error}. Pass a copy of {repository.name} with --data.") from error
 
 
 def _is_content(path: Path) -> bool:
@@ -63,7 +63,7 @@ def _is_content(path: Path) -> bool:
 class Files:
     """A data set's files, by their paths upstream."""
 
-    origin: Origin
+    repository: Repository
     data: Path | None
     last: Path | None = None  # the file to name if its content turns out to be wrong
     warnings: list[str] = field(default_factory=list)
@@ -73,26 +73,29 @@ class Files:
         if not self.data:
             return []
         base = self.data.parent if self.data.is_file() else self.data
-        return [base / self.origin.folder, base / self.origin.repo.split("/")[-1], base]
+        return [base / self.repository.folder, base / self.repository.name.split("/")[-1], base]
 
     def find(self, path: str) -> Path | None:
         if not self.data:
-            return download(self.origin, path)
+            return download(self.repository, path)
         parts = path.split("/")
         places = (folder.joinpath(*parts[at:]) for folder in self.folders() for at in range(len(parts)))
         return next((place for place in places if place.is_file()), None)
 
     def missing(self, what: str) -> NoFiles:
         return NoFiles(
-            f"--data {self.data} does not hold {what} of {self.origin.repo}. "
+            f"--data {self.data} does not hold {what} of {self.repository.name}. "
             "Check the path, or omit --data to download."
         )
 
-    def text(self, path: str) -> str:
+    def require(self, path: str) -> Path:
         self.last = self.find(path)
         if not self.last:
             raise self.missing(path)
-        return tables.content(self.last).decode("utf-8-sig").replace("\r\n", "\n")
+        return self.last
+
+    def text(self, path: str) -> str:
+        return tables.content(self.require(path)).decode("utf-8-sig").replace("\r\n", "\n")
 
     def json(self, path: str) -> list[Json]:
         """The records of a JSON array or of JSON Lines."""
