@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
-from apieval.benchmarks.ja import origins
+from apieval.benchmarks import repositories
 from tests.benchmarks import conversations
 from tests.fake import HANG, Fake, Said, error
 
@@ -325,7 +325,7 @@ def test_komt_bench_downloads_its_judges_prompts_with_its_questions(judged, cli,
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "downloads"))
     options = ["run", *fake.options(), "--benchmark", "komt-bench", "--judge", "gpt-4o", "--dry-run", "--json"]
     with Host() as host:
-        monkeypatch.setitem(origins.HOSTS, "github", host.url + "/{path}")
+        monkeypatch.setitem(repositories.HOSTS, "github", host.url + "/{path}")
         found = cli(*options).json
     assert (found["items"], cli(*options).json) == (4, found)
 
