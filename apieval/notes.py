@@ -22,7 +22,7 @@ from string import Formatter
 from typing import Any, Generic, Literal, TypeVar
 
 from apieval.options import flag
-from apieval.types import ANSWER
+from apieval.roles import ANSWER
 
 Language = Literal["en", "ko"]
 Level = Literal["info", "warning", "caveat"]  # a caveat is a footnote to a score in a table

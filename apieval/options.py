@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
+from apieval.roles import ANSWER, JUDGE
 from apieval.specs import JUDGING, CommandSpec, ModelSpec, Option, RunSpec
-from apieval.types import ANSWER, JUDGE
 
 
 class Declared(NamedTuple):

@@ -10,8 +10,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from apieval.types import ANSWER, Method, ServerCause
+from apieval.roles import ANSWER
 
+Method = Literal["generate", "loglikelihood", "constrained"]
+ServerCause = Literal["notice", "model", "context", "thinking"]  # how a server can spoil a reply
 Options = dict[str, Any]  # by name, before they are sorted into specs
 
 

@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict, TypeVar, dataclass_transform
 
 from apieval.jsontext import canonical
+from apieval.notes import Note
+from apieval.roles import ANSWER as ANSWER
+from apieval.roles import JUDGE as JUDGE
+from apieval.specs import Method as Method
+from apieval.specs import ServerCause
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 Json = dict[str, Any]
-Method = Literal["generate", "loglikelihood", "constrained"]
 # Who set an output cap: the user (or the model's own limit), the benchmark's protocol, or apieval.
 CapOrigin = Literal["chosen", "benchmark", "default"]
 # "scored" is a free-text answer under a metric that has no right or wrong, such as char_f1.
@@ -26,11 +30,8 @@ Status = Literal[
 GRADED: tuple[Status, ...] = ("correct", "wrong", "scored")
 UNANSWERED: tuple[Status, ...] = ("failed", "pending")
 # Why a reply is not scored: through the server's doing, or through that of our output cap.
-ServerCause = Literal["notice", "model", "context", "thinking"]
 Cause = ServerCause | Literal["cap", "unfinished"]
 NEEDS_ROOM: tuple[Cause, ...] = ("cap", "unfinished")
-ANSWER = "answer"  # the role of the model under test
-JUDGE = "judge"
 LETTERS = tuple("ABCDEFGHIJ")
 T = TypeVar("T")
 
@@ -123,7 +124,7 @@ class Dataset:
     items: tuple[Item, ...]
     examples: Mapping[str, tuple[Item, ...]] = field(default_factory=dict)
     revision: str = ""  # the upstream revision, if it was read from there
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Note | str, ...] = ()
     skipped: tuple[str, ...] = ()  # each bad row that was left out, with its cause
     remarks: tuple[str, ...] = ()  # facts about the source files that only an audit shows
     task: str = ""  # the kind of task, where the file settles it and not the benchmark
@@ -326,7 +327,12 @@ class PartScore(NamedTuple):
 
     tag: str  # what kind of part it is; scores are broken down by it
     scores: Mapping[str, float]  # by the name of each way of marking; True and False count as 1 and 0
-    detail: str = ""
+    detail: str = ""  # another's words, such as a judge's reasons
+    remarks: tuple[Note, ...] = ()  # our own, on why it has these scores
+
+    @property
+    def why(self) -> str:
+        return "\n".join(filter(None, [*map(str, self.remarks), self.detail]))
 
 
 class CheckResult(NamedTuple):
@@ -402,8 +408,7 @@ class Run:
     seed: int = 0
     margin: float | None = None  # in points
     cited: tuple[Cited, ...] = ()
-    notes: tuple[str, ...] = ()
-    import_notes: tuple[str, ...] = ()  # those of `notes` that only tell how an imported file was read
+    notes: tuple[Note, ...] = ()
     task: str = "choice"
     twin: str = ""
     system: str = ""  # the user's own system message

@@ -126,7 +126,7 @@ def audit(benchmark: Benchmark, dataset: Dataset) -> Audit:
         surplus_rows=len(items) - len(same),
         answer_key=_answer_key(items),
         bad_rows=list(dataset.skipped),
-        remarks=[*dataset.warnings, *dataset.remarks],
+        remarks=[*map(str, dataset.warnings), *dataset.remarks],
     )
 
 

@@ -14,7 +14,7 @@ from apieval.importing.matching import Matcher
 from apieval.importing.records import Record, Stranger
 from apieval.importing.sources import Sources
 from apieval.importing.storing import Draft
-from apieval.notes import Say, text
+from apieval.notes import Note, Say, text
 from apieval.planning.loading import Loaded, Loader
 from apieval.specs import DataSpec
 from apieval.types import Benchmark
@@ -41,7 +41,7 @@ def drafts(
     (loaded,) = Loader(say).load(benchmark, spec)
     _check_kind(loaded.benchmark)  # a file's kind is known only once it is read
     matches = _match(records, loaded)
-    notes = [*loaded.benchmark.notes, *loaded.warnings()]
+    notes: list[Note | str] = [*loaded.benchmark.notes, *loaded.warnings()]
     if loaded.benchmark.generated_note:
         notes.append(loaded.benchmark.generated_note)
     if spec.subject and loaded.benchmark.cited and not loaded.dataset.edited:

@@ -11,6 +11,7 @@ from apieval.grading.outcomes import grade_items
 from apieval.importing.checking import Match
 from apieval.importing.records import Mismatch, Record
 from apieval.jsontext import canonical, dump
+from apieval.notes import Note, info, text
 from apieval.planning.identity import run_id
 from apieval.planning.loading import Loaded
 from apieval.scoring.provenance import IMPORTED, Origin
@@ -39,7 +40,7 @@ class Draft(NamedTuple):
     rows: list[Row]
 
 
-def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[str], source: str) -> Draft:
+def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[Note | str], source: str) -> Draft:
     benchmark, dataset, data_hash, *_ = loaded
     logs = list(dict.fromkeys(match.record.log for match in matches))
     params = {
@@ -63,6 +64,8 @@ def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[
         for sample, match in enumerate(_filled(rotation, samples))
     ]
     examples = sum(message.role == "assistant" for message in matches[0].record.messages)
+    read = [source, *(note for log in logs for note in log.import_notes)]
+    how_read = [info("import_reading", text=note) for note in read]
     run = Run(
         id="",
         benchmark=benchmark.name,
@@ -81,8 +84,7 @@ def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[
         samples=samples,
         cited=() if dataset.edited else benchmark.cited,
         edited=dataset.edited,
-        notes=tuple(dict.fromkeys([*notes, source, *(note for log in logs for note in log.import_notes + log.notes)])),
-        import_notes=(source, *(note for log in logs for note in log.import_notes)),
+        notes=tuple(dict.fromkeys([*map(text, notes), *how_read, *(text(note) for log in logs for note in log.notes)])),
         task=benchmark.task,
         twin=benchmark.twin,
         skipped=dataset.skipped,

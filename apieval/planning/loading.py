@@ -13,7 +13,7 @@ from apieval.benchmarks.suites import NoFiles
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
 from apieval.grading.text.metrics import require
-from apieval.notes import Say, text
+from apieval.notes import Note, Say, text
 from apieval.settings import pairs
 from apieval.specs import DataSpec
 from apieval.store.runs import item_json
@@ -29,11 +29,13 @@ class Loaded(NamedTuple):
     asked: str  # the name or path that finds it
     spec: DataSpec
 
-    def warnings(self) -> Iterator[str]:
-        """For a run's notes. Those go into reports, which should not show where the user keeps files."""
+    def warnings(self) -> Iterator[Note]:
+        """They are also a run's notes. Those go into reports, which should not show where the user keeps files."""
         folders = [str(Path(path).parent) + os.sep for path in (self.asked, self.spec.examples or "")]
         for warning in self.dataset.warnings:
-            yield next((warning.removeprefix(each) for each in folders if warning.startswith(each)), warning)
+            if isinstance(warning, str):
+                warning = next((warning.removeprefix(each) for each in folders if warning.startswith(each)), warning)
+            yield text(warning)
 
 
 class Loader:
@@ -43,7 +45,7 @@ class Loader:
         self._say = say
         self._will_grade = will_grade
         self._read: dict[tuple[str, DataSpec], Loaded | None] = {}
-        self._warned: set[str] = set()
+        self._warned: set[Note] = set()
 
     def load(self, asked: str, spec: DataSpec) -> list[Loaded]:
         """Reads one benchmark, or a suite's members."""
@@ -67,10 +69,10 @@ class Loader:
             raise UsageError("None of the suite's tasks can run. The reasons are above.")
 
     def _with_warnings(self, loaded: Loaded) -> Loaded:
-        for warning in loaded.dataset.warnings:
+        for warning in loaded.warnings():
             if warning not in self._warned:
                 self._warned.add(warning)
-                self._say(text(warning, "warning"))
+                self._say(replace(warning, level="warning"))
         return loaded
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from apieval.errors import UsageError
 from apieval.grading.judged import rubrics
 from apieval.grading.tasks import task_of
+from apieval.notes import Note, info, text
 from apieval.planning import judges
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
@@ -81,7 +82,7 @@ def build_plan(spec: RunSpec, loaded: Loaded, prompt_set: PromptSet, endpoints: 
         version=__version__,
         cited=() if dataset.edited else benchmark.cited,
         edited=dataset.edited,
-        notes=tuple(_notes(spec, loaded, template, held_out, prompt_set.items)),
+        notes=tuple(map(text, _notes(spec, loaded, template, held_out, prompt_set.items))),
         skipped=dataset.skipped,
     )
     return Plan(run, tuple(endpoint for endpoint, _ in models), request_groups, spec, loaded.asked)
@@ -164,7 +165,9 @@ def _rubric(spec: RunSpec, loaded: Loaded) -> Rubric:
     return rubrics.parse(own.name if own else benchmark.rubric, text, loaded.dataset.items)
 
 
-def _notes(spec: RunSpec, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]) -> Iterator[str]:
+def _notes(
+    spec: RunSpec, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]
+) -> Iterator[Note | str]:
     benchmark = loaded.benchmark
     yield from benchmark.notes
     yield from loaded.warnings()
@@ -174,6 +177,6 @@ def _notes(spec: RunSpec, loaded: Loaded, template: Template, held_out: int, ite
     if spec.reading.subject and benchmark.cited and not loaded.dataset.edited:
         yield "Only the subjects asked for were run. Published overall figures are for the whole benchmark."
     if held_out:
-        yield f"{held_out} questions are used as examples (seed {spec.asking.seed}), so they are not scored."
+        yield info("held_out", questions=held_out, seed=str(spec.asking.seed))
     if spec.asking.rotate and (fixed := sum(item.inline or item.fixed or not item.choices for item in items)):
-        yield f"{fixed:,} questions have no options that can be moved, and were asked in one order only."
+        yield info("not_rotated", questions=fixed)

@@ -46,7 +46,7 @@ def reading(score: Score) -> Json:
         "model": reply.model or None,
         "backend": completion.config.provider if completion.reply else None,
         "detail": score.detail or None,
-        "marks": [part._asdict() for part in score.parts] or None,
+        "marks": [{"tag": part.tag, "scores": part.scores, "detail": part.why} for part in score.parts] or None,
         "follow_ups": [_follow_up(each) for each in completion.later] or None,
     }
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from apieval.grading.outcomes import reading_advice
 from apieval.naming import without_folder
-from apieval.notes import Command, Note, caveat, info, listed, text, warning
+from apieval.notes import Command, Note, caveat, info, listed, warning
 from apieval.scoring import metrics
 from apieval.scoring.names import family, same_model
 from apieval.summary import Judge, Summary
@@ -42,7 +42,7 @@ def diagnose(summary: Summary, answered: Sequence[ItemResult]) -> list[Note]:
 
 def planned_notes(run: Run) -> Iterator[Note]:
     """Gives the notes that are known before anything is sent."""
-    yield from map(text, run.notes)
+    yield from run.notes
     if run.margin is not None and not metrics.headline(run).percent:
         point = metrics.span(run) / 100
         yield info("margin_scale", margin=f"{run.margin:g}", size=f"{run.margin * point:.3g}", point=f"{point:g}")

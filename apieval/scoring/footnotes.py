@@ -17,10 +17,10 @@ class Footnote(NamedTuple):
 
 def stored_remarks(run: Run) -> list[Note]:
     """Makes caveats of the notes that were stored with a run, but for those on how an imported file was read."""
-    return [caveat("remark", text=each) for each in run.notes if each not in run.import_notes]
+    return [caveat("remark", text=each) for each in run.notes if each.code != "import_reading"]
 
 
-def wordless_notes(run: Run) -> tuple[str, ...]:
+def wordless_notes(run: Run) -> tuple[Note, ...]:
     """Keeps the stored notes that quote no question: a built-in benchmark's. Those on a user's file can show cells."""
     return run.notes if any(benchmark.name == run.benchmark for benchmark in catalogue()) else ()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from apieval.benchmarks.suites import CATEGORIES, COMET, TRANSLATION, category
-from apieval.notes import merge, text
+from apieval.notes import merge
 from apieval.summary import Summary
 
 
@@ -102,5 +102,5 @@ def _notes(runs: Sequence[Summary]) -> list[str]:
     """Gives each stored note once, after the benchmarks that have it unless all do."""
     return [
         str(each.note) if len(each.places) == len(runs) > 1 else f"{', '.join(each.places)}: {each.note}"
-        for each in merge({summary.benchmark: list(map(text, summary.run.notes)) for summary in runs})
+        for each in merge({summary.benchmark: summary.run.notes for summary in runs})
     ]

@@ -179,7 +179,9 @@ def _completed(spec: Json) -> Json:
     headline = spec["metrics"][0]
     is_choice = headline in ("macro accuracy", "micro accuracy", "weighted accuracy", "macro-F1")
     spec.setdefault("kind", "choice" if is_choice else "code" if headline == "code_exec" else "text")
-    spec["import_notes"] = [note for note in spec["notes"] if note.startswith(_ON_READING_AN_IMPORT)]
+    spec["notes"] = [
+        ["import_reading", {"text": note}] if note.startswith(_ON_READING_AN_IMPORT) else note for note in spec["notes"]
+    ]
     if spec.get("rubric"):
         spec["rubric"]["verbatim"] = True
     for config in spec["routes"]:

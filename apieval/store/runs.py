@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from apieval.errors import UnreadableRun, reading
 from apieval.jsontext import dump, parse_all, utf8
+from apieval.notes import Note, text
 from apieval.redaction import masked
 from apieval.store import studies
 from apieval.store.database import Store, storable
@@ -246,6 +247,7 @@ def _frozen(data: Json) -> Json:
 def _spec(run: Run) -> Json:
     configs = [replace(config, params=masked(config.params), unmasked="") for config in run.configs]
     spec = asdict(replace(run, configs=(), label="", benchmark_label=""))  # labels are stored with their study
+    spec["notes"] = [note.values["text"] if note.code == "text" else [note.code, note.values] for note in run.notes]
     return _renamed(spec | {"configs": [_renamed(asdict(config), _STORED_AS) for config in configs]}, _STORED_AS)
 
 
@@ -255,5 +257,6 @@ def _renamed(data: Json, names: Mapping[str, str]) -> Json:
 
 def _run(spec: Json) -> Run:
     spec["routes"] = [ModelConfig(**_renamed(config, _FIELD_OF)) for config in spec["routes"]]
+    spec["notes"] = [text(note) if isinstance(note, str) else Note(*note) for note in spec["notes"]]
     spec["cited"] = [Cited(**cited) for cited in spec["cited"]]
     return Run(**_frozen(_renamed(spec, _FIELD_OF)))

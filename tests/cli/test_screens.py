@@ -6,10 +6,11 @@ import shlex
 import pytest
 from rich.cells import cell_len
 
-from apieval.cli import app, helping, options
+from apieval.cli import app, helping
 from apieval.notes import Command, info
 from apieval.options import OPTIONS, flag
 from apieval.reporting import console
+from apieval.specs import Section
 from tests.conftest import oracle
 from tests.fake import Said
 
@@ -122,7 +123,7 @@ def test_a_terminal_gets_whole_words_and_whole_commands(capsys, monkeypatch):
 
 def test_help_lists_every_option_once_and_cuts_no_sentence(cli):
     shown = cli("run", "--help").out
-    assert all(f"\n{title}:\n" in shown for title in options.GROUPS)
+    assert all(f"\n{title}:\n" in shown for title in Section)
     assert all(len(re.findall(rf"\n  {flag(name)} ", shown)) == 1 for name in OPTIONS)
     overview = " ".join(cli("--help").out.split())
     assert all(each.callback.__doc__.partition("\n")[0] in overview for each in app.registered_commands)

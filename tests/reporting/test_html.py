@@ -39,7 +39,7 @@ pieces = st.sampled_from(["</script>", "<!--", "<script>", "</title>", "</pre>",
 def test_no_text_changes_the_pages_structure(text):
     def page(words):
         items = [Item(words, words, words, (words, "b"), 0, category=words, passage=words)]
-        return html.render([result(words, items, [words], benchmark=words, version=words, notes=(words,))])
+        return html.render([result(words, items, [words], benchmark=words, version=words, notes=(notes.text(words),))])
 
     made = page(text)
     assert tags(made) == tags(page("plain"))
@@ -147,9 +147,7 @@ def test_every_word_of_the_page_has_its_korean_with_the_same_fields():
 
 
 def test_the_korean_benchmarks_notes_and_metrics_have_their_korean():
-    known = [re.sub(r"\\{\w+\\}", ".+", re.escape(english)) for english in KOREAN["results"]]
     for benchmark in ko.BENCHMARKS:
         sources = [cited.source for cited in benchmark.cited]
         for text in filter(None, (*benchmark.metrics, *benchmark.notes, benchmark.generated_note, *sources)):
-            for sentence in re.split(r"(?<=\.) (?=[A-Za-z])", text):
-                assert any(re.fullmatch(pattern, sentence) for pattern in known), f"korean.toml lacks: {sentence}"
+            assert text in KOREAN["results"]

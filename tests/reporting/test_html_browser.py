@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
+from apieval import notes
+from apieval.notes import info
 from apieval.types import Cited, Item, Reply
 from tests.reporting.results import questions, result
 from tests.reporting.studies import chosen, judged, marks
@@ -146,7 +148,7 @@ def test_markup_stays_text(show):
     items = [item, replace(item, id="2", subject="__proto__")]
     replies = [Reply(f"{MARKUP}\n정답: A", reasoning=MARKUP, model=MARKUP), ("rejected", MARKUP + "\ud800")]
     cited = (Cited(MARKUP, 0.5, MARKUP),)
-    page = show(result(MARKUP, items, replies, benchmark=MARKUP, cited=cited, notes=(MARKUP,)))
+    page = show(result(MARKUP, items, replies, benchmark=MARKUP, cited=cited, notes=(notes.text(MARKUP),)))
     for summary in page.locator(".question > summary").all():
         summary.click()
     assert page.title() == f"Results on {MARKUP}"
@@ -158,7 +160,7 @@ def test_markup_stays_text(show):
 
 
 def test_a_runs_warnings_and_stored_notes_are_in_korean_on_the_korean_page(show):
-    stored = "3 questions are used as examples (seed 0), so they are not scored."
+    stored = info("held_out", questions=3, seed="0")
     page = show(result("m", questions(), ["B", "B", "B", "글쎄요"], notes=(stored,), rotate=True), at="#lang=ko")
     expect(page.locator("#settings")).to_contain_text(
         "4문항 중 1문항(25.0%)은 답이 분명하지 않아 오답으로 처리했습니다."

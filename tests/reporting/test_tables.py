@@ -7,6 +7,7 @@ from unicodedata import normalize
 import pytest
 from rich.cells import cell_len
 
+from apieval import notes
 from apieval.reporting import console
 from apieval.reporting.document import latex, markdown, terminal
 from apieval.reporting.exports import csv_text
@@ -68,7 +69,9 @@ def test_the_csv_leaderboard_is_one_table_of_unrounded_figures(summaries):
 
 
 def test_every_format_keeps_the_caveats(summaries):
-    summaries = [replace(each, run=replace(each.run, notes=("Made up.",))) for each in summaries[:2]] + summaries[2:]
+    summaries = [
+        replace(each, run=replace(each.run, notes=(notes.text("Made up."),))) for each in summaries[:2]
+    ] + summaries[2:]
     for format in ("markdown", "latex"):
         text = leaderboard(summaries, format)
         assert text.count("Made up.") == text.count("Unread: 25.0") == 1
@@ -101,7 +104,8 @@ def paper(label="우리 모델", benchmarks=10):
     runs = []
     for at, (name, count) in enumerate(right.items()):
         runs += [
-            chosen(f"m{at}", each, marks(count), label=name, notes=(AWKWARD,) * (each == AWKWARD)) for each in names
+            chosen(f"m{at}", each, marks(count), label=name, notes=(notes.text(AWKWARD),) * (each == AWKWARD))
+            for each in names
         ]
         runs.append(chosen(f"m{at}", "last", marks(count) if at < 2 else "1" * 100 + "." * 100, label=name))
     return typed_table(*runs)

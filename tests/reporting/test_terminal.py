@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 from rich.cells import cell_len
 
+from apieval import notes
 from apieval.comparing.command import Compared
 from apieval.grading.outcomes import changes, compile_pattern, grade_items
 from apieval.reporting import console
@@ -42,7 +43,10 @@ def screen(capsys, monkeypatch):
 def test_a_result_has_its_figures_baselines_and_record(screen):
     cited = (Cited("Human", 0.626, "a paper", {"지리": 0.9}),)
     found = result(
-        answers(**{LONG: "AAAB", "지리": ["A", "글쎄요"]}), cited=cited, prompt_hash="f00d", notes=("Mind.",)
+        answers(**{LONG: "AAAB", "지리": ["A", "글쎄요"]}),
+        cited=cited,
+        prompt_hash="f00d",
+        notes=(notes.text("Mind."),),
     )
     text = screen(DETAILS, replace(found.summary, **SPEND))
     for words in (
@@ -159,7 +163,9 @@ def test_every_trial_of_a_question_is_shown(screen):
 
 
 def test_names_from_users_and_servers_stay_text(screen):
-    found = result(answers(replace(CONFIG, model=HOSTILE), **{HOSTILE: "AB", "지리": "A"}), notes=(HOSTILE,))
+    found = result(
+        answers(replace(CONFIG, model=HOSTILE), **{HOSTILE: "AB", "지리": "A"}), notes=(notes.text(HOSTILE),)
+    )
     for show, shown in (
         (result_view, found.summary),
         (runs_view, [found.summary]),

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apieval import notes
 from apieval.notes import messages
 from apieval.scoring.suites import summarise_suite
 from tests.reporting.studies import chosen, judged, marks, table
@@ -275,7 +276,7 @@ def test_imported_samples_are_ranked_if_they_are_of_the_same_questions():
 
 def test_a_note_is_said_once_and_as_high_up_as_it_holds():
     runs = [
-        chosen(model, name, marks(100, 200 - unread) + "?" * unread, notes=("Mind.",) * (name == "one"))
+        chosen(model, name, marks(100, 200 - unread) + "?" * unread, notes=(notes.text("Mind."),) * (name == "one"))
         for model, unread in (("a", 0), ("b", 10), ("c", 18), ("d", 90))
         for name in ("one", "two")
     ]

@@ -8,6 +8,8 @@ def as_format_2(path):
     with closing(sqlite3.connect(path)) as db:
         db.executescript(
             """DROP VIEW requests;
+            UPDATE runs SET spec = json_set(spec, '$.notes', json(
+                (SELECT json_group_array(value) FROM json_each(spec, '$.notes') WHERE type = 'text')));
             ALTER TABLE trials DROP COLUMN role;
             ALTER TABLE trials DROP COLUMN step;
             DELETE FROM _sqlite_migrations WHERE name = 'format_3';

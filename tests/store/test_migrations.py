@@ -71,7 +71,7 @@ def test_grades_that_were_asked_without_the_system_message_still_count(cli, home
 def test_an_old_imports_file_is_not_named_in_a_table(cli, home):
     (home / "private.csv").write_text("question,answer,reply\n수도는?,서울,서울\n", encoding="utf-8")
     cli("import", "private.csv", "--benchmark", "private.csv", "--model", "rival")
-    sql("UPDATE runs SET spec = json_remove(spec, '$.import_notes')")
+    sql("UPDATE runs SET spec = json_set(spec, '$.notes', json_array('Imported from theirs.csv.'))")
     as_format_2(STORE)
     assert "Imported from" in cli("score").out
     assert "Imported from" not in cli("table", "--format", "markdown").out

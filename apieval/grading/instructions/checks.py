@@ -1,4 +1,4 @@
-"""One check for each type of instruction. It returns what is wrong with a text, or "" if nothing is.
+"""One check for each type of instruction. It returns what is wrong with a text, or None if nothing is.
 
 The verdicts are those of the makers' checker, quirks and all: see docs/instructions.md. Each check
 takes time in proportion to the text. Its arguments are named as in the data.
@@ -10,8 +10,10 @@ from collections.abc import Callable, Sequence
 
 from apieval.grading.instructions.language import detect
 from apieval.grading.instructions.sentences import count_sentences
+from apieval.notes import Note, info
 
 LESS_THAN, AT_LEAST, EXACTLY = "less than", "at least", "exactly"
+_RELATIONS = {LESS_THAN: "check_less_than", AT_LEAST: "check_at_least", EXACTLY: "check_exactly"}
 
 _SET_ANSWERS = tuple(f"제 답변은 {word}입니다." for word in ("예", "아니요", "아마도"))
 _PLACEHOLDER = re.compile(r"\[[^\[\]\n]*\]")
@@ -24,9 +26,9 @@ _FIRST_WORD = re.compile(r"""'*"*([^\s.,?!'"]*)""")
 _QUOTED_LENGTH = 40  # of a text that a fault quotes
 
 
-def _counted(found: int, relation: str, wanted: int, things: str) -> str:
+def _counted(found: int, relation: str, wanted: int, things: Note) -> Note | None:
     fits = {LESS_THAN: found < wanted, AT_LEAST: found >= wanted, EXACTLY: found == wanted}
-    return "" if fits[relation] else f"{things}: {found:,}, where {relation} {wanted:,} were asked for"
+    return None if fits[relation] else info(_RELATIONS[relation], things=things, found=found, wanted=wanted)
 
 
 def _quote(text: str) -> str:
@@ -48,130 +50,130 @@ def _parts(text: str, divider: str) -> list[str] | None:
     return [part for part in parts if part] if all(parts[1:-1]) else None
 
 
-def keywords_present(text: str, keywords: Sequence[str]) -> str:
+def keywords_present(text: str, keywords: Sequence[str]) -> Note | None:
     absent = [word for word in keywords if not re.search(_pattern(word), text, re.IGNORECASE)]
-    return f"lacks {', '.join(map(_quote, absent))}" if absent else ""
+    return info("check_lacks", words=tuple(map(_quote, absent))) if absent else None
 
 
-def keyword_count(text: str, keyword: str, frequency: int, relation: str) -> str:
+def keyword_count(text: str, keyword: str, frequency: int, relation: str) -> Note | None:
     found = re.findall(_pattern(keyword.strip()), text, re.IGNORECASE)
-    return _counted(len(found), relation, frequency, f"uses of {_quote(keyword)}")
+    return _counted(len(found), relation, frequency, info("counted_uses", word=_quote(keyword)))
 
 
-def words_absent(text: str, forbidden_words: Sequence[str]) -> str:
+def words_absent(text: str, forbidden_words: Sequence[str]) -> Note | None:
     used = [word for word in forbidden_words if re.search(rf"\b{_pattern(word)}\b", text, re.IGNORECASE)]
-    return f"uses {', '.join(map(_quote, used))}" if used else ""
+    return info("check_uses", words=tuple(map(_quote, used))) if used else None
 
 
-def in_language(text: str, language: str) -> str:
+def in_language(text: str, language: str) -> Note | None:
     found = detect(text)
-    return "" if found in (language, None) else f"its language is {found}, not {language}"
+    return None if found in (language, None) else info("check_language", found=str(found), wanted=language)
 
 
-def word_count(text: str, num_words: int, relation: str) -> str:
-    return _counted(len(text.split()), relation, num_words, "words")
+def word_count(text: str, num_words: int, relation: str) -> Note | None:
+    return _counted(len(text.split()), relation, num_words, info("counted_words"))
 
 
-def sentence_count(text: str, num_sentences: int, relation: str) -> str:
-    return _counted(count_sentences(text), relation, num_sentences, "sentences")
+def sentence_count(text: str, num_sentences: int, relation: str) -> Note | None:
+    return _counted(count_sentences(text), relation, num_sentences, info("counted_sentences"))
 
 
-def paragraph_count(text: str, num_paragraphs: int) -> str:
+def paragraph_count(text: str, num_paragraphs: int) -> Note | None:
     parts = _parts(text, "***")
     if parts is None:
-        return "has nothing between two *** dividers"
-    return _counted(len(parts), EXACTLY, num_paragraphs, "paragraphs between ***")
+        return info("check_dividers", sign="***")
+    return _counted(len(parts), EXACTLY, num_paragraphs, info("counted_divided"))
 
 
-def paragraph_opening(text: str, num_paragraphs: int, nth_paragraph: int, first_word: str) -> str:
+def paragraph_opening(text: str, num_paragraphs: int, nth_paragraph: int, first_word: str) -> Note | None:
     # Blank paragraphs are left out of the count, but keep their place in the numbering.
     paragraphs = [paragraph.strip() for paragraph in text.split("\n\n")]
-    if fault := _counted(sum(map(bool, paragraphs)), EXACTLY, num_paragraphs, "paragraphs"):
+    if fault := _counted(sum(map(bool, paragraphs)), EXACTLY, num_paragraphs, info("counted_paragraphs")):
         return fault
     if not 0 < nth_paragraph <= num_paragraphs or not paragraphs[nth_paragraph - 1]:
-        return f"paragraph {nth_paragraph} is blank"
+        return info("check_blank_paragraph", number=nth_paragraph)
     word = next(_FIRST_WORD.finditer(paragraphs[nth_paragraph - 1]))[1]
     if word.lower() == first_word.lower():
-        return ""
-    return f"paragraph {nth_paragraph} opens with {_quote(word)}, not {_quote(first_word)}"
+        return None
+    return info("check_first_word", number=nth_paragraph, found=_quote(word), wanted=_quote(first_word))
 
 
-def placeholder_count(text: str, num_placeholders: int) -> str:
-    return _counted(len(_PLACEHOLDER.findall(text)), AT_LEAST, num_placeholders, "[placeholders]")
+def placeholder_count(text: str, num_placeholders: int) -> Note | None:
+    return _counted(len(_PLACEHOLDER.findall(text)), AT_LEAST, num_placeholders, info("counted_placeholders"))
 
 
-def has_postscript(text: str, postscript_marker: str) -> str:
+def has_postscript(text: str, postscript_marker: str) -> Note | None:
     marker = postscript_marker.strip()
     pattern = _POSTSCRIPTS.get(marker) or _pattern(marker.lower())
-    return "" if re.search(pattern, text.lower()) else f"lacks {_quote(marker)}"
+    return None if re.search(pattern, text.lower()) else info("check_lacks", words=_quote(marker))
 
 
-def bullet_count(text: str, num_bullets: int) -> str:
+def bullet_count(text: str, num_bullets: int) -> Note | None:
     found = sum(len(bullet.findall(text)) for bullet in _BULLETS)
-    return _counted(found, EXACTLY, num_bullets, "bullets")
+    return _counted(found, EXACTLY, num_bullets, info("counted_bullets"))
 
 
-def highlight_count(text: str, num_highlights: int) -> str:
+def highlight_count(text: str, num_highlights: int) -> Note | None:
     found = sum(bool(words.strip()) for highlight in _HIGHLIGHTS for words in highlight.findall(text))
-    return _counted(found, AT_LEAST, num_highlights, "*highlights*")
+    return _counted(found, AT_LEAST, num_highlights, info("counted_highlights"))
 
 
-def section_count(text: str, section_spliter: str, num_sections: int) -> str:
+def section_count(text: str, section_spliter: str, num_sections: int) -> Note | None:
     headings = re.findall(rf"{_pattern(section_spliter.strip())}\s?\d+", text)
-    return _counted(len(headings), AT_LEAST, num_sections, f"numbered {_quote(section_spliter)} headings")
+    return _counted(len(headings), AT_LEAST, num_sections, info("counted_headings", word=_quote(section_spliter)))
 
 
-def has_set_answer(text: str) -> str:
-    return "" if any(answer in text for answer in _SET_ANSWERS) else "has none of the three set answers"
+def has_set_answer(text: str) -> Note | None:
+    return None if any(answer in text for answer in _SET_ANSWERS) else info("check_set_answer")
 
 
-def is_json(text: str) -> str:
+def is_json(text: str) -> Note | None:
     unfenced = _FENCE_OPENING.sub("", text.strip(), count=1).removesuffix("```")
     try:
         json.loads(unfenced.strip())
     except (ValueError, RecursionError):
-        return "is not JSON"
-    return ""
+        return info("check_json")
+    return None
 
 
-def has_title(text: str) -> str:
+def has_title(text: str) -> Note | None:
     for line in text.split("\n"):
         opening, closing = line.find("<<"), line.rfind(">>")
         if 0 <= opening < closing and line[opening:closing].lstrip("<").rstrip(">").strip():
-            return ""
-    return "has no <<title>>"
+            return None
+    return info("check_title")
 
 
-def two_answers(text: str) -> str:
+def two_answers(text: str) -> Note | None:
     parts = _parts(text, "******")
     if parts is None:
-        return "has nothing between two ****** dividers"
-    if fault := _counted(len(parts), EXACTLY, 2, "answers between ******"):
+        return info("check_dividers", sign="******")
+    if fault := _counted(len(parts), EXACTLY, 2, info("counted_answers")):
         return fault
-    return "its two answers are the same" if parts[0] == parts[1] else ""
+    return info("check_same_answers") if parts[0] == parts[1] else None
 
 
-def repeats_request(text: str, prompt_to_repeat: str) -> str:
+def repeats_request(text: str, prompt_to_repeat: str) -> Note | None:
     repeats = text.strip().lower().startswith(prompt_to_repeat.strip().lower())
-    return "" if repeats else f"does not open with {_quote(prompt_to_repeat)}"
+    return None if repeats else info("check_opening", words=_quote(prompt_to_repeat))
 
 
-def ends_with(text: str, end_phrase: str) -> str:
+def ends_with(text: str, end_phrase: str) -> Note | None:
     ends = text.strip().strip('"').lower().endswith(end_phrase.strip().lower())
-    return "" if ends else f"does not close with {_quote(end_phrase)}"
+    return None if ends else info("check_closing", words=_quote(end_phrase))
 
 
-def is_quoted(text: str) -> str:
+def is_quoted(text: str) -> Note | None:
     text = text.strip()
     quoted = len(text) > 1 and text.startswith('"') and text.endswith('"')
-    return "" if quoted else "is not inside straight double quotes"
+    return None if quoted else info("check_quoted")
 
 
-def no_comma(text: str) -> str:
-    return _counted(text.count(","), EXACTLY, 0, "commas")
+def no_comma(text: str) -> Note | None:
+    return _counted(text.count(","), EXACTLY, 0, info("counted_commas"))
 
 
-CHECKS: dict[str, Callable[..., str]] = {
+CHECKS: dict[str, Callable[..., Note | None]] = {
     "combination:repeat_prompt": repeats_request,
     "combination:two_responses": two_answers,
     "detectable_content:number_placeholders": placeholder_count,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from apieval.grading.instructions.checks import CHECKS
+from apieval.notes import Note, info
 from apieval.types import Json
 
 # Composing a run of accents takes time in the square of its length, so a text is composed in pieces.
@@ -13,9 +14,9 @@ _PIECE = re.compile(r".{1,1000}(?:\s|\Z)|.{1000}", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class InstructionResult:
     type: str
-    fault: str  # what is wrong with the reply as it stands; empty if nothing is
+    fault: Note | None  # what is wrong with the reply as it stands
     loose: bool
 
     @property
@@ -23,21 +24,21 @@ class Finding:
         return not self.fault
 
 
-def examine(text: str, instructions: Sequence[Json]) -> list[Finding]:
-    """A finding for each instruction, which is its `type` beside its arguments."""
+def examine(text: str, instructions: Sequence[Json]) -> list[InstructionResult]:
+    """A result for each instruction, which is its `type` beside its arguments."""
     text = "".join(unicodedata.normalize("NFC", piece) for piece in _PIECE.findall(text))
     if not text.strip():
-        return [Finding(instruction["type"], "there is no reply to check", False) for instruction in instructions]
+        return [InstructionResult(instruction["type"], info("check_no_reply"), False) for instruction in instructions]
     forms = [form for form in dict.fromkeys(_loose_forms(text)) if form.strip() and form != text]
-    findings = []
+    results = []
     for instruction in instructions:
         arguments = dict(instruction)
         name = arguments.pop("type")
         check = CHECKS[name]
         fault = check(text, **arguments)
         loose = not fault or not all(check(form, **arguments) for form in forms)
-        findings.append(Finding(name, fault, loose))
-    return findings
+        results.append(InstructionResult(name, fault, loose))
+    return results
 
 
 def _loose_forms(text: str) -> Iterator[str]:

@@ -43,8 +43,10 @@ def _checked_text(reply: Reply, rules: Rules) -> str:
 
 
 def _parts(text: str, item: Item) -> tuple[PartScore, ...]:
-    findings = examine(text, item.checks)
-    return tuple(PartScore(each.type, {"strict": each.strict, "loose": each.loose}, each.fault) for each in findings)
+    return tuple(
+        PartScore(each.type, {"strict": each.strict, "loose": each.loose}, remarks=(each.fault,) if each.fault else ())
+        for each in examine(text, item.checks)
+    )
 
 
 _DESCRIPTION = (

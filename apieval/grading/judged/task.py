@@ -12,6 +12,7 @@ from apieval.grading.judged.language import is_foreign
 from apieval.grading.judged.reading import Grade, read_grade
 from apieval.grading.task import ROW, STANDS_FOR, Ask, Metric, Role, Row, Rules, Task, TaskInfo, pooled
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
+from apieval.notes import info, text
 from apieval.types import ANSWER, JUDGE, Completion, Message, PartScore, Prompt, Reply, Rubric, Score, Status
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ def step(completion: Completion, reply: Reply, rules: Rules) -> Score | Ask:
     parts = [_part(number, turn, made[f"grade {number}"][-1], rules.rubric) for number, turn in enumerate(answered, 1)]
     for number in range(len(parts) + 1, len(item.turns) + 2):
         scores = _scores(rules.rubric["lowest"], "", item.in_korean)
-        parts.append(PartScore(f"turn {number}", scores, f"The lowest grade, as turn {len(own)} was {loss}."))
+        why = info("turn_lost", number=len(own), status=text(str(loss)))
+        parts.append(PartScore(f"turn {number}", scores, remarks=(why,)))
     status = loss or ("scored" if all(part.scores for part in parts) else "ungraded")
     grades = ", ".join(f"{part.scores[GRADE]:.3g}" if part.scores else "no grade" for part in parts)
     return Score(completion, status, prediction=grades, parts=tuple(parts))
@@ -89,14 +91,14 @@ def _part(number: int, turn: Completion, attempt: Completion, rubric: Rubric) ->
     tag, (value, fault) = f"turn {number}", _grade(attempt, rubric)
     reasons = said(attempt.reply).strip() or attempt.message
     if value is None:
-        return PartScore(tag, {}, f"Left out: the judge gave {fault}.\n{reasons}".strip())
+        return PartScore(tag, {}, reasons, (info("turn_left_out", fault=fault),))
     scores = _scores(value, said(turn.reply), turn.prompt.item.in_korean)
     remarks = []
     if scores[GRADE] != value:
-        remarks.append("The square root of the judge's grade, as the answer is not in Korean.")
+        remarks.append(info("turn_penalised"))
     if turn.reply and turn.reply.stop == "length":
-        remarks.append("The answer was cut off, and is graded as it stands.")
-    return PartScore(tag, scores, "\n".join([*remarks, reasons]))
+        remarks.append(info("turn_cut_off"))
+    return PartScore(tag, scores, reasons, tuple(remarks))
 
 
 def _scores(grade: float, answer: str, in_korean: bool) -> dict[str, float]:

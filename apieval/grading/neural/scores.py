@@ -11,6 +11,7 @@ from typing import NamedTuple
 from apieval.benchmarks.suites import COMET, NEURAL
 from apieval.grading.task import Metric, Row
 from apieval.grading.text.metrics import as_compared
+from apieval.notes import Note, info, text
 from apieval.types import UNANSWERED, CheckResult, ItemResult, PartScore, Run, Score
 
 SCORE = "score"  # its name within a mark
@@ -108,12 +109,12 @@ def as_scored(run: Run, item_results: Sequence[ItemResult]) -> Run:
         parts = [part for score in scores for part in score.parts if part.tag.startswith(family(metric))]
         if len(parts) == len(scores):
             metrics.append(parts[0].tag)
-            notes.append(_origin_note(metric, parts[0]))
+            notes.append(text(_origin_note(metric, parts[0])))
             if metric == COMET and not all(score.prediction for score in scores):
-                notes.append(_EMPTY)
+                notes.append(text(_EMPTY))
         else:
             notes.append(_missing_note(metric, len(parts), len(scores), is_main=metric == run.metrics[0]))
-    return replace(run, metrics=tuple(metrics), notes=tuple(dict.fromkeys([*run.notes, *notes])))
+    return replace(run, metrics=tuple(metrics), notes=(*run.notes, *(note for note in notes if note not in run.notes)))
 
 
 def _origin_note(metric: str, part: PartScore) -> str:
@@ -123,11 +124,9 @@ def _origin_note(metric: str, part: PartScore) -> str:
     return f"{note} The leaderboard computes {metric} another way, so the two are not comparable."
 
 
-def _missing_note(metric: str, scored: int, replies: int, *, is_main: bool) -> str:
+def _missing_note(metric: str, scored: int, replies: int, *, is_main: bool) -> Note:
     name = title(metric)
-    cause = f"{name} has scored only {scored:,} of {replies:,} replies" if scored else f"{name} has scored no reply"
-    effect = ", so another metric is the main one" if is_main else ""
-    return (
-        f"{cause}{effect}. To add it, run the same command with {name} installed (see docs/japanese.md). "
-        "No reply is paid for again."
-    )
+    effect, remedy = info("scorer_was_main") if is_main else "", info("scorer_remedy", name=name)
+    if scored:
+        return info("scorer_partial", name=name, scored=scored, replies=replies, effect=effect, remedy=remedy)
+    return info("scorer_missing", name=name, effect=effect, remedy=remedy)

@@ -87,7 +87,7 @@ function conversationView(view, run, reading) {
 }
 
 // A remark of ours can stand on a line of its own before the judge's words.
-const translatedLines = (text) => text.replace(/.+/g, (line) => translated(line, KOREAN.grades));
+const translatedLines = (text) => text.replace(/.+/g, (line) => translated(line));
 
 function readingView(view, run, reading) {
   if (run.judge) return conversationView(view, run, reading);

@@ -13,7 +13,7 @@ function t(english, values = {}) {
 }
 
 // Words that come with the results, such as a status or a note. The report holds the Korean for all that have any.
-const translated = (english, table = KOREAN.results) => (isKorean() && own(table, english)) || english;
+const translated = (english) => (isKorean() && own(KOREAN.results, english)) || english;
 
 const protocolOf = (run) => translated(run.protocol);
 const count = (number) => number.toLocaleString("en-US");

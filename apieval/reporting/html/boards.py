@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from apieval import naming
-from apieval.notes import text
+from apieval.notes import info
 from apieval.reporting.console import money
 from apieval.reporting.figures import as_json
 from apieval.reporting.html.korean import Glossary
@@ -35,18 +35,19 @@ def board_data(board: Leaderboard, scores: Mapping[str, paired.ItemScores], glos
 
 def _run(row: Standing, glossary: Glossary) -> Json:
     summary, whole, (cost, currency) = row.summary, to_json(row.summary), row.cost
-    for name in (*(each.source for each in summary.cited), *summary.tags):
-        glossary.text(name)
+    for number in range(len(summary.tags) if summary.judge else 0):
+        glossary.note(info("turn", number=number + 1))
     # In an incomplete run, the sample's size would pass for the number of questions behind the score.
     caveats = [note for note in row.caveats if summary.complete or note.code != "sample"]
-    stored = set(map(text, summary.run.notes))
     params = [f"{key}: {as_json(value)}" for key, value in summary.record.params.items()]
     return {
         **{key: whole[key] for key in _AS_THEY_ARE.split()},
         "label": row.label,
         "marks": list(map(glossary.note, row.marks)),
         "caveats": list(map(glossary.note, caveats)),
-        "messages": [glossary.note(note) for note in (*summary.warnings, *summary.notes) if note not in stored],
+        "messages": [
+            glossary.note(note) for note in (*summary.warnings, *summary.notes) if note not in summary.run.notes
+        ],
         "categories": {name: whole["categories"][name] for name in row.categories},
         "small": row.small,
         "protocol": glossary.note(naming.words(summary.protocol)),

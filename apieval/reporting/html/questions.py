@@ -12,7 +12,7 @@ from apieval.reporting.html.korean import Glossary
 from apieval.reporting.html.packs import Packs
 from apieval.scoring import metrics
 from apieval.summary import Result
-from apieval.types import ANSWER, UNANSWERED, Item, ItemResult, Json, Score
+from apieval.types import ANSWER, UNANSWERED, Item, ItemResult, Json, PartScore, Score
 
 BRIEF = 24  # characters of a free-text answer that the list of questions shows
 LONGEST_ANSWER = 80  # characters; a longer one is better read where the reply highlights it
@@ -72,7 +72,6 @@ class Questions:
     def __init__(self, packs: Packs, glossary: Glossary, *, text: bool) -> None:
         self._packs, self._glossary = packs, glossary
         self._text = text
-        self._is_judged = False
         self._items: dict[Item, int] = {}  # not by id, which other data may reuse
         self._verdicts: dict[_Verdict, int] = {}
         self._answers: dict[int | str, int] = {}
@@ -81,7 +80,7 @@ class Questions:
     def add(self, result: Result) -> None:
         if result.run.id in self._runs:
             return
-        marking, self._is_judged = _Marking(result), bool(result.run.rubric)
+        marking = _Marking(result)
         item_results = sorted(result.item_results, key=lambda item_result: _listed(item_result.item))
         verdicts = {
             _number(self._items, item_result.item): _number(self._verdicts, self._verdict(item_result, marking))
@@ -146,13 +145,12 @@ class Questions:
         whole = exports.reading(score)
         kept = {key: whole[key] for key in _WORDLESS}
         kept["fallback"] = score.completion.config.fallback or None
-        kept["marks"] = [(part if self._text else part._replace(detail=""))._asdict() for part in score.parts] or None
+        kept["marks"] = list(map(self._part, score.parts)) or None
         if not score.parts and 0 < len(given := self._given(score)) <= LONGEST_ANSWER:
             kept["answer"] = given
         if whole["order"] != list(own_labels(score.completion.prompt.item)):
             kept["order"] = whole["order"]
         if self._text:
-            self._add_to_glossary(score)
             kept |= {key: whole[key] for key in _WORDS}
             kept["span"] = _span(score.span, whole["reply"])
             # The judge's prompt only repeats the conversation, and its reasons are in the marks.
@@ -160,13 +158,10 @@ class Questions:
             kept["turns"] = [{key: turn[key] for key in ("reply", "reasoning", "message")} for turn in turns] or None
         return {key: value for key, value in kept.items() if value is not None}
 
-    def _add_to_glossary(self, score: Score) -> None:
-        """Adds why a reply earned what it did. Of a judge's reasons, only our own remarks are translated."""
-        self._glossary.text(score.detail)
-        for part in score.parts:
-            self._glossary.text(part.tag)
-            for line in part.detail.split("\n"):
-                self._glossary.text(line, "grades" if self._is_judged else "results")
+    def _part(self, part: PartScore) -> Json:
+        for remark in part.remarks if self._text else ():
+            self._glossary.note(remark)
+        return {"tag": part.tag, "scores": part.scores, "detail": part.why if self._text else ""}
 
 
 def _wording(item: Item) -> Json:

@@ -13,9 +13,11 @@ import tomli_w
 
 from apieval.errors import UsageError
 from apieval.jsontext import utf8
+from apieval.options import OPTIONS
 from apieval.redaction import MASK
 from apieval.reporting.console import safe
 from apieval.settings import pairs
+from apieval.specs import JUDGING, EndpointSpec, ModelSpec, SendingSpec
 from apieval.study.reproduce import Repeat
 from apieval.types import Json
 from apieval.version import __version__
@@ -24,9 +26,11 @@ from apieval.words import plural, some
 # Runs that differ in one of these get a table each, so that no key or header can go to another's server.
 _IDENTITY = ("model", "provider", "base_url", "api_key_env", "header", "revision", "price_in", "price_out", "currency")
 # These stand in a model's table if all of its runs agree on them.
-_OF_A_MODEL = ("param", "reasoning_effort", "max_tokens", "retry_truncated", "method", "batch", "stream", "concurrency",
-               "rpm", "tpm", "timeout", "patience", "fallback", "fallback_url", "fallback_model",
-               "server_args", "accept")  # fmt: skip
+_OF_A_MODEL = [
+    name
+    for name, each in OPTIONS.items()
+    if each.spec in (EndpointSpec, ModelSpec, SendingSpec) and each.option.section != JUDGING and name not in _IDENTITY
+] + ["accept"]
 _HEADERS = {"header": "model", "judge_header": "judge"}
 _COMMENT_WIDTH = 118
 
@@ -196,7 +200,8 @@ def _doubts(repeats: Sequence[Repeat]) -> Iterator[str]:
 
 
 def _masked(options: Json) -> list[str]:
-    return [name for name, value in options.items() if MASK in str(value) and name.endswith(("param", "_url", "_args"))]
+    secret = [name for name, each in OPTIONS.items() if each.option.form in ("param", "url", "command")]
+    return [name for name in secret if MASK in str(options.get(name))]
 
 
 def _comment(text: str) -> str:

@@ -54,8 +54,7 @@ def closing_view(
 
 
 def _unsaid(notes: Sequence[Note], said: Sequence[Note]) -> list[Note]:
-    """Drops the notes that were said as warnings. A warning may start with a folder that its note leaves out."""
-    return [note for note in notes if not any(str(warning).endswith(str(note)) for warning in said)]
+    return [note for note in notes if replace(note, level="warning") not in said]
 
 
 def _together(results: Sequence[Result], output: RunSet) -> Iterator[Block]:

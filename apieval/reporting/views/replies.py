@@ -141,7 +141,7 @@ def _mark(part: PartScore) -> str:
         return f"{score:g}"
 
     scores = ", ".join(f"{name} {said(score)}" for name, score in part.scores.items())
-    return f"{part.tag}: " + ". ".join(filter(None, (scores, part.detail)))
+    return f"{part.tag}: " + ". ".join(filter(None, (scores, part.why)))
 
 
 def _marked(score: Score, reply: Reply) -> Text:

@@ -1,0 +1,4 @@
+"""The parts that a model can play in a run."""
+
+ANSWER = "answer"  # the model under test
+JUDGE = "judge"
