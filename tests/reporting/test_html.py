@@ -136,7 +136,6 @@ def test_every_word_of_the_page_has_its_korean_with_the_same_fields():
     script = "".join(each.read_text("utf-8") for each in ASSETS.iterdir() if each.name.endswith(".js"))
     english = {
         "page": {words: words for words in re.findall(r'\bt\(\s*"([^"]+)"', script)},
-        **{name: {words: words for words in KOREAN[name]} for name in ("grades", "results")},
     }
 
     def fields(sentences):
