@@ -49,6 +49,7 @@ _ENGLISH = re.compile(
     r" (?!(?:is|was|and|or|but|because|since|as|seems|appears|fits|matches|best|with|based|here)\b"
     r"|(?:would|should|must) be (?:the|correct)|[A-J]\b)[A-Za-z]|(?<=I), (?!because|since|as|which)[a-z]"
 )
+_QUOTED_STOP = re.compile(r"\.(?:[이가은는을를] |입니|이?라[고는])")  # the full stop of a quoted sentence
 _BETWEEN = re.compile(r" *[.:,)=–—-]? *[(\[]?(?:약 ?|즉,? ?)?")
 _PHRASE_ENDS = re.compile(rf"[ .)\]]*(?:$|\n|{COPULA})")
 
@@ -116,7 +117,8 @@ class Options(Values[Option]):
             return "value"
         if token.kind in ("both", "conflict") or self._is_paraphrased(text, token):
             return "named"
-        if token.kind == "number" or not token.options:
+        is_later_entry = token.start == 0 and token.options > (0,) and text.startswith((")", ". "), token.end)
+        if (token.kind == "number" and not is_later_entry) or not token.options:
             return "weak" if token.kind != "label" else "letter"
         is_bare = token.end - token.start == 1 and text[token.start] not in CIRCLED
         return "label" if not is_bare else "value" if text[token.start].isdigit() else "letter"
@@ -244,6 +246,7 @@ class Options(Values[Option]):
         if wrong_case or _ARITHMETIC.match(text, end):
             return None
         end += text[end : end + 1] in (")", "]") and ("(" in written or "[" in written)
+        end += bool(_QUOTED_STOP.match(text, end))
         return _Token(start, end, named, _if_closed(text, end, "text"))
 
     def _joined(self, text: str, first: _Token, second: _Token) -> _Token | None:

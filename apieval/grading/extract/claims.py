@@ -199,7 +199,11 @@ class Claims(Generic[V]):
         if self.is_maths:
             return None if claim.is_followed_by(wording.SETTING_AFTER) else "involved"
         subject = claim.is_followed_by(wording.SUBJECT_AFTER)
-        claim.verdict = _verdict(topics.first_clause(subject.string[subject.end() :])) if subject else None
+        if subject:
+            # A label stays the subject of the clauses that follow, until another value is named.
+            rest = subject.string[subject.end() :]
+            is_still_subject = claim.term.is_label and not wording.LABEL.search(rest)
+            claim.verdict = _verdict(topics.first_clause(rest)) or (_verdict(rest) if is_still_subject else None)
         if not subject or not claim.verdict:
             return (
                 "asserted"

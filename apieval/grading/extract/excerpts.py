@@ -39,7 +39,7 @@ _ANSWERED_QUESTION = re.compile(
 _ANSWER_CUES = (
     re.compile(r"답(?<![오응]답)(?:[변안]?(?:[은는이]|으?로|\W)|입)"),
     re.compile(r"nswer(?:[^\w ]|[은는]| [^a-z]|[^\n.]{0,60}? (?:is|be|remains)\b)"),
-    *map(re.compile, ("oxed", "NSWER", "FINAL", "<result", "正解", "答")),
+    *map(re.compile, ("oxed", "NSWER", "FINAL", "<result", "<Result", "正解", "答")),
 )
 _REVISION_CUES = tuple(
     map(

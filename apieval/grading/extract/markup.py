@@ -14,7 +14,7 @@ _HIDDEN = re.compile(r"~~[^~\n]{1,200}~~|<(del|strike|s)>[^<\n]{1,200}</\1>|[\ue
 _MARK = re.compile(
     r"[^\n !%&()+-;=-\[\]a-z|^가-힣ㄱ-ㅣ一-鿿①-⑩·\ue000-\ue00f]"
     r"(?:(?<=\\)(?:[nt](?![a-z])|[A-Za-z]{1,20}|[^\n])|(?<=\})\{"
-    r"|(?<=<)(?:/?[a-z_]{2,16} ?/?|/?[biups]|/?정답|\|\w{1,20}\|)>"
+    r"|(?<=<)(?:/?[A-Za-z_]{2,16} ?/?|/?[biups]|/?정답|\|\w{1,20}\|)>"
     r"|(?<=[\u1100-\u1112])[\u1161-\u1175][\u11a8-\u11c2]?|(?<=[ぁ-ヿ])[\u3099\u309a]"
     r"|(?<=[*`$#_{}\"'])(?<!\d\*(?=\d))(?<![A-Z]#)[*`$#{}\"']*|(?<![<~ぁ-ヿ*#]))"
 )
@@ -62,7 +62,7 @@ def locate(text: str, span: Span) -> Span:
 
 def _replacement(found: re.Match[str]) -> str:
     mark = found[0]
-    if (known := _REPLACEMENTS.get(mark)) is not None:
+    if (known := _REPLACEMENTS.get(mark.lower())) is not None:
         return known
     if mark[0] <= "~" or unicodedata.category(mark[0]) == "Cf":
         return ""

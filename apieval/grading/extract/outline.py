@@ -13,7 +13,7 @@ from apieval.grading.extract.values import LABELS, Form, Mention, V, Values
 LONGEST_LIST = 10
 
 _SIGNS = {"letter": wording.LETTER_SIGN, "label": wording.LABEL_SIGN, "named": wording.LABEL_SIGN}
-_REMARK = re.compile(r" ?\(((?:[^()\n]|\([^()\n]{0,40}\)){1,200})\)")
+_REMARK = re.compile(r" ?\(((?:[^()\n]|\([^()\n]{0,80}\)){1,600}+)(?:\)|\Z)")
 _BULLET = r"(?:[-•]|\d\.)"
 _NEXT_LINE = re.compile(
     rf"(?P<reason> ?[-:—][^\n]{{1,200}}|(?:\n +[-•][^\n]{{1,200}}){{1,5}})?[. ]{{0,3}}\n(?P<bullet> ?{_BULLET} )?"

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple
 from apieval.grading.extract import wording
 from apieval.grading.extract.claims import Claim, Claims
 from apieval.grading.extract.question import is_negative
+from apieval.grading.extract.topics import Relevance
 from apieval.grading.extract.values import V
 
 CLOSING_SENTENCES = 4  # how far from its end a worked solution may give its result
@@ -143,6 +144,8 @@ class Resolver(Generic[V]):
         return term.is_label and bool(is_name or is_reason) and not goes_on
 
     def _conclusion(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Claim[V] | None:
+        phrases = [claim for claim in claims if claim.term.form == "phrase"]
+
         def concludes(claim: Claim[V]) -> bool:
             # The last entry of a list may run on into the conclusion.
             is_in_list = claim.is_listed and (claim.at < self._last or claim.verdict)
@@ -150,6 +153,10 @@ class Resolver(Generic[V]):
                 return False
             is_sought = claim.term.form != "phrase" and bool(wording.SOUGHT.search(claim.before))
             is_inferred = claim.concludes and (claim.term.form != "value" or claim.at >= self._last)
+            if claim.term.form == "phrase" and any(other.is_topical and other.at < claim.at for other in phrases):
+                # A chatty reply goes on to draw conclusions of all kinds from the answer that it gave.
+                is_plain = wording.THEREFORE.match(claim.before) and wording.ALONE_AFTER.fullmatch(claim.after)
+                is_inferred = bool(is_plain) and claim.relevance == Relevance.DIRECT
             if not opening:
                 return is_sought or is_inferred
             is_remark = claim.before.startswith("즉") or (claim.verdict == "wrong" and self.claims.wanted != "wrong")
@@ -245,7 +252,8 @@ class Resolver(Generic[V]):
         question = self.claims.question
 
         def is_predicate(claim: Claim[V]) -> bool:
-            return claim.act != "involved" and not claim.after.startswith("이므로")
+            ends_sum = "=" in claim.term.words and not claim.after.strip(".")
+            return ends_sum or (claim.act != "involved" and not claim.after.startswith("이므로"))
 
         def is_new(claim: Claim[V]) -> bool:
             return not question.gives(claim.term.words)

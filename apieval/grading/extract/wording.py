@@ -24,18 +24,20 @@ _TERMS = {
     "WORD": rf"[^\n{LETTER_SIGN}{LABEL_SIGN}]",  # a character of the same sentence, short of a label
     "EDGE": rf"[^\w\n?{LETTER_SIGN}-{VALUE_SIGN}]{{0,8}}",  # bullets, arrows, emoji and punctuation
     # The words that may follow a label as its option's name: "② 철분 주사입니다".
-    "NAME": rf"(?:(?<={LABEL_SIGN}),? (?!역시|또한|모두|[가-힣]{{0,3}}[은는도] |(?:is|was|would|which)\b)"
+    "NAME": rf"(?:(?<={LABEL_SIGN})(?:,? |(?![은는이가을를의와과도에입만으로]))(?!역시|또한|모두"
+    r"|[가-힣]{0,3}[은는도] |(?:is|was|would|which)\b)"
     rf"[^\n{LETTER_SIGN}{LABEL_SIGN}]{{1,80}}?)?",
     # What may stand between a cue and its answer.
     "LEAD": rf"[ \n,.:=>→⇒(\[{BOX}✅👉➡•–—-]{{0,12}}"
     r"(?:(?:바로|아마도?|당연히|역시|결국|약|대략|총|모두|about|approximately|the|either|₩) ?){0,2}\Z",
     # "… is", after a value: the copula, or a verb of thinking or naming.
-    "IS": r"[ )\]]{0,3}(?:정도|쯤|가량|경|뿐|씩|까지|그대로)? ?"
+    "IS": r"[ )\]]{0,3}(?:정도|쯤|가량|경|뿐|씩|부터|까지|그대로)? ?"
     rf"(?:{COPULA}|(?:다|이?요)(?![가-힣])|(?:[가이]|으?로) ?(?:됩|된|되[겠었며고어]|나[옵온])|같[습아다네]"
     r"|[와과] 같[습다]"
     r"|(?:이?라고?|으?로) ?(?:널리 |잘 )?(?:판단|생각|추정|기억|확인|계산|보[입인여]|[봅볼할합한답]|하[며고죠]"
     r"|부[릅른르]"
-    r"|불[립린려리]|칭|알[려고]|여겨)|으?로(?:,|$)|이?라는 (?:것을 알|결론)|여야|이어야|[이가] ?아닐까 (?:합|싶|생각)"
+    r"|불[립린려리]|칭|알[려고]|여겨|표기|적[는어습]|[써씁쓴])|으?로(?:,|$)|이?라는 (?:것을 알|결론)|여야|이어야"
+    r"|[이가] ?아닐까 (?:합|싶|생각)"
     r"|에 해당(?:합|한다|됩)"
     r"|[을를] (?:말|뜻|의미|가리)[합한해킵킨]|(?:에 대한|의) 설명[이입]|으?로 (?:이루어|구성)|にな|となり|と[思考判し]"
     r"|で,)",
@@ -57,6 +59,7 @@ def pattern(*alternatives: str) -> re.Pattern[str]:
 
 # How a text divides.
 SIGN = pattern("<X>")
+LABEL = pattern("<L>")
 # A full stop ends no sentence after a label that heads its line, a list's number or an initial.
 SENTENCE_END = pattern(r"。|[.!?](?<!^(?:<X>|\d)\.)(?<!^- <L>\.)(?<!\b[a-z]\.)(?<!\.\.)(?: |(?<=[다요]\.)(?=[가-힣]))")
 CLAUSE_END = pattern(

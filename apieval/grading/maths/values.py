@@ -122,7 +122,8 @@ def _result(latex: str, keeps_sides: bool) -> Value:
     names = {sides[0] for sides in members if len(sides) > 1}
     if len(names) > 1:
         # In "a = 1, b = 2, a + b = 3" the last is the result. In "a = 1, b = 2" both are.
-        is_result = len(members[-1]) > 1 and not re.fullmatch(r"\\?\w(?:_\S+)?|\\[a-z]+", members[-1][0])
+        is_unknown = len(members[-1]) == 2 and re.fullmatch(r"\\?\w(?:_\S+)?|\\[a-z]+", members[-1][0])
+        is_result = len(members[-1]) > 1 and not is_unknown
         return _value(members[-1][-1] if is_result else latex)
     values = [_value(_last_side(sides)) for sides in members]
     if all(_restates(other, values[0]) for other in values[1:]):

@@ -15,19 +15,24 @@ MOST_GLOSSES = 100
 
 _PERSON = re.compile(r"누구|누가|사람|인물|왕|임금|황제|장군|대통령|[작화곡술학]가|\w자는|시인|\bwho\b")
 _PLACE = re.compile(r"어디|도시|수도|지역|곳|소재지|개최지|\bwhere\b")
-_ABOUT_SPACING = re.compile("띄어|붙여 ?[쓰써]|띄우")
+# Where a question is about spelling, a space or a comma may be all that tells the right answer from the wrong one.
+_ABOUT_SPELLING = re.compile(
+    r"띄어|띄우|붙여 ?[쓰써]|어문 ?규[범정]|맞춤법|문장 ?부호|(?:바른|옳은) 표기|\{[^{}/]+/[^{}]+\}"
+)
 # A particle or an ending may follow the key, but not the rest of a longer word.
 _ENDS = (
     r"(?![a-z\d#+ァ-鿿]|\.\d|-\w)"
     r"(?![가-힣](?<![은는이가을를의에로으와과도만나라랑입였예요임인일죠야랍고며께뿐보처같정쯤경씩겠하말네다]))"
 )
+_STOP = r"(?:[.?!](?=[이가은는을를라로입]))?"  # a quoted sentence keeps its full stop before a particle
 _VERB_ENDING = "(?:(?:[하되]게 )?(?:[합됩]니다|[한된]다|[해돼]요))?"
 _JOINER = r"(?: ?[,·/] ?(?:그리고 |and )?|[와과] ?| (?:및|그리고|and) | )"
 # What may be added to a name without making it another: 세종 is 세종대왕, if a person is asked for.
 _TITLES = " ?(?:대왕|임금님?|장군|제독|선생님?|박사|의사|열사|여사|대통령|황제|왕|시인|작가|화백|씨)"
 _DISTRICTS = " ?(?:특별시|광역시|특별자치[시도]|시)"
-_KINDS = " ?(?:작용|현상|기체|원소)"
+_KINDS = " ?(?:작용|현상|기체|원소|정책|제도|사상|사업|시스템|서비스|방식)"
 _KOREAN_NAME = re.compile("[김이박최정강조윤장임한오서신권황안송유홍허전][가-힣]{2}|.[조종]")
+_LONG_NAME = re.compile("(?:[가-힣] ?){4,12}$(?<![다요])")
 _FORMAL_ENDING = re.compile(
     r"(?<=\w\w) ?(?:대왕|장군|특별시|광역시)$|(?<=\w\w)(?:입니다|이다|한다|합니다|된다|됩니다)$"
 )
@@ -50,9 +55,7 @@ _DATES = [
 ]
 
 
-def _folded(text: str) -> str:
-    """A key as it is compared."""
-    text = text.lower()
+def _with_korean_dates(text: str) -> str:
     for date in _DATES:
         text = date.sub(_in_korean, text)
     return text
@@ -72,21 +75,24 @@ class Keys:
     """A question's key and its alternatives."""
 
     def __init__(self, keys: Sequence[str], question: Question) -> None:
-        written = [_folded(" ".join(plain(key).split())) for key in keys]
-        self._forms = {form for key in written for form in _forms(key.rstrip(".?!") or key) if form}
+        written = [" ".join(plain(key).lower().split()) for key in keys]
+        spelled = {spelling.rstrip(".?!") or spelling for key in written for spelling in (key, _with_korean_dates(key))}
+        self._forms = {form for key in spelled for form in _forms(key) if form}
         amounts = {form: as_quantity(form, question.counted) for form in self._forms}
         self._quantities = [amount for amount in amounts.values() if amount]
         self.is_numeric = bool(self._quantities)
         wants_place = _PLACE.search(question.text)
         wants_person = _PERSON.search(question.text) and not wants_place
-        # A foreigner's surname may follow a given name that the key leaves out.
-        self.takes_given_name = bool(wants_person) and not self.is_numeric and not _KOREAN_NAME.fullmatch(written[0])
+        # A word before the key only says more of it, if that is a foreigner's surname, a place or a long name.
+        # Before a short one it often makes another thing, as in 이산화 탄소.
+        is_foreigner = wants_person and not _KOREAN_NAME.fullmatch(written[0])
+        self.takes_modifier = not self.is_numeric and bool(is_foreigner or wants_place or _LONG_NAME.match(written[0]))
         # A number is found by its value alone, so that 3 is not found in 3분 when hours are asked for.
         words = sorted((form for form, amount in amounts.items() if not amount), key=lambda form: (-len(form), form))
-        any_spacing = not _ABOUT_SPACING.search(question.text)
+        any_spacing = not _ABOUT_SPELLING.search(question.written)
         spellings = "|".join(_spelling(form, any_spacing=any_spacing) for form in words) or "(?!)"
         suffix = _TITLES if wants_person else _DISTRICTS if wants_place else _KINDS
-        self._words = re.compile(rf"(?i){STARTS}(?:{spellings})(?:{suffix})?{_VERB_ENDING}{_ENDS}")
+        self._words = re.compile(rf"(?i){STARTS}(?:{spellings})(?:{suffix})?{_VERB_ENDING}{_STOP}{_ENDS}")
         self.is_offered = bool(self._words.search(question.text))  # as in "is it A or B?"
 
     def find(self, text: str) -> Iterator[Span]:

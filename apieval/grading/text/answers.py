@@ -19,6 +19,8 @@ class Extracted(NamedTuple):
     span: tuple[int, int]  # in the reply's text
 
 
+LONGEST_LINE = 1_000
+
 # Full-width ASCII and carriage returns, folded one for one so that spans stay true.
 _FOLD = {point + 0xFEE0: point for point in range(0x21, 0x7F)} | str.maketrans("\u3000\r\u2212", "  -")
 _FINAL = re.compile("(?i)答え|最終|answer")
@@ -30,7 +32,7 @@ _MARKER = re.compile(
 _STATED = re.compile(rf"(?i){_ANSWER}(?:は| is\b)[、,: ]*([^。\n]+)")
 _NEXT_QUESTION = re.compile(r"\n(?:### ?(?:入力|指示): *\n|(?:質問|問題|前提|文章|文1):)")
 _LEAD_IN = re.compile(
-    r"(?:\s*(?:(?:はい、)?(?:承知|了解|かしこまり|わかりました|もちろん).{0,12}[。!]"
+    r"(?:\s*+(?:(?:はい、)?(?:承知|了解|かしこまり|わかりました|もちろん).{0,12}[。!]"
     r"|.{0,80}(?:以下[のにがは]|次の(?:通り|とおり|よう)).{0,60}す。"
     r"|.{0,40}(?:要約|まとめ|翻訳|変換|抽出|抜き出|[解分]析).{0,8}(?:ます|ました|です)。"
     r"|.{1,120}:\**|#+ .*|\$\$|\\\[) *\n)+"
@@ -101,7 +103,8 @@ def _label_or_number(reply: Reply, block: Extracted, item: Item, *, is_similarit
     if found.values and found.span:
         return Extracted(found.values[0], found.rule, found.span)
     # A word that is no label is an answer out of choice. Prose that settles on nothing is no answer.
-    word = normalise(block.text.split("\n")[0] if block.rule == "marker" else block.text)
+    words = block.text[:LONGEST_LINE]  # normalising a megabyte of accents would take minutes
+    word = normalise(words.split("\n")[0] if block.rule == "marker" else words)
     if is_similarity or reply.stop != "end" or not re.fullmatch(".{1,30}", word) or _POLITE.search(word):
         return None
     return block._replace(text=word)
