@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from apieval.errors import UsageError
-from apieval.grading.outcomes import judge
+from apieval.grading.outcomes import grade_items
 from apieval.importing.checking import Match
 from apieval.importing.records import Mismatch, Record
 from apieval.jsontext import canonical, dump
@@ -40,7 +40,7 @@ class Draft(NamedTuple):
 
 
 def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[str]) -> Draft:
-    benchmark, dataset, data_hash, _ = loaded
+    benchmark, dataset, data_hash, *_ = loaded
     logs = list(dict.fromkeys(match.record.log for match in matches))
     params = {
         name: value for name, value in logs[0].params.items() if all(log.params.get(name) == value for log in logs)
@@ -163,7 +163,7 @@ def check_scorable(run: Run, rows: Sequence[Row]) -> None:
         Completion(request.prompt, request.config, record.reply, record.problem) for request, record, _ in rows
     )
     try:
-        summarise(run, judge(run, completions))
+        summarise(run, grade_items(run, completions))
     except UsageError:
         raise
     except Exception as error:
