@@ -21,6 +21,7 @@ from apieval.grading.choice.parser import parse_choice
 from apieval.grading.extract.reader import is_refusal
 from apieval.types import LETTERS
 from tests.fake import Fake
+from tests.grading import test_wordings
 
 UNITS = [
     "A", "A ", "A\n", "A, ", "A. 서울\nB. 부산\n", "A\nB\n", "(A)", "A 또는 ", "A가 아니라 ", "①", "1", "1 ",
@@ -109,6 +110,10 @@ def worst_times():
 
 def agreement(path):
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    if "kind" in rows[0]:
+        for kind, counts in test_wordings.agreement(path).items():
+            print(f"{path.name}, {kind}: {dict(counts)}")
+        return
     counts = Counter()
     for row in rows:
         read = parse_choice(row["reply"], row["choices"], labels=row.get("labels")).index

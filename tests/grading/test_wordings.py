@@ -6,7 +6,7 @@ In each, R stands for one answer and W for another, and 「가」, 「는」 and
 import json
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 
 import pytest
@@ -46,7 +46,7 @@ def by_key(is_right, right, wrong):
 
 
 def short(question):
-    return lambda reply, key: list(read_short(reply, question, [key]).values) == [KEY]
+    return lambda reply, key: list(read_short(reply, question, key.split("|")).values) == [KEY]
 
 
 def maths(reply, key, question="연필은 몇 자루인가?", algebra=None):
@@ -211,30 +211,25 @@ def test_what_is_no_part_of_the_answer_never_changes_the_reading(kind):
         assert reading(kind, wording) == "R", wording[-300:]
 
 
-def test_agreement_with_labelled_replies_of_every_kind(shared):
-    total, agreed, credited = Counter(), Counter(), Counter()
+def agreement(path):
+    """Counts of a file's labelled replies by kind: all, those read as labelled, and those wrongly credited."""
+    counts = defaultdict(Counter)
     with closing(Algebra()) as algebra:
-        for row in map(json.loads, (shared / "replies/labelled_kinds.jsonl").read_bytes().splitlines()):
-            kind, reply, question, key, label = (
-                row["kind"],
-                Reply(row["reply"]),
-                row["question"],
-                row["key"],
-                row["label"],
-            )
-            if kind == "choice":
+        for row in map(json.loads, path.read_bytes().splitlines()):
+            reply, question, key, label = Reply(row["reply"]), row["question"], row["key"], row["label"]
+            if row["kind"] == "choice":
                 index = read_reply(reply, row["options"], row["labels"], question).index
-                agrees, is_credited = index == label, index == key
+                is_credited, agrees = index == key, index == label
             else:
-                is_credited = (
-                    maths(reply, key, question, algebra)
-                    if kind == "maths"
-                    else list(read_short(reply, question, key.split("|")).values) == [KEY]
-                )
+                is_maths = row["kind"] == "maths"
+                is_credited = maths(reply, key, question, algebra) if is_maths else short(question)(reply, key)
                 agrees = is_credited == bool(label)
-            total[kind] += 1
-            agreed[kind] += agrees
-            credited[kind] += is_credited and not agrees
+            counts[row["kind"]].update(replies=1, agreed=int(agrees), wrongly_credited=int(is_credited and not agrees))
+    return counts
+
+
+def test_agreement_with_labelled_replies_of_every_kind(shared):
+    counts = agreement(shared / "replies/labelled_kinds.jsonl")
     for kind, least in {"choice": 0.98, "maths": 0.98, "short": 0.95}.items():
-        assert agreed[kind] >= least * total[kind]
-        assert credited[kind] <= 0.01 * total[kind]
+        assert counts[kind]["agreed"] >= least * counts[kind]["replies"] > 0
+        assert counts[kind]["wrongly_credited"] <= 0.01 * counts[kind]["replies"]

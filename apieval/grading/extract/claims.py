@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Generic, Literal
 
 from apieval.grading.extract import topics, wording
-from apieval.grading.extract.markup import BOX, plain
+from apieval.grading.extract.markup import BOX
 from apieval.grading.extract.outline import Sentence, Term, listed
 from apieval.grading.extract.question import Question, Verdict, asked_for, content
 from apieval.grading.extract.topics import Relevance
@@ -20,7 +20,6 @@ MOST_TERMS = 200  # read from each end of a reply
 Act = Literal[
     "stated",  # it is called the answer
     "chosen",  # it is picked, or called the closest
-    "corrected",  # it is put in place of an earlier answer
     "alone",  # it is all of its sentence
     "heads",  # it heads its sentence, and is not the subject: "B. 수도이기 때문입니다"
     "asserted",  # something is said to be it: "수도는 서울입니다"
@@ -101,11 +100,10 @@ class Claims(Generic[V]):
 
     def _is_copied(self, sentence: Sentence[V]) -> bool:
         """Whether a sentence only repeats the question. One that repeats an option may well be choosing it."""
-        word = re.search(r"\w{2,}", sentence.text)
-        if self.question.options or not word or word[0] not in self.question.written.lower():
+        if self.question.options or sentence.text.startswith(BOX):
             return False
         words = sentence.spelled(0, len(sentence.text))
-        return len(words) > SHORTEST_COPY and self.question.is_copied_by(plain(words))
+        return len(words) > SHORTEST_COPY and self.question.is_copied_by(words)
 
     def _claim(self, at: int, place: int, term: Term[V]) -> Claim[V] | None:
         text = self.sentences[at].text
@@ -131,7 +129,8 @@ class Claims(Generic[V]):
                 return "withdrawn"
             # "9 cannot be the remainder" answers a question that asks what cannot be.
             return "involved" if self.question.asks_negative and not self.question.options else None
-        if claim.is_followed_by(wording.ALSO_AFTER) or wording.OR_BEFORE.search(claim.before):
+        is_alternative = wording.OR_BEFORE.match if self.is_maths else wording.OR_BEFORE.search
+        if claim.is_followed_by(wording.ALSO_AFTER) or is_alternative(claim.before):
             return "possible"
         if claim.is_boxed:
             return "stated"
@@ -150,6 +149,9 @@ class Claims(Generic[V]):
         is_predicate = claim.is_followed_by(wording.IS_AFTER)
         if claim.is_followed_by(wording.STATED_AFTER) or (is_complete and wording.STATED_BEFORE.search(lead)):
             return "stated"
+        # In "의열단은 … 단체입니다", the last words describe the first, and are no second answer.
+        if claim.term.form == "phrase" and wording.VALUE_AS_TOPIC.search(claim.clause):
+            return None
         if (is_predicate or not claim.after.strip(".")) and wording.LOOSELY_STATED_BEFORE.search(claim.clause):
             return "stated"
         is_weak = claim.term.form == "weak" and not (is_predicate and wording.SOUGHT.search(claim.before))
@@ -163,8 +165,6 @@ class Claims(Generic[V]):
             return "alone"
         if is_weak:
             return None
-        if claim.is_followed_by(wording.CORRECTED_AFTER):
-            return "corrected"
         is_closed = claim.is_followed_by(wording.CLOSED_AFTER)
         if self._heads(claim) and (is_closed or claim.term.position is not None):
             claim.verdict = _verdict(self._rest_of_line(claim))
@@ -205,11 +205,7 @@ class Claims(Generic[V]):
             is_still_subject = claim.term.is_label and not wording.LABEL.search(rest)
             claim.verdict = _verdict(topics.first_clause(rest)) or (_verdict(rest) if is_still_subject else None)
         if not subject or not claim.verdict:
-            return (
-                "asserted"
-                if claim.term.form != "phrase" and claim.is_followed_by(wording.SINGLED_OUT_AFTER)
-                else "involved"
-            )
+            return "involved"
         # "B가 …" and "B is right" set B apart from the rest, where "B는 …" only turns to it.
         if claim.verdict == "right":
             return "asserted" if subject["focus"] or subject["verb"] else "judged"
@@ -232,8 +228,8 @@ class Claims(Generic[V]):
             return None if content(wording.OR_BEFORE.sub("", before)) else Relevance.DIRECT
         if claim.term.words.endswith(("다", "해요", "져요")) and not after.strip(".!"):
             return topics.of_verb(before, self.question)
-        if claim.act in ("involved", "judged"):
-            return topics.of_argument(before, after, self.question)
+        if claim.act in ("involved", "judged") or (claim.verdict and "가장" in after):
+            return topics.of_argument(before, after, self.question, is_number=claim.term.words[0].isdigit())
         return topics.of_predicate(before, after, self.question)
 
 

@@ -4,6 +4,7 @@ Every pattern that runs over a whole reply begins with a fixed character, which 
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -20,9 +21,11 @@ MOST_TURNS = 20
 LOOP_PROBE, LOOP_REPEATS, SHORTEST_LOOP = 30, 3, 120
 GAP = "\n…\n"  # stands for text that is left out
 
+_ASKS = "질문|문제|지문"
 _HEADING = (
     r"[#*> ]{0,8}+(?:\d{1,3}\. )?\[?"
-    r"(?:(?:다음 |새로운 )?(?:질문|문제|지문)|(?:Next )?(?:Question|Problem)|Q|問題?|質問|Human|User)"
+    rf"(?:(?:다음 |새로운 )?(?:{_ASKS}|{unicodedata.normalize('NFD', _ASKS)})"
+    r"|(?:Next )?(?:Question|Problem)|Q|問題?|質問|Human|User)"
     r" ?\d{0,3}(?: ?\(Question\))? ?\d{0,3}\**(?: ?[:：.\]]|\s?$)"
 )
 _OPENS_WITH_HEADING = re.compile(_HEADING, re.MULTILINE)
@@ -150,8 +153,9 @@ def excerpts(text: str, turn: Span, question: Question, *, only_ends: bool) -> I
     def ending(since: int) -> list[Span]:
         if end - since <= REACH:
             return [(since, end)]
-        boundary = _SENTENCE_END.search(text, end - REACH, end)
-        tail = boundary.end() if boundary else end - REACH
+        closing = end - (REACH if only_ends else SHORT)
+        boundary = _SENTENCE_END.search(text, closing, end)
+        tail = boundary.end() if boundary else closing
         return [*around(_REVISION_CUES, max(since, end - LONG), CUES_KEPT), (tail, end)]
 
     cued = around(_ANSWER_CUES, start, CUES_KEPT)

@@ -19,6 +19,7 @@ _NEXT_LINE = re.compile(
     rf"(?P<reason> ?[-:—][^\n]{{1,200}}|(?:\n +[-•][^\n]{{1,200}}){{1,5}})?[. ]{{0,3}}\n(?P<bullet> ?{_BULLET} )?"
 )
 _LINE_ENDS = re.compile(r"[. ]{0,3}(?:\n|\Z)")
+_LIST_ENDS = re.compile(r"\.?(?:\n[^\n]{1,20}){0,10}\s*\Z")
 _TOPIC_BEFORE = re.compile(r"(?:[은는:は]|\bis) ?\Z")
 _SAYS_SOMETHING = re.compile(r"[\w…\u2610\ue000-\ue002]")
 
@@ -132,7 +133,10 @@ def _is_stacked(source: str, term: Term[V], mention: Mention[V], *, allows_reaso
         return False
     if reason := below["reason"]:
         return allows_reasons and not (wording.RIGHT.search(reason) or wording.WRONG.search(reason))
-    return bool(_LINE_ENDS.match(source, mention.end))
+    # A line of words above a paragraph is its heading.
+    return bool(
+        (_LIST_ENDS if mention.form == "phrase" and not below["bullet"] else _LINE_ENDS).match(source, mention.end)
+    )
 
 
 def _begins_clause(source: str, term: Term[V], rest: Sequence[Mention[V]]) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from apieval.grading.extract.markup import plain
@@ -25,7 +25,8 @@ _EMPTY = re.compile(
     r"|[하부]\w[가까요]"
     r"|인가\w?|입니까|합니까|이름|명칭|중|것|가장|제일|바로|[이그저]|[이그][것곳]|그가|그녀|해당|대한|문제|말씀하신"
     r"|정답|답|답변|해답|최종|올바른|정확한|제|저의|생각|즉|곧|약|대략|총|모두|아마도?|당연히|물론|일반적|보통"
-    r"|따라서|그러므로|그러면|결론적|하지만|그러나|그런데|실제로?|사실|네|예|음|아"
+    r"|[이그]중|해당하?|주어진|[지본]문|따르면|문맥상|따라서|그러므로|그러면|결론적|하지만|그러나|그런데|실제로?|사실"
+    r"|네|예|음|아"
     r"|the|an?|of|in|on|to|is|was|are|were|it|its|that|this|what|which|who|when|where|how|many"
     r"|answer|correct|final|答え|正解"
 )
@@ -50,7 +51,8 @@ def is_negative(text: str) -> bool:
     return bool(_NEGATIVE.search(text))
 
 
-def content(text: str) -> list[str]:
+@lru_cache(maxsize=256)
+def content(text: str) -> Sequence[str]:
     """The words that carry meaning, less their particles."""
     words = ((word, _PARTICLE.sub("", word)) for word in _WORD.findall(text))
     return [stem for word, stem in words if not _EMPTY.fullmatch(word) and not _EMPTY.fullmatch(stem)]
@@ -150,4 +152,5 @@ class Question:
         return self.share(text) >= MOSTLY and (self.names_focus(text) or self.coverage(text) > HALF)
 
     def is_copied_by(self, sentence: str) -> bool:
-        return letters(sentence) in self._letters
+        word = re.search("[가-힣]{2,}", sentence)  # a quick look spares most of the rest
+        return not (word and word[0] not in self.written) and letters(plain(sentence)) in self._letters

@@ -75,22 +75,24 @@ class Resolver(Generic[V]):
             earlier = found.claim if found else opening if opening is not claim else None
             rule = self._outright_rule(claim, earlier)
             is_rounded = earlier and earlier.is_boxed and wording.APPROXIMATE_BEFORE.search(claim.before)
-            if rule and not is_rounded and not (earlier and claim.is_other_case):
+            if rule and not is_rounded and not (earlier and claim.is_other_case and not earlier.is_other_case):
                 found = Resolved(rule, claim)
         return found
 
     def _outright_rule(self, claim: Claim[V], earlier: Claim[V] | None) -> str | None:
-        if claim.act in ("stated", "corrected") or (claim.act == "chosen" and not claim.is_listed):
+        if claim.act == "stated" or (claim.act == "chosen" and not claim.is_listed):
             return claim.act
         if claim.act in ("asserted", "alone") and self._corrects(claim, earlier):
             return "corrected"
         return "last-line" if claim.act == "alone" and self._is_last_line(claim, earlier) else None
 
     def _corrects(self, claim: Claim[V], earlier: Claim[V] | None) -> bool:
-        words, above = claim.before, self.sentences[claim.at - 1]
+        words, above = claim.before + claim.term.sign + claim.after[:6], self.sentences[claim.at - 1]
         if claim.at and not above.terms and len(above.text) < FEW_WORDS:
             words = f"{above.text} {words}"  # as in "죄송합니다. B입니다."
-        if not wording.CORRECTS.search(words) or not claim.is_topical or claim.verdict == "wrong":
+        if not wording.CORRECTS.search(words) or not claim.is_topical:
+            return False
+        if claim.verdict not in (None, self.claims.wanted or "right"):
             return False
         # A value may be only a step, unless it closely follows the answer or ends the reply.
         return claim.term.is_label or claim.at >= self._last or bool(earlier and claim.at - earlier.at <= 2)
@@ -193,7 +195,11 @@ class Resolver(Generic[V]):
             is_named = claim.act != "involved"
             return 0, -claim.at, is_named, 0 if is_named else claim.term.start
 
-        return max((claim for claim in claims if claim.term.form == "phrase"), key=weight, default=None)
+        phrases = [claim for claim in claims if claim.term.form == "phrase"]
+        if any(sentence.text.startswith(("- ", "• ", "2. ")) for sentence in self.sentences):
+            # Under an introduction, the entries of a list are candidates.
+            phrases = [claim for claim in phrases if not (claim.at and claim.before and claim.heads_sentence)]
+        return max(phrases, key=weight, default=None)
 
     def _statement(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
         """The only value that is asserted, of those that are not merely steps."""
@@ -292,8 +298,11 @@ class Resolver(Generic[V]):
         denials = [
             claim.at for claim in self._later(answer) if claim.act == "withdrawn" and values & {*claim.term.values}
         ]
-        later = range(answer.at + 1, len(self.sentences))
-        return min([*denials, *(at for at in later if wording.RETRACTS.search(self.sentences[at].text))], default=None)
+        for at in range(answer.at + 1, len(self.sentences)):
+            text, may_disown = self.sentences[at].text, at == answer.at + 1 and not self.claims.question.options
+            if wording.RETRACTS.search(text) or (may_disown and wording.DISOWNS.search(text)):
+                return min([at, *denials])
+        return min(denials, default=None)
 
     def _is_hedged(self, answer: Claim[V]) -> bool:
         def is_rival(claim: Claim[V]) -> bool:
@@ -301,7 +310,7 @@ class Resolver(Generic[V]):
             if claim.act == "possible":
                 return is_next or "정답" in claim.after
             # "낙동강입니다. 한강입니다."
-            is_twin = claim.act == answer.act == "alone" and claim.after == answer.after and not claim.before
+            is_twin = claim.act == answer.act == "alone" and claim.after == answer.after != "" and not claim.before
             return is_next and is_twin and not self.claims.is_maths
 
         others = (claim for claim in self._later(answer) if not {*claim.term.values} <= {*answer.term.values})

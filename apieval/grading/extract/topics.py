@@ -17,6 +17,7 @@ class Relevance(IntEnum):
     DIRECT = 4  # it names the very thing that is asked for, or says nothing but the value
 
 
+LONG_DESCRIPTION = 5  # words
 MOST_TOPICS = 4  # tried in one clause, which bounds the time
 
 _TOPIC = re.compile(r"(?<=\w)(?:[은는]|이?란),? |: |(?<=\w)は| (?:is|was|are|were) ")
@@ -34,7 +35,8 @@ _EXTREME = re.compile(r"(?:가장|제일) (\w+)")
 # Words that set a thing aside, unless the question uses them too.
 _DISMISSAL = re.compile(
     "오답|틀[린렸립]|잘못|오해|착각|혼동|헷갈|흔한|함정|제외|배제|탈락|무관|거리가|예시|만약|가정하|과거|예전|한때|옛"
-    "|사람들[은이]|일부|누군가|어떤 |이들은|혹자|반대|다음|두 번째|버금|비슷한|wrong|mistak|people|former"
+    "|많은 (?:사람|분)|사람들[은이]|후보|일부|누군가|어떤 |이들은|혹자|반대|다음|두 번째|버금|비슷한|wrong|mistak"
+    "|people|former"
 )
 _UNASSERTED = re.compile(
     r"(?:지만|으나|다면|라면|을까|는지|인지)\W*$|[다라][고는]들? (?!전해|알려|(?:하는 )?\w+입니다)|려[다고] |수도 있"
@@ -67,7 +69,7 @@ def of_verb(before: str, question: Question) -> Relevance | None:
     return None if subject and not question.share(subject[1]) else of_predicate(before, "", question)
 
 
-def of_argument(before: str, after: str, question: Question) -> Relevance | None:
+def of_argument(before: str, after: str, question: Question, *, is_number: bool) -> Relevance | None:
     """How a clause bears on the question, where a value is its subject, object, time or place."""
     after = first_clause(after)
     if _is_dismissive(before + after, question) or _UNASSERTED.search(after):
@@ -81,10 +83,10 @@ def of_argument(before: str, after: str, question: Question) -> Relevance | None
     if question.asks_negative and not is_negative(before + rest):
         return None
     if copula := _IS_A.search(rest):
-        return Relevance.DIRECT if _describes(before, rest[: copula.start()], question, role) else None
+        return _of_description(before, rest[: copula.start()], question, role)
     if (verb := re.match(r"\w+[어아여나] ", rest)) and question.share(verb[0]) == question.share(before) == 1:
         return Relevance.DIRECT  # "1592년에 일어나 1598년에 끝났습니다"
-    if not _VERB.search(rest) or _has_rival(before, rest, question, role):
+    if not _VERB.search(rest) or _has_rival(before, rest, question, role, is_number=is_number):
         return None
     words = content(rest)
     if words and question.has(words[-1]):
@@ -94,7 +96,7 @@ def of_argument(before: str, after: str, question: Question) -> Relevance | None
     is_offered = role["subject"] and "중" in question.text.split()  # "A or B?" is answered by the question's own verb
     if (is_elliptic or question.coverage(before + rest) >= HALF) and not is_offered:
         return Relevance.POSSIBLE
-    return None
+    return Relevance.REMOTE if is_number and after.startswith("에 ") else None
 
 
 def _is_dismissive(text: str, question: Question) -> bool:
@@ -105,22 +107,26 @@ def _is_dismissive(text: str, question: Question) -> bool:
     return any(word not in question.text for word in _DISMISSAL.findall(text))
 
 
-def _describes(before: str, description: str, question: Question, role: re.Match[str]) -> bool:
-    """Whether "X is …" or "… is X's …" goes on to describe what is asked for."""
+def _of_description(before: str, description: str, question: Question, role: re.Match[str]) -> Relevance | None:
+    """How well "X is …" or "… is X's …" goes on to describe what is asked for."""
     words = content(description)
     if not words:
-        return False
+        return None
     if _WORK.search(words[-1]) and content(before) and question.share(before) == 1:
-        return not _SUBJECT.search(description)  # "토지는 박경리가 쓴 소설입니다"
+        return None if _SUBJECT.search(description) else Relevance.DIRECT  # "토지는 박경리가 쓴 소설입니다"
     if not role["subject"]:
-        return len(words) == 1 and question.names_focus(description)  # "독일 국적입니다"
-    repeats = question.coverage(description) >= MOSTLY or question.share(description) >= MOSTLY
-    return repeats and (question.has(words[-1]) or description.isascii())
+        return Relevance.DIRECT if len(words) == 1 and question.names_focus(description) else None  # "독일 국적입니다"
+    coverage, names_kind = question.coverage(description), question.has(words[-1]) or description.isascii()
+    if names_kind and (coverage >= MOSTLY or question.share(description) >= MOSTLY):
+        return Relevance.DIRECT
+    # A reply may open on its answer, and describe that in its own words.
+    is_like = (names_kind and len(words) > 2) or (coverage >= HALF and len(words) >= LONG_DESCRIPTION)
+    return Relevance.REMOTE if is_like and not content(before) else None
 
 
-def _has_rival(before: str, rest: str, question: Question, role: re.Match[str]) -> bool:
+def _has_rival(before: str, rest: str, question: Question, role: re.Match[str], *, is_number: bool) -> bool:
     """Whether something else in the clause could be what its verb speaks of."""
     rivals = _SUBJECT.findall(rest if role["subject"] else before)
     if role["describes"] != "의 " and not role["subject"]:
         rivals += (_OBJECT if role["object"] else _PLACE).findall(rest)
-    return any(question.share(word) < 1 for word in rivals)
+    return any(question.share(word) < 1 for word in rivals if word[0].isdigit() or not is_number)

@@ -54,7 +54,9 @@ _TOKEN = "|".join(
         r"[-+*/^=<>()\[\]{}|!_'$%,& \t−–×÷·⋅√π∞±≈≒≡≤≥≠°′∪∈∅θαβ²³¹⁰-₉¼-¾⅐-⅞₩①-⑩０-９]",
     )
 )
-_RUN = re.compile(f"(?:{_TOKEN})+")
+# A look at the first character spares trying every token on each word of prose.
+_NO_TOKEN = r"[가-힣](?<![영일이삼사오육칠팔구십백천만억조하한둘두셋세넷네다여아열스서마쉰예루파무])|[\0\n]"
+_RUN = re.compile(f"(?! )(?:(?!{_NO_TOKEN})(?:{_TOKEN}))+")
 _HAS_VALUE = re.compile(r"[0-9０-９가-힣π∞∅①-⑩¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|frac|sqrt)|= ?[-\\A-Za-z]|^[a-z]{3,6}$")
 _LONE_SYMBOL = re.compile("[A-Za-z]")
 _LEADING = re.compile(r"(?:[\s,*_'|!&>$]|- |\\[()\[\],; ]|\)|\]|\})*")
@@ -68,10 +70,11 @@ _ASIDE = re.compile(
     r"|(?<=[가-힣])\([^()]*\)(?=[가-힣.])"  # the working behind a count: 5자루(10/2)가
     r"|(?<!\S)\S*\.(?:com|org|html|png|jpg|pdf)\S*|<\|\w+\|>|</?[a-z_]{2,16}>|\\?boxed(?:\{[^{}]*\})?"
     r"|(?m:^[ *#]*(?:[0-9]{1,2}[.)]|\([0-9]{1,2}\)) +(?=[^\W\d]|[*($\\]))"  # a list's number
-    r"|(?m:(?:^[ $]*(?:\(?[A-E][.):].*|(?:\(?[1-9][.):]|[①-⑤])[^=\n]{1,25})(?:\n+|\Z)){3,})"  # options to choose from
 )
 
 
+# Options to choose from, where a reply copies them out or asks a question of its own.
+_OPTIONS = re.compile(r"(?m)(?:^[ $]*(?:\(?[A-E][.):].*|(?:\(?[1-9][.):]|[①-⑤])[^=\n]{1,40})(?:\n+|\Z)){3,}")
 _CLOSERS = r"(?:[ $*_'\"]|\\[)\]])*"
 # The words after a number that change what it says, as % and 이상 do, and then any other unit.
 _UNIT = re.compile(
@@ -107,10 +110,11 @@ class Formulas(Values[str]):
     def find(self, text: str) -> list[Mention[str]]:
         found: list[Mention[str]] = []
         # Blanking keeps every position, and hides what has been found from the next search.
+        text = _blanked(text, [listed.span() for listed in _OPTIONS.finditer(text) if "oxed" not in listed[0]])
         for search in (_boxes, self._in_words, _formulas):
             mentions = list(search(text))
             found += mentions
-            text = _blanked(text, mentions)
+            text = _blanked(text, [(mention.start, mention.end) for mention in mentions])
         return sorted(found, key=lambda mention: mention.start)
 
     def _in_words(self, text: str) -> Iterator[Mention[str]]:
@@ -124,12 +128,12 @@ class Formulas(Values[str]):
                     break
 
 
-def _blanked(text: str, mentions: Sequence[Mention[str]]) -> str:
+def _blanked(text: str, spans: Sequence[Span]) -> str:
     pieces: list[str] = []
     done = 0
-    for mention in mentions:
-        pieces += text[done : mention.start], "\0" * (mention.end - mention.start)
-        done = mention.end
+    for start, end in spans:
+        pieces += text[done:start], "\0" * (end - start)
+        done = end
     return "".join([*pieces, text[done:]])
 
 
@@ -160,7 +164,7 @@ def _closing(text: str, start: int) -> int | None:
 
 def _formulas(text: str) -> Iterator[Mention[str]]:
     """Each number, formula or list of them, with its unit."""
-    visible = _ASIDE.sub(lambda aside: "\0" * len(aside[0]), text)
+    visible = _blanked(text, [aside.span() for aside in _ASIDE.finditer(text)])
     spans: list[Span] = []
     for start, end in _runs(visible):
         if spans and _JOINS.fullmatch(visible, spans[-1][1], start):

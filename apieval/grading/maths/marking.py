@@ -41,7 +41,9 @@ def read_maths(reply: Reply, question: str, key: str, pattern: re.Pattern[str] |
     if pattern:
         span = capture(pattern, reply.text)
         return Reading("pattern", [reply.text[slice(*span)]], span) if span else Reading("no-answer")
-    return extract(reply, Formulas(_phrases(question, key)), Question(question))
+    found = extract(reply, Formulas(_phrases(question, key)), Question(question))
+    is_boxed = found.span and reply.text.endswith(("oxed{", "box{"), 0, found.span[0])
+    return replace(found, rule="box") if is_boxed else found
 
 
 def _phrases(question: str, key: str) -> Sequence[str]:

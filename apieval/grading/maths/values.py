@@ -96,6 +96,8 @@ def of_key(text: str) -> Value:
 
 def of_answer(text: str, key: Value) -> list[Value]:
     """The value that an answer arrives at, and then any that it says is about the same."""
+    if text.isdecimal():
+        return [of_key(text)]
     latex = notation.tidy(text)
     if "mod" not in key.latex:
         latex = _MODULUS.sub("", latex)

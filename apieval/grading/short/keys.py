@@ -31,6 +31,11 @@ _JOINER = r"(?: ?[,·/] ?(?:그리고 |and )?|[와과] ?| (?:및|그리고|and) 
 _TITLES = " ?(?:대왕|임금님?|장군|제독|선생님?|박사|의사|열사|여사|대통령|황제|왕|시인|작가|화백|씨)"
 _DISTRICTS = " ?(?:특별시|광역시|특별자치[시도]|시)"
 _KINDS = " ?(?:작용|현상|기체|원소|정책|제도|사상|사업|시스템|서비스|방식)"
+_STARTS = re.compile(STARTS)
+_REST = {
+    asked: re.compile(f"(?:{suffix})?{_VERB_ENDING}{_STOP}{_ENDS}")
+    for asked, suffix in {"person": _TITLES, "place": _DISTRICTS, "thing": _KINDS}.items()
+}
 _KOREAN_NAME = re.compile("[김이박최정강조윤장임한오서신권황안송유홍허전][가-힣]{2}|.[조종]")
 _LONG_NAME = re.compile("(?:[가-힣] ?){4,12}$(?<![다요])")
 _FORMAL_ENDING = re.compile(
@@ -90,14 +95,13 @@ class Keys:
         # A number is found by its value alone, so that 3 is not found in 3분 when hours are asked for.
         words = sorted((form for form, amount in amounts.items() if not amount), key=lambda form: (-len(form), form))
         any_spacing = not _ABOUT_SPELLING.search(question.written)
-        spellings = "|".join(_spelling(form, any_spacing=any_spacing) for form in words) or "(?!)"
-        suffix = _TITLES if wants_person else _DISTRICTS if wants_place else _KINDS
-        self._words = re.compile(rf"(?i){STARTS}(?:{spellings})(?:{suffix})?{_VERB_ENDING}{_STOP}{_ENDS}")
-        self.is_offered = bool(self._words.search(question.text))  # as in "is it A or B?"
+        self._spellings = re.compile("|".join(_spelling(form, any_spacing=any_spacing) for form in words) or "(?!)")
+        self._rest = _REST["person" if wants_person else "place" if wants_place else "thing"]
+        self.is_offered = any(self._in_words(question.text))  # as in "is it A or B?"
 
     def find(self, text: str) -> Iterator[Span]:
         """Where a text has the key or an alternative."""
-        yield from (found.span() for found in self._words.finditer(text))
+        yield from self._in_words(text)
         yield from (
             found.span() for date in _DATES for found in date.finditer(text) if _in_korean(found) in self._forms
         )
@@ -107,7 +111,13 @@ class Keys:
                 yield start, rest.end() if rest else end
 
     def is_key(self, word: str) -> bool:
-        return bool(self._words.fullmatch(word))
+        return (0, len(word)) in self._in_words(word)
+
+    def _in_words(self, text: str) -> Iterator[Span]:
+        lower = text.replace("İ", "i").lower()  # this one letter would grow in lower case
+        for found in self._spellings.finditer(lower):
+            if _STARTS.match(lower, found.start()) and (rest := self._rest.match(lower, found.end())):
+                yield found.start(), rest.end()
 
 
 def translations(keys: Sequence[str], reply: str) -> Iterator[str]:

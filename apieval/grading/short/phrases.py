@@ -1,9 +1,11 @@
 """Finds the phrases that a reply may offer as a short answer: the key, and any other name or number."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from apieval.grading.extract.excerpts import LONG
 from apieval.grading.extract.markup import BOX, plain
 from apieval.grading.extract.question import Question, content, is_negative
 from apieval.grading.extract.reader import extract, is_refusal
@@ -55,14 +57,16 @@ _LAST_WORD = re.compile(
 _VERB = re.compile(
     r"(?:니다|[했었았였한된는있없졌됐렸났하이옳맞쓴]다|[어아해네세까예에]요|시오|[했었았였하되있이][고며]|으며|므로"
     r"|는데"
-    r"|면서?|지만|그러|다만|[했었았렸됐겠졌])$"
+    r"|면서?|지만|그러|다만|^[보쓰붙줄높]|[했었았렸됐겠졌])$"
 )
 # Words about the reply itself, and words for a kind of thing, describe an answer and do not give one.
 _NO_NAME = re.compile(
     rf"(?i)(?:^| )(?:{_KIND_OF_THING}|중심지|것|때문|하나|사건|[물기액]체|뜻|의미|이름|표기|해설|풀이|설명|이유|근거"
     r"|참고|물론|sure|okay|explanation)$"
 )
-_MODIFIER_BEFORE = re.compile(r"\w(?:[던운된한진린난른의인]|[하되있없]는) \Z")
+_MODIFIER_BEFORE = re.compile(r"\w(?:[던든운된한진린난른의인]|[하되있없]는) \Z")
+_PAST_OPENING = re.compile(r"\S(?:\. |\.?\n)")
+_MARKED = re.compile(r"(?:답|answer) ?:[^\n.]{0,30}\Z")
 _CUE_BEFORE = re.compile(rf"(?:\A|:|답은|{BOX})\s*\Z")
 
 
@@ -71,6 +75,7 @@ class Phrases(Values[str]):
 
     def __init__(self, keys: Sequence[str], question: Question, reply: str) -> None:
         self.question = question
+        reply = unicodedata.normalize("NFC", reply[:LONG])
         self.keys = Keys([*keys, *translations(keys, reply)], question)
         # What a reply puts in quotes or in bold is one phrase, however many words it has.
         quoted = (plain(found[found.lastindex or 0]).strip() for found in islice(_QUOTED.finditer(reply), MOST_QUOTED))
@@ -137,11 +142,12 @@ class Phrases(Values[str]):
             word = _WORD_BEFORE.search(text, max(start - NEAR, 0), start)
             start = word.start() if word and not _ENDS_PHRASE.search(word[1]) else start
         name = text[start:end]
-        if not content(name) or CORRECTS.search(text[start : end + 1].lower()):
+        if not content(name) or _is_operand(text, start, end) or CORRECTS.search(text[start : end + 1].lower()):
             return None
         is_given = name.lower() in self.question.text and not self.keys.is_offered
         # Past the first sentence, "중요한 유산입니다" says more of an answer that has been given.
-        is_modified = not quoted and _MODIFIER_BEFORE.search(text, max(start - 4, 0), start) and ". " in text[:start]
+        has_modifier = not quoted and _MODIFIER_BEFORE.search(text, max(start - 4, 0), start)
+        is_modified = has_modifier and _PAST_OPENING.search(text, 0, start) and not _MARKED.search(text, 0, start)
         if not (is_given or is_modified or self.keys.is_numeric or _NO_NAME.search(name)):
             return Mention(start, end, name, "phrase")
         return Mention(start, end, name, "weak") if _CUE_BEFORE.search(text, max(start - 6, 0), start) else None
@@ -149,7 +155,7 @@ class Phrases(Values[str]):
 
 def _is_operand(text: str, start: int, end: int) -> bool:
     """Whether it is a term of a sum, an end of a range or a list's number."""
-    if text[start:end].isdecimal() and text.startswith(". ", end) and text[start - 1 : start] in ("", "\n"):
+    if re.fullmatch(r"\d+|A", text[start:end]) and text.startswith(". ", end) and text[start - 1 : start] in ("", "\n"):
         return True
     return bool(_OPERATOR_BEFORE.search(text, max(start - 8, 0), start) or _OPERATOR_AFTER.match(text, end))
 

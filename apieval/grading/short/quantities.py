@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 
 from apieval.grading.maths import numerals
 
@@ -112,6 +113,7 @@ def _is_other_word(found: re.Match[str]) -> bool:
     return not spaced or word == "이"  # which is nearly always "this"
 
 
+@cache
 def _measure(unit: str) -> str:
     return next((row for row in _MEASURES if re.fullmatch(row, unit)), "")
 
