@@ -6,8 +6,8 @@ from apieval.grading.outcomes import needs_checks
 from apieval.rescoring import results
 from apieval.store import scores
 from apieval.store.database import Store
-from apieval.summary import Figure, Summary
-from apieval.types import Result, Run
+from apieval.summary import Figure, Result, Summary
+from apieval.types import Run
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def stamp(db: Store, run: Run) -> str:
 
 
 def keep(db: Store, stamped: str, result: Result) -> Result:
-    scores.save(db, result.run.id, stamped, asdict(Brief.of(result.figures)))
+    scores.save(db, result.run.id, stamped, asdict(Brief.of(result.summary)))
     return result
 
 

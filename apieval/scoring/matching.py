@@ -7,6 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from apieval.errors import UsageError
 from apieval.groups import grouped
+from apieval.naming import model_of, title
+from apieval.notes import info
 from apieval.scoring.names import same_model
 from apieval.types import Run
 from apieval.words import some
@@ -21,7 +23,7 @@ class Matched(Generic[T]):
     only_second: list[T] = field(default_factory=list)
 
     def pair(self, alike: Callable[[T, T], bool]) -> None:
-        """Pair those of the rest that are like each other and like nothing else."""
+        """Pairs those of the rest that are like each other and like nothing else."""
         found = [(one, other) for one in self.only_first for other in self.only_second if alike(one, other)]
         ones, others = [one for one, _ in found], [other for _, other in found]
         for one, other in found:
@@ -31,22 +33,13 @@ class Matched(Generic[T]):
                 self.only_second.remove(other)
 
 
-class _Model(NamedTuple):
+class _ModelName(NamedTuple):
     label: str
     name: str
 
 
-def called(run: Run) -> str:
-    return run.label or run.configs[0].model or run.id
-
-
-def title(run: Run) -> str:
-    prompt = f" ({run.prompt})" if run.prompt else ""
-    return f"{called(run)} on {run.benchmark_label or run.benchmark}{prompt}"
-
-
 def match(first: Sequence[Run], second: Sequence[Run]) -> Matched[Run]:
-    """By model, then by benchmark and prompt. The pairs are in the first side's order."""
+    """Pairs runs by model, then by benchmark and prompt. The pairs are in the first side's order."""
     ours, theirs = _by_model(first), _by_model(second)
     models = _match_models(ours, theirs)
     found = Matched[Run]()
@@ -54,8 +47,8 @@ def match(first: Sequence[Run], second: Sequence[Run]) -> Matched[Run]:
         found.pairs += _match_runs(ours[one], theirs[other])
     if not found.pairs:
         raise UsageError(
-            f"The two sides share no benchmark and prompt. A has {_titles(first)}, and B has {_titles(second)}. "
-            "Compare two runs by their ids, which `apieval runs` lists."
+            f"The two sides share no benchmark and prompt. A has {_titles(first)}, and B has {_titles(second)}.",
+            info("compare_by_ids"),
         )
     found.pairs.sort(key=lambda pair: first.index(pair[0]))
     found.only_first = [run for run in first if all(run is not one for one, _ in found.pairs)]
@@ -67,11 +60,11 @@ def _titles(runs: Iterable[Run]) -> str:
     return some([title(run) for run in runs], 3)
 
 
-def _by_model(runs: Sequence[Run]) -> dict[_Model, list[Run]]:
-    return grouped(runs, lambda run: _Model(called(run), run.configs[0].model))
+def _by_model(runs: Sequence[Run]) -> dict[_ModelName, list[Run]]:
+    return grouped(runs, lambda run: _ModelName(model_of(run), run.configs[0].model))
 
 
-def _match_models(ours: Iterable[_Model], theirs: Iterable[_Model]) -> Matched[_Model]:
+def _match_models(ours: Iterable[_ModelName], theirs: Iterable[_ModelName]) -> Matched[_ModelName]:
     found = Matched([], list(ours), list(theirs))
     found.pair(eq)
     found.pair(lambda one, other: one.label == other.label)
@@ -81,8 +74,7 @@ def _match_models(ours: Iterable[_Model], theirs: Iterable[_Model]) -> Matched[_
     if found.only_first and found.only_second:
         left, right = (some([model.label for model in side]) for side in (found.only_first, found.only_second))
         raise UsageError(
-            f"Cannot tell which models to pair: A has {left}, and B has {right}. Give each model the same `label` "
-            "in both studies, or compare two runs by their ids, which `apieval runs` lists."
+            f"Cannot tell which models to pair: A has {left}, and B has {right}.", info("label_or_compare_by_ids")
         )
     return found
 
@@ -100,10 +92,10 @@ def _same_prompt(one: Run, other: Run) -> bool:
 
 
 def _match_runs(ours: list[Run], theirs: list[Run]) -> list[tuple[Run, Run]]:
-    """Two models' runs."""
+    """Pairs two models' runs."""
 
     def is_only_choice(one: Run, other: Run) -> bool:
-        """Each side has the benchmark once, so a change of prompt is what is being tested."""
+        """Whether each side has the benchmark once, so that a change of prompt is what is being tested."""
         alike = [run for run in ours if _same_benchmark(run, other)], [r for r in theirs if _same_benchmark(one, r)]
         return alike == ([one], [other])
 
@@ -117,7 +109,7 @@ def _match_runs(ours: list[Run], theirs: list[Run]) -> list[tuple[Run, Run]]:
         for other in found.only_second:
             if _same_prompt(one, other) or (_same_benchmark(one, other) and not (one.prompt and other.prompt)):
                 raise UsageError(
-                    f"Cannot tell which runs of {called(one)} on {one.benchmark} to pair, such as {one.id} and "
+                    f"Cannot tell which runs of {model_of(one)} on {one.benchmark} to pair, such as {one.id} and "
                     f"{other.id}: a side has several. Give them a `label` in both studies, or compare one run at a "
                     "time. An export of release 0.1.0 does not name its prompt."
                 )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from apieval.grading.task import Metric, Row
 from apieval.scoring import judges, metrics, statistics
 from apieval.scoring.metrics import Rows
-from apieval.scoring.statistics import Estimate
+from apieval.summary import Estimate
 from apieval.types import UNANSWERED, Graded, Item, Run
 
 LEVEL = 0.05  # two-sided, as the intervals are
@@ -23,11 +23,11 @@ _text_parts = attrgetter("question", "passage", "choices", "turns", "turn_refere
 
 
 def _content(item: Item) -> Hashable:
-    """An id alone is a row's position, which names another question once a file is edited."""
+    """Gives a question's text and key. Its id alone names another question once a file is edited."""
     return _text_parts(item), repr(key_parts(item))
 
 
-class Entry(NamedTuple):
+class RowRange(NamedTuple):
     """One question of one run. The two rows are the same if it was measured."""
 
     subject: str
@@ -46,10 +46,10 @@ class ItemScores:
     subjects: Sequence[str]
     contents: Sequence[int]  # a hash of the question and its key, good within this process only
     rows: Sequence[Row]
-    undetermined: Mapping[str, Entry] = field(default_factory=dict)  # the other questions that were asked, by id
+    undetermined: Mapping[str, RowRange] = field(default_factory=dict)  # the other questions that were asked, by id
 
     def by_subject(self) -> Rows:
-        """Its rows, as `metrics` takes them."""
+        """Groups its rows as `metrics` takes them."""
         found: dict[str, list[Row]] = {}
         for subject, row in zip(self.subjects, self.rows, strict=True):
             found.setdefault(subject, []).append(row)
@@ -72,12 +72,12 @@ class Gap:
     test: str
 
     @property
-    def real(self) -> bool:
-        return self.p_value < LEVEL
+    def estimate(self) -> Estimate:
+        return Estimate(self.difference, self.low, self.high)
 
 
-def sheet(graded: Graded, metric: Metric | None = None) -> ItemScores:
-    """All that a comparison needs of a run, by default under its main metric."""
+def item_scores(graded: Graded, metric: Metric | None = None) -> ItemScores:
+    """Keeps all that a comparison needs of a run, by default under its main metric."""
     metric = metric or metrics.headline(graded.run)
     whole = [each for each in graded.item_results if each.status not in UNANSWERED and not each.is_undetermined]
     whole.sort(key=attrgetter("item.id"))  # so that resampling does not depend on the order of sending
@@ -91,7 +91,7 @@ def sheet(graded: Graded, metric: Metric | None = None) -> ItemScores:
         contents=array("q", (hash(_content(each.item)) for each in whole)),
         rows=[distinct.setdefault(row, row) for row in rows],
         undetermined={
-            each.item.id: Entry(each.item.subject, hash(_content(each.item)), *ends)
+            each.item.id: RowRange(each.item.subject, hash(_content(each.item)), *ends)
             for each in graded.item_results
             if each.is_undetermined and (ends := metrics.row_range(graded.run, metric, each))
         },
@@ -104,7 +104,7 @@ def are_twins(first: Run, second: Run) -> bool:
 
 
 def shared(first: ItemScores, second: ItemScores) -> list[tuple[int, int]]:
-    """The places, in each sheet, of the questions that are the same in both."""
+    """The places, in each run's columns, of the questions that are the same in both."""
     places = {name: at for at, name in enumerate(second.ids)}
     same_id = [(at, places[name]) for at, name in enumerate(first.ids) if name in places]
     if are_twins(first.run, second.run):
@@ -113,7 +113,7 @@ def shared(first: ItemScores, second: ItemScores) -> list[tuple[int, int]]:
 
 
 def gap(first: ItemScores, second: ItemScores) -> Gap | None:
-    """None where the runs do not compare: they differ in metric or judge, or share no question."""
+    """Tests two runs. It gives None if they differ in metric or judge, or share no question."""
     if first.metric.name != second.metric.name or not judges.alike(first.run, second.run):
         return None
     paired = pair(first, second)
@@ -128,7 +128,7 @@ class Paired:
     population: Mapping[str, int]
     ours: Rows
     theirs: Rows
-    undetermined: Sequence[tuple[Entry, Entry]]  # in either run
+    undetermined: Sequence[tuple[RowRange, RowRange]]  # in either run
 
     def only(self, subjects: Sequence[str]) -> Paired:
         ours, theirs = ({name: rows[name] for name in subjects if name in rows} for rows in (self.ours, self.theirs))
@@ -147,18 +147,19 @@ class Paired:
         return found
 
     def gap(self) -> Gap:
-        """Of the measured questions. Its interval and test hold whatever the undetermined ones would have been."""
+        """Tests the measured questions. The interval and test hold whatever the undetermined ones would have been."""
         measured = between(self.metric, self.ours, self.theirs, self.population)
         if not self.undetermined:
             return measured
         cases = [measured, *self.extremes()]
-        _, low, high = statistics.covering(*(Estimate(each.difference, each.low, each.high) for each in cases))
+        _, low, high = statistics.covering(*(each.estimate for each in cases))
         agree = len({each.difference > 0 for each in cases}) == 1
-        return replace(measured, low=low, high=high, p_value=max(each.p_value for each in cases) if agree else 1.0)
+        p_value = max(each.p_value for each in cases) if agree else 1.0
+        return replace(measured, low=low, high=high, p_value=p_value)
 
 
 def pair(first: ItemScores, second: ItemScores) -> Paired:
-    """Subjects are weighted as in the first run's full set, as they are in its own score."""
+    """Pairs the shared questions. Subjects are weighted as in the first run's full set, as in its own score."""
     ours: dict[str, list[Row]] = {}
     theirs: dict[str, list[Row]] = {}
     for one, other in shared(first, second):
@@ -169,18 +170,18 @@ def pair(first: ItemScores, second: ItemScores) -> Paired:
     return Paired(first.metric, population, ours, theirs, list(_undetermined(first, second)))
 
 
-def _undetermined(first: ItemScores, second: ItemScores) -> Iterator[tuple[Entry, Entry]]:
+def _undetermined(first: ItemScores, second: ItemScores) -> Iterator[tuple[RowRange, RowRange]]:
     for name in sorted(first.undetermined.keys() | second.undetermined.keys()):
-        one, other = _entry(first, name), _entry(second, name)
+        one, other = _row_range(first, name), _row_range(second, name)
         if one and other and (one.content == other.content or are_twins(first.run, second.run)):
             yield one, other
 
 
-def _entry(item_scores: ItemScores, name: str) -> Entry | None:
-    at = bisect_left(item_scores.ids, name)
-    if at < len(item_scores.ids) and item_scores.ids[at] == name:
-        return Entry(item_scores.subjects[at], item_scores.contents[at], item_scores.rows[at], item_scores.rows[at])
-    return item_scores.undetermined.get(name)
+def _row_range(scores: ItemScores, name: str) -> RowRange | None:
+    at = bisect_left(scores.ids, name)
+    if at < len(scores.ids) and scores.ids[at] == name:
+        return RowRange(scores.subjects[at], scores.contents[at], scores.rows[at], scores.rows[at])
+    return scores.undetermined.get(name)
 
 
 def between(metric: Metric, ours: Rows, theirs: Rows, population: Mapping[str, int]) -> Gap:

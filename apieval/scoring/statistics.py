@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from apieval.summary import Estimate
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -18,12 +20,6 @@ Z_POWER = 0.8416212335729143  # 80% power
 RESAMPLES = 1000
 MOST_RESAMPLED = 5000  # more paired questions than this are resampled in blocks
 BLOCKS = 200
-
-
-class Estimate(NamedTuple):
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
 
 
 class Stratum(NamedTuple):
@@ -57,7 +53,7 @@ def mean(scores: Sequence[float], weights: Sequence[float]) -> float:
 
 
 def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
-    """A weighted mean and its Wilson interval at the effective sample size. One stratum gives plain Wilson.
+    """Computes a weighted mean and its Wilson interval at the effective sample size. One stratum gives plain Wilson.
 
     With `finite`, the interval is for the mean of the very questions that the strata were drawn from.
     """
@@ -98,7 +94,7 @@ def stratified(strata: Sequence[Stratum], *, finite: bool = False) -> Estimate:
 
 
 def bootstrap(statistic: Callable[[Table], float], table: Table) -> Estimate:
-    """A percentile interval from resampled questions; none where resampling changes nothing."""
+    """Finds a percentile interval from resampled questions, or none where resampling changes nothing."""
     import numpy as np
 
     value = float(statistic(table))
@@ -121,7 +117,7 @@ def resampled(statistic: Callable[[Table], float], first: Table, second: Table) 
 
 
 def _block_gaps(statistic: Callable[[Table], float], first: Table, second: Table) -> Table:
-    """What each random block of questions adds to the gap: jackknife pseudo-values, whose mean is the gap.
+    """Finds what each random block of questions adds to the gap: jackknife pseudo-values, whose mean is the gap.
 
     They vary as the questions do, and take a tenth of the time to resample.
     """
@@ -135,7 +131,7 @@ def _block_gaps(statistic: Callable[[Table], float], first: Table, second: Table
 
 
 def randomisation(statistic: Callable[[Table], float], first: Table, second: Table) -> float:
-    """How often swapping the two runs' answers at random gives a gap as large as the one seen."""
+    """Counts how often swapping the two runs' answers at random gives a gap as large as the one seen."""
     import numpy as np
 
     random = np.random.default_rng(0)
@@ -195,16 +191,19 @@ def beyond(gap: Estimate, n: int, bound: float, span: float) -> float:
     return 2 * float(stdtr(n - 1, (gap.value - bound) / error))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """P-values corrected so that the chance of any false finding among them stays at their level."""
+def holm(p_values: Sequence[float], tests: int = 0) -> list[float]:
+    """Corrects p-values so that the chance of any false finding among them stays at their level.
+
+    `tests` is how many might have been made, if that is more than these.
+    """
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        adjusted[at] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[at]))
+        adjusted[at] = floor = max(floor, min(1.0, ((tests or len(p_values)) - rank) * p_values[at]))
     return adjusted
 
 
 def questions_needed(gap: Estimate, n: int) -> int | None:
-    """About how many questions would show a gap of this size, four times in five, to two figures."""
+    """Finds about how many questions would show a gap of this size four times in five, to two figures."""
     if gap.value is None or gap.low is None or gap.high is None or abs(gap.value) < 1e-12:
         return None
     error = (gap.high - gap.low) / (2 * Z)
