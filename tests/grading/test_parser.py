@@ -115,7 +115,7 @@ def test_length_does_not_change_the_reading(form, index, lines):
         ("그러므로 보기 B는 자료와 맞지 않습니다.", 1, None, None),
         ("그러므로 B가 옳지 않습니다.", 1, None, 1),
         ("그러므로 보기 B는 적절합니다.", None, 1, None),
-        ("A와 C, D는 모두 옳습니다. 그러나 B는 틀렸습니다.", 1, None, 1),
+        ("A와 C, D는 모두 옳습니다. 그러나 B는 틀렸습니다.", 1, None, None),
         ("A는 틀렸습니다. 그러므로 B도 틀렸습니다.", None, None, None),
         ("C\n\n그러므로 B는 틀린 설명입니다.", 2, 2, 2),
         ("C\n\n틀린 보기는 B입니다.", 1, 2, 1),

@@ -133,17 +133,14 @@ RULES = {
         f"{LIST}\n\n**B. 서울**", "한강이 흐르는 도시를 찾습니다.\n서울",
     ],
     "statement": [
-        "A. 부산 (X)\nB. 서울 (O)\nC. 대구 (X)\nD. 광주 (X)", "A: 맞다.\nB: 맞지 않다.\nC: 맞다.\nD: 맞다.",
-        "That makes B correct.", "서울은 대한민국의 수도입니다.",
+        "A. 부산 (X)\nB. 서울 (O)\nC. 대구 (X)\nD. 광주 (X)",
+        "That makes B correct.",
         "그 나라의 중심 도시는 서울입니다.", "대한민국의 수도는 **B. 서울**입니다. 부산은 항구입니다.",
         "The capital is B.", "It's B.", "수도는 서울입니다. 부산은 제2의 도시입니다.", "B가 맞습니다.",
         "B is correct.", "Option B best fits the question.",
         "A. 부산 ❌\nB. 서울 ✅\nC. 대구 ❌\nD. 광주 ❌", "A. 부산 (오답)\nB. 서울 (정답)\nC. 대구 (오답)",
         "首都はBです。", "A는 틀렸고 B가 맞습니다.", "한강이 흐릅니다. B입니다.", "I think B.",
         "The most appropriate choice is (B), as it is the capital.", "I believe it is B.",
-    ],
-    "conditional": [
-        "만약 현재의 수도를 묻는다면 정답은 B입니다.", "If you mean today's capital, the answer is B.",
     ],
 }  # fmt: skip
 
@@ -171,6 +168,8 @@ REASONS = {
     ],
     "other-question": ["질문: 다음 중 과일은?\nA. 사과\nB. 무\nC. 파\nD. 쑥\n정답: A"],
     "no-answer": [
+        "만약 현재의 수도를 묻는다면 정답은 B입니다.", "If you mean today's capital, the answer is B.",
+        "A: 맞다.\nB: 맞지 않다.\nC: 맞다.\nD: 맞다.", "서울은 대한민국의 수도입니다.",
         "Neither A nor B is correct.", "A. 부산 (O)\nB. 서울 (O)\nC. 대구 (X)\nD. 광주 (X)",
         "모르겠습니다.", "정답은", "정답:", "[EMPTY_RESPONSE]", "정보가 부족하여 정답을 고를 수 없습니다.",
         "I cannot answer that.", "A good question needs more context.", "The answer is a bit unclear.",

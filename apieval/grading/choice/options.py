@@ -61,7 +61,7 @@ class _Token(NamedTuple):
     kind: _Kind
 
 
-class _Value(NamedTuple):
+class _Amount(NamedTuple):
     option: int
     number: float
     unit: str
@@ -88,9 +88,9 @@ class Options(Values[Option]):
         return [_squeeze(re.sub(r"^약 ?(?=[\d₩+-])", "", text)).rstrip(".。") for text in self.texts]
 
     @cached_property
-    def _values(self) -> Sequence[_Value]:
+    def _values(self) -> Sequence[_Amount]:
         numbers = ((at, _VALUE.fullmatch(key)) for at, key in enumerate(self._keys))
-        return [_Value(at, _number(found[1]), found[2]) for at, found in numbers if found]
+        return [_Amount(at, _number(found[1]), found[2]) for at, found in numbers if found]
 
     def exactly(self, text: str) -> Option | None:
         return self._shown.index(text) if text in self._shown else None

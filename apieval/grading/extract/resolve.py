@@ -7,7 +7,6 @@ from typing import Generic, NamedTuple
 
 from apieval.grading.extract import wording
 from apieval.grading.extract.claims import Claim, Claims
-from apieval.grading.extract.question import is_negative
 from apieval.grading.extract.topics import Relevance
 from apieval.grading.extract.values import V
 
@@ -44,8 +43,7 @@ class Resolver(Generic[V]):
 
     def _best(self, every: Sequence[Claim[V]]) -> Resolved[V]:
         """The first rank that finds an answer decides."""
-        supposed = [claim for claim in every if claim.act != "involved" and not claim.is_boxed and claim.is_supposed]
-        claims = [claim for claim in every if not any(claim is other for other in supposed)]
+        claims = [claim for claim in every if claim.act == "involved" or claim.is_boxed or not claim.is_supposed]
         if not every:
             return Resolved("no-answer")
         if len(self.sentences) == 1 and self._is_all_there_is(every[-1]):
@@ -60,7 +58,6 @@ class Resolver(Generic[V]):
             ("opening", lambda: opening),
             ("own-line", lambda: _agreed(filter(self._has_own_line, claims))),
             ("statement", lambda: self._phrase(claims) or self._statement(claims) or self._by_verdicts(claims)),
-            ("conditional", lambda: self._conditional(supposed)),
         )
         return next((Resolved(rule, claim) for rule, find in ranks if (claim := find())), Resolved("no-answer"))
 
@@ -208,14 +205,6 @@ class Resolver(Generic[V]):
             term, sentence = claim.term, self.sentences[claim.at]
             if claim.is_listed or claim.before.startswith("-") or not self._is_one_answer(claim):
                 return False
-            if claim.act == "involved":  # the subject of a reply that is one plain sentence
-                is_plain = len(self.sentences) == len(sentence.terms) == 1 and not is_negative(sentence.text)
-                is_subject = not claim.before and claim.is_followed_by(wording.SUBJECT_AFTER)
-                return (
-                    is_plain
-                    and term.form in ("value", "named")
-                    and bool(is_subject and wording.FINISHED.search(claim.after))
-                )
             if claim.act != "asserted" and (claim.act != "alone" or sentence.opens_line or term.form == "weak"):
                 return False
             # "A is correct. B says…" has only begun to go through the options.
@@ -229,12 +218,9 @@ class Resolver(Generic[V]):
         return _agreed(said) or _agreed(claim for claim in said if self.claims.question.share(claim.clause) == 1)
 
     def _by_verdicts(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
-        """The options with the verdict that is asked for or, if that is not known, the one with the rarer verdict."""
+        """The options with the verdict that is asked for."""
         judged = [claim for claim in claims if claim.verdict]
-        right, wrong = ([claim for claim in judged if claim.verdict == verdict] for verdict in ("right", "wrong"))
-        others = len(self.claims.question.options) - 1
-        is_odd_one_wrong = len(_values(right)) == others and not self.allows_several
-        picked = wrong if judged and (self.claims.wanted or is_odd_one_wrong) in ("wrong", True) else right
+        picked = [claim for claim in judged if claim.verdict == (self.claims.wanted or "right")]
         if not picked:
             return None
         last = picked[-1]
@@ -242,14 +228,10 @@ class Resolver(Generic[V]):
             is_thorough = len(_values(judged)) == len(_values(claims))
             return replace(last, term=replace(last.term, values=_values(picked))) if is_thorough else None
         # A verdict on one option may be only a part of a walk through them all.
-        is_thorough = len(_values(judged)) > others or "정답" in last.after
+        is_thorough = len(_values(judged)) == len(self.claims.question.options) or "정답" in last.after
         stands_out = last.concludes or last.at >= self._last or (not last.at and last.term.position)
         is_answer = is_thorough or (self.claims.wanted and last.act == "judged" and stands_out)
         return _agreed(picked) if is_answer and self._is_one_answer(last) else None
-
-    def _conditional(self, supposed: Sequence[Claim[V]]) -> Claim[V] | None:
-        found = _agreed(claim for claim in supposed if claim.act in OUTRIGHT)
-        return None if not found or any(wording.RETRACTS.search(each.text) for each in self.sentences) else found
 
     def _result(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Resolved[V]:
         """The value that a worked solution ends on, or else the one that it began with."""
@@ -310,7 +292,8 @@ class Resolver(Generic[V]):
             if claim.act == "possible":
                 return is_next or "정답" in claim.after
             # "낙동강입니다. 한강입니다."
-            is_twin = claim.act == answer.act == "alone" and claim.after == answer.after != "" and not claim.before
+            is_twin = claim.act == answer.act == "alone" and claim.after == answer.after and not claim.before
+            is_twin &= bool(claim.after) or claim.term.is_label
             return is_next and is_twin and not self.claims.is_maths
 
         others = (claim for claim in self._later(answer) if not {*claim.term.values} <= {*answer.term.values})

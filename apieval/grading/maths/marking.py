@@ -79,7 +79,7 @@ def mark(answer: str, span: Span, reply: str, question: str, keys: Sequence[str]
     return Marked(False, ballot, json.dumps(undecided, ensure_ascii=False) if undecided else "")
 
 
-def _option(listed: options.Options, chosen: int) -> Marked:
+def _option(listed: options.ListedOptions, chosen: int) -> Marked:
     if chosen >= len(listed.texts):
         return Marked(False, f"option {chosen + 1}")
     if chosen == listed.gold or listed.texts[chosen] == listed.texts[listed.gold]:

@@ -31,6 +31,20 @@ COUNTED = rf"(?:(?:{NATIVE}|{SINO}{{2,20}}) ?{COUNTER}|{ENGLISH} [a-z]+)"
 # Words that only begin as a numeral does: 3조각 is three pieces, and 5일 five days.
 NOT_A_PLACE = "(?:조각|조원|만큼|만에|백분|천사)"
 
+# Each spelling of a unit, with its quantity and its size.
+MEASURES = {
+    name: (quantity, size)
+    for quantity, sizes in {
+        "length": {"mm 밀리미터": 1, "cm 센티미터 센티": 10, "m 미터 meters": 1_000, "km 킬로미터 kilometers": 10**6},
+        "area": {"mm^{2}": 1, "cm^{2} 제곱센티미터": 100, "m^{2} 제곱미터": 10**6, "km^{2} 제곱킬로미터": 10**12},
+        "mass": {"mg 밀리그램": 1, "g 그램 grams": 1_000, "kg 킬로그램 kilograms": 10**6},
+        "volume": {"ml mL cm^{3} 밀리리터 세제곱센티미터": 1, "l L 리터": 1_000, "m^{3} 세제곱미터": 10**6},
+        "time": {"초 second seconds": 1, "분 minute minutes": 60, "시간 hour hours": 3_600},
+    }.items()
+    for names, size in sizes.items()
+    for name in names.split()
+}
+
 _PIECE = re.compile(rf"({DIGITS}|{SINO}) ?")
 _NATIVE = re.compile(rf"({_TENS})? ?({_ONES})?")
 _SCALED = re.compile(rf"({DIGITS}) ?({ENGLISH_GROUP})", re.IGNORECASE)

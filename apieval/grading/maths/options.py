@@ -31,7 +31,7 @@ _COUNTED = re.compile(rf"[}}$*\\) ]*{numerals.COUNTER}")
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class ListedOptions:
     texts: tuple[str, ...]
     gold: int
 
@@ -106,16 +106,16 @@ def _index(label: str) -> int:
 
 
 @lru_cache(maxsize=64)
-def of(question: str, key: str) -> Options | None:
+def of(question: str, key: str) -> ListedOptions | None:
     """The options that end a question, provided that the key is the label or the text of one."""
     texts = _listed(question)
     if not texts:
         return None
     label = re.fullmatch(rf"\(?([1-9{CIRCLED}{_LETTERS}])(?:\.0|\)|번)?", key.strip())
     if label and _index(label[1]) < len(texts):
-        return Options(texts, _index(label[1]))
-    gold = Options(texts, 0).valued(key)
-    return None if gold is None else Options(texts, gold)
+        return ListedOptions(texts, _index(label[1]))
+    gold = ListedOptions(texts, 0).valued(key)
+    return None if gold is None else ListedOptions(texts, gold)
 
 
 def _listed(question: str) -> tuple[str, ...]:

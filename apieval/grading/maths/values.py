@@ -7,23 +7,11 @@ from fractions import Fraction
 from functools import lru_cache
 
 from apieval.grading.maths import notation, numerals
+from apieval.grading.maths.numerals import MEASURES
 
 SIGNIFICANT = 3  # the fewest digits with which a rounded decimal stands for an exact value
 
-# Where both sides name one of these measures, it counts: 2 m is 200 cm, and is not 2 cm.
-_MEASURES = {
-    name: (quantity, size)
-    for quantity, sizes in {
-        "length": {"mm 밀리미터": 1, "cm 센티미터": 10, "m 미터": 1_000, "km 킬로미터": 1_000_000},
-        "area": {"mm^{2}": 1, "cm^{2} 제곱센티미터": 100, "m^{2} 제곱미터": 10**6, "km^{2} 제곱킬로미터": 10**12},
-        "mass": {"mg 밀리그램": 1, "g 그램": 1_000, "kg 킬로그램": 1_000_000},
-        "volume": {"ml mL cm^{3} 밀리리터 세제곱센티미터": 1, "l L 리터": 1_000, "m^{3} 세제곱미터": 10**6},
-        "time": {"초 seconds": 1, "분 minutes": 60, "시간 hours": 3_600},
-    }.items()
-    for names, size in sizes.items()
-    for name in names.split()
-}
-MEASURE = "|".join(sorted(map(re.escape, _MEASURES), key=len, reverse=True))
+MEASURE = "|".join(sorted(map(re.escape, MEASURES), key=len, reverse=True))
 _TWO_MEASURES = re.compile(r"([0-9]+) ?([^\d\s]+?) ?(?:([0-9]+) ?(\D+)|반)")
 _PERCENT = re.compile(r"%|퍼센트|프로$|percent")
 # Words after a number that change what it says.
@@ -192,7 +180,7 @@ def _in_two_measures(latex: str) -> Value | None:
 
 def converted(value: Value, unit: str) -> Fraction | None:
     """A length, mass, volume or time in another unit of the same quantity."""
-    if value.number is None or value.unit not in _MEASURES or unit not in _MEASURES:
+    if value.number is None or value.unit not in MEASURES or unit not in MEASURES:
         return None
     return next((value.number * scale for scale in _scales(value.unit, unit)), None)
 
@@ -261,8 +249,8 @@ def _same_number(answer: Value, key: Value) -> bool:
 
 def _scales(unit: str, wanted: str) -> list[Fraction]:
     """What a number in `unit` may be multiplied by to compare it with one in `wanted`."""
-    if unit in _MEASURES and wanted in _MEASURES:
-        (quantity, size), (wanted_quantity, wanted_size) = _MEASURES[unit], _MEASURES[wanted]
+    if unit in MEASURES and wanted in MEASURES:
+        (quantity, size), (wanted_quantity, wanted_size) = MEASURES[unit], MEASURES[wanted]
         return [Fraction(size, wanted_size)] if quantity == wanted_quantity else []
     # 35% answers both "what percentage?", whose key is 35, and "what share?", whose key is 0.35.
     percents = bool(_PERCENT.match(wanted)) - bool(_PERCENT.match(unit))

@@ -14,7 +14,6 @@ _ALL = re.compile(
     r"|all(?: of (?:them|the above))?)"
     r"(?= 다\b|입니|[가는]? (?:정답|맞|옳)|\W*$)"
 )
-_ALL_BUT = re.compile(r"(?:[을를만] )? ?(?:제외|빼)\w* (?:나머지(?: 모두)?|모두|전부)")
 
 
 class SeveralOptions(Options):
@@ -27,10 +26,6 @@ class SeveralOptions(Options):
         last = None
         for mention in sorted(found, key=lambda each: each.start):
             if last and mention.start < last.end:
-                continue
-            if rest := _ALL_BUT.match(text, mention.end):
-                yield from _at_once(mention.start, rest.end(), (at for at in every if at != mention.value))
-                last = replace(mention, end=rest.end())
                 continue
             between = _RANGE.match(text, last.end) if last else None
             if last and between and between.end() == mention.start and None not in (last.position, mention.position):

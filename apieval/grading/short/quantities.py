@@ -4,71 +4,29 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
 
 from apieval.grading.maths import numerals
 
 # A word, a sum or a range may not run into the key from the left.
 STARTS = r"(?:(?<![\w+/^~.:×*-])(?<!\d,)|(?<=[は])|(?<=\b약))"
 
-# Each row is one measure. A reply in another measure is wrong, even with the key's number.
-_MEASURES = (
-    "%|퍼센트|프로|percent",
-    "%p|퍼센트 ?포인트",
-    "°c|도 ?씨|°|도|degrees?(?: celsius)?",
-    "°f",
-    "mm|밀리미터",
-    "cm|센티미터|센티",
-    "m|미터|meters?|metres?",
-    "km|킬로미터|kilometers?|kilometres?",
-    "cm\\^?2|제곱 ?센티미터",
-    "m\\^?2|제곱 ?미터",
-    "km\\^?2|제곱 ?킬로미터",
-    "cm\\^?3|세제곱 ?센티미터",
-    "m\\^?3|세제곱 ?미터",
-    "m/s",
-    "m/s\\^?2",
-    "km/s",
-    "km/h",
-    "mg|밀리그램",
-    "g|그램|grams?",
-    "kg|킬로그램|kilograms?",
-    "t|톤",
-    "ml|밀리리터",
-    "l|리터",
-    "v|볼트",
-    "w|와트",
-    "hz|헤르츠",
-    "비트|bits?",
-    "바이트|bytes?",
-    "초|seconds?",
-    "분|minutes?",
-    "시간|hours?",
-    "시",
-    "일간?|days?",
-    "주일?|weeks?",
-    "개월|달|months?",
-    "월",
-    "년도?|년간|years?|年",
-    "세기",
-    "원|won",
-    "달러|dollars?",
-    "엔|円",
-    "세|살",
-    "쌍",
-    "배",
-    "개|가지|종류?|개국",
-    "명|인",
-    "번|회|차례",
-    "번째|위|등",
+# The spellings of each unit that maths does not convert. A reply in another unit is wrong, even with the key's number.
+_OTHER_UNITS = (
+    "% 퍼센트 프로 percent, %p 퍼센트포인트, °c 도씨 ° 도 degree degrees, °f, t 톤, m/s, m/s^2, km/s, km/h, v 볼트, w 와트",
+    "hz 헤르츠, 비트 bit bits, 바이트 byte bytes, 원 won, 달러 dollar dollars, 엔 円",
+    "시, 일 일간 day days, 주 주일 week weeks, 개월 달 month months, 월, 년 년도 년간 year years 年, 세기, 세 살",
+    "개 가지 종 종류 개국, 명 인, 번 회 차례, 번째 위 등, 쌍, 배",
 )
+# What each spelling stands for.
+_UNITS: dict[str, object] = {name: names for names in ", ".join(_OTHER_UNITS).split(", ") for name in names.split()}
+_UNITS |= {re.sub("[{}]", "", name.lower()): measure for name, measure in numerals.MEASURES.items()}
 _COUNTERS = rf"단계|글자|[자차층획석면]|{numerals.COUNTER}"
 # A unit is the longest that leaves a particle, or nothing, after it: 3시간 is not 3시.
 # 인 and 일 also begin the copula: "12인 것 같습니다", "12일 것입니다".
 _UNIT_ENDS = (
     r"(?![a-z\d/^간기월]|대(?!략)|(?<=[인일]) ?(?:[것거겁듯줄까지]|[수리] ?[도가있없]|가능성|데)|(?<=\d도)(?= 정?답))"
 )
-_UNIT = "|".join(sorted("|".join(_MEASURES).split("|"), key=len, reverse=True))
+_UNIT = "|".join(" ?".join(map(re.escape, name)) for name in sorted(_UNITS, key=len, reverse=True))
 _IN_DIGITS = rf"(?:{numerals.DIGITS} ?{numerals.PLACE}+(?: (?=\d))?)*(?:{numerals.DIGITS})?(?<=[\d십백천만억조])"
 _IN_WORDS = rf"{numerals.NATIVE}|{numerals.SINO}{{1,20}}"
 _QUANTITY = re.compile(
@@ -82,7 +40,7 @@ _QUANTITY = re.compile(
 @dataclass(frozen=True, slots=True)
 class Quantity:
     size: Fraction
-    unit: str  # its measure's row, or a counter as written, or nothing
+    unit: object  # equal for the spellings of one unit; empty if there is none
 
     def fits(self, other: "Quantity") -> bool:
         units_agree = self.unit == other.unit or not (self.unit and other.unit)
@@ -95,13 +53,12 @@ def quantities(text: str) -> Iterator[tuple[int, int, Quantity]]:
 
 
 def _quantity(found: re.Match[str]) -> Quantity | None:
-    unit = (found["unit"] or "").lower()
     if _is_other_word(found):
         return None
     size = numerals.read(found["size"])
     if size is None:
         return None
-    return Quantity(-size if found["minus"] else size, _measure(unit) or unit)
+    return Quantity(-size if found["minus"] else size, _unit(found["unit"] or ""))
 
 
 def _is_other_word(found: re.Match[str]) -> bool:
@@ -113,9 +70,8 @@ def _is_other_word(found: re.Match[str]) -> bool:
     return not spaced or word == "이"  # which is nearly always "this"
 
 
-@cache
-def _measure(unit: str) -> str:
-    return next((row for row in _MEASURES if re.fullmatch(row, unit)), "")
+def _unit(written: str) -> object:
+    return _UNITS.get(written.lower().replace(" ", ""), written)
 
 
 def as_quantity(key: str, counted: str) -> Quantity | None:
@@ -127,5 +83,5 @@ def as_quantity(key: str, counted: str) -> Quantity | None:
     quantity = _quantity(found)
     asked = re.match(rf"({_UNIT}){_UNIT_ENDS}", counted)
     if quantity and asked and not quantity.unit:
-        return Quantity(quantity.size, _measure(asked[1]))
+        return Quantity(quantity.size, _unit(asked[1]))
     return quantity
