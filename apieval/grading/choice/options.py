@@ -67,7 +67,7 @@ class _Amount(NamedTuple):
     unit: str
 
 
-class Options(Values[Option]):
+class ShownOptions(Values[Option]):
     """The options of one question, as they were shown."""
 
     def __init__(self, choices: Sequence[str], labels: Sequence[str]) -> None:

@@ -31,9 +31,9 @@ def read_reply(reply: Reply, choices: Sequence[str], labels: Sequence[str] | Non
     if reply.text in labels:
         return Parsed(labels.index(reply.text), "label", (0, len(reply.text)))
     # A run of bare labels never needs the patterns, which are slow to compile.
-    from apieval.grading.choice.options import Options
+    from apieval.grading.choice.options import ShownOptions
 
-    found = extract(reply, Options(choices, labels), Question(question, choices))
+    found = extract(reply, ShownOptions(choices, labels), Question(question, choices))
     if not found.values:
         return Parsed(None, found.rule)
     option = found.values[0]

@@ -80,7 +80,7 @@ class Claim(Generic[V]):
         return bool(wording.OTHER_CASE.search(self.before + self.term.sign + self.after[:40]))
 
 
-class Claims(Generic[V]):
+class ClaimFinder(Generic[V]):
     """The claims of one outline, in order."""
 
     def __init__(self, sentences: Sequence[Sentence[V]], question: Question, *, is_maths: bool) -> None:

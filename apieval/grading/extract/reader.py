@@ -87,13 +87,13 @@ def _read(text: str, turn: Span, values: Values[V], question: Question, *, is_cu
         if value is not None:
             return Reading("stated", [value], span)
     # Compiling the wording takes longer than scoring a whole run of bare labels.
-    from apieval.grading.extract.claims import Claims
+    from apieval.grading.extract.claims import ClaimFinder
     from apieval.grading.extract.outline import outline
     from apieval.grading.extract.resolve import OUTRIGHT, Resolver
 
     for excerpt in excerpts.excerpts(text, turn, question, only_ends=values.is_maths):
         source = excerpt.text if values.is_maths else plain(excerpt.text)
-        claims = Claims(outline(source, values), question, is_maths=values.is_maths)
+        claims = ClaimFinder(outline(source, values), question, is_maths=values.is_maths)
         rule, claim = Resolver(claims, allows_several=values.allows_several).resolve(is_cut_off=is_cut_off)
         if claim and rule in OUTRIGHT and not claim.is_other_case:
             break  # nothing before it could outrank it

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Generic, NamedTuple
 
 from apieval.grading.extract import wording
-from apieval.grading.extract.claims import Claim, Claims
+from apieval.grading.extract.claims import Claim, ClaimFinder
 from apieval.grading.extract.topics import Relevance
 from apieval.grading.extract.values import V
 
@@ -21,7 +21,7 @@ class Resolved(NamedTuple, Generic[V]):
 
 
 class Resolver(Generic[V]):
-    def __init__(self, claims: Claims[V], *, allows_several: bool) -> None:
+    def __init__(self, claims: ClaimFinder[V], *, allows_several: bool) -> None:
         self.claims = claims
         self.sentences = claims.sentences
         self.allows_several = allows_several

@@ -31,6 +31,7 @@ _PLACE = re.compile(r"(?<!\w)(\w+?)(?:에서?|(?<!적)으로|(?<![으%])로)(?= 
 _IS_A = re.compile(r"(?:입니다|이다|이에요|예요|이[며고죠]|이었\w+|(?<![하되])였\w+|です|(?<=[a-z]))\W*$")
 _VERB = re.compile(r"[다요고며]\W*$")
 _WORK = re.compile(r"(?:작품|소설|저서|책|곡|그림|문자|일기|기록|시|글|것)$")
+_CONSISTS_OF = re.compile("으?로 (?:이루어|구성)")
 _EXTREME = re.compile(r"(?:가장|제일) (\w+)")
 # Words that set a thing aside, unless the question uses them too.
 _DISMISSAL = re.compile(
@@ -74,7 +75,7 @@ def of_argument(before: str, after: str, question: Question, *, is_number: bool)
     after = first_clause(after)
     if _is_dismissive(before + after, question) or _UNASSERTED.search(after):
         return None
-    if not after.strip(".! "):
+    if not after.strip(".! ") or _CONSISTS_OF.match(after):
         return of_predicate(before, after, question)
     if not (role := _ROLE.match(after)):
         return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from apieval.grading.choice.options import Option, Options
+from apieval.grading.choice.options import Option, ShownOptions
 from apieval.grading.extract.values import Mention
 
 _RUN_OF_LETTERS = re.compile(r"(?<![A-Za-z\d])[A-J]{2,10}(?![A-Za-z\d])")
@@ -16,7 +16,7 @@ _ALL = re.compile(
 )
 
 
-class SeveralOptions(Options):
+class SeveralOptions(ShownOptions):
     allows_several = True
 
     def find(self, text: str) -> Iterator[Mention[Option]]:
@@ -30,11 +30,9 @@ class SeveralOptions(Options):
             between = _RANGE.match(text, last.end) if last else None
             if last and between and between.end() == mention.start and None not in (last.position, mention.position):
                 yield from _at_once(*between.span(), range(last.position or 0, mention.position or 0))
-            last = (
-                replace(mention, form="label")
-                if mention.form in ("value", "weak") and mention.position is not None
-                else mention
-            )
+            # In a list such as "1, 3", a bare number is an option's.
+            is_number = mention.form in ("value", "weak") and mention.position is not None
+            last = replace(mention, form="label") if is_number else mention
             yield last
 
     def _in_runs(self, text: str) -> Iterator[Mention[Option]]:

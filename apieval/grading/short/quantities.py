@@ -12,8 +12,8 @@ STARTS = r"(?:(?<![\w+/^~.:×*-])(?<!\d,)|(?<=[は])|(?<=\b약))"
 
 # The spellings of each unit that maths does not convert. A reply in another unit is wrong, even with the key's number.
 _OTHER_UNITS = (
-    "% 퍼센트 프로 percent, %p 퍼센트포인트, °c 도씨 ° 도 degree degrees, °f, t 톤, m/s, m/s^2, km/s, km/h, v 볼트, w 와트",
-    "hz 헤르츠, 비트 bit bits, 바이트 byte bytes, 원 won, 달러 dollar dollars, 엔 円",
+    "% 퍼센트 프로 percent, %p 퍼센트포인트, °c 도씨 ° 도 degree degrees, °f, t 톤, m/s, m/s^2, km/s, km/h",
+    "v 볼트, w 와트, hz 헤르츠, 비트 bit bits, 바이트 byte bytes, 원 won, 달러 dollar dollars, 엔 円",
     "시, 일 일간 day days, 주 주일 week weeks, 개월 달 month months, 월, 년 년도 년간 year years 年, 세기, 세 살",
     "개 가지 종 종류 개국, 명 인, 번 회 차례, 번째 위 등, 쌍, 배",
 )
