@@ -41,7 +41,9 @@ def read_maths(reply: Reply, question: str, key: str, pattern: re.Pattern[str] |
     if pattern:
         span = capture(pattern, reply.text)
         return Reading("pattern", [reply.text[slice(*span)]], span) if span else Reading("no-answer")
-    return extract(reply, Formulas(_phrases(question, key)), Question(question))
+    found = extract(reply, Formulas(_phrases(question, key)), Question(question))
+    is_boxed = found.span and reply.text.endswith(("oxed{", "box{"), 0, found.span[0])
+    return replace(found, rule="box") if is_boxed else found
 
 
 def _phrases(question: str, key: str) -> Sequence[str]:
@@ -77,7 +79,7 @@ def mark(answer: str, span: Span, reply: str, question: str, keys: Sequence[str]
     return Marked(False, ballot, json.dumps(undecided, ensure_ascii=False) if undecided else "")
 
 
-def _option(listed: options.Options, chosen: int) -> Marked:
+def _option(listed: options.ListedOptions, chosen: int) -> Marked:
     if chosen >= len(listed.texts):
         return Marked(False, f"option {chosen + 1}")
     if chosen == listed.gold or listed.texts[chosen] == listed.texts[listed.gold]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from apieval.grading.choice.options import Option, Options
+from apieval.grading.choice.options import Option, ShownOptions
 from apieval.grading.extract.values import Mention
 
 _RUN_OF_LETTERS = re.compile(r"(?<![A-Za-z\d])[A-J]{2,10}(?![A-Za-z\d])")
@@ -14,10 +14,9 @@ _ALL = re.compile(
     r"|all(?: of (?:them|the above))?)"
     r"(?= 다\b|입니|[가는]? (?:정답|맞|옳)|\W*$)"
 )
-_ALL_BUT = re.compile(r"(?:[을를만] )? ?(?:제외|빼)\w* (?:나머지(?: 모두)?|모두|전부)")
 
 
-class SeveralOptions(Options):
+class SeveralOptions(ShownOptions):
     allows_several = True
 
     def find(self, text: str) -> Iterator[Mention[Option]]:
@@ -28,18 +27,12 @@ class SeveralOptions(Options):
         for mention in sorted(found, key=lambda each: each.start):
             if last and mention.start < last.end:
                 continue
-            if rest := _ALL_BUT.match(text, mention.end):
-                yield from _at_once(mention.start, rest.end(), (at for at in every if at != mention.value))
-                last = replace(mention, end=rest.end())
-                continue
             between = _RANGE.match(text, last.end) if last else None
             if last and between and between.end() == mention.start and None not in (last.position, mention.position):
                 yield from _at_once(*between.span(), range(last.position or 0, mention.position or 0))
-            last = (
-                replace(mention, form="label")
-                if mention.form in ("value", "weak") and mention.position is not None
-                else mention
-            )
+            # In a list such as "1, 3", a bare number is an option's.
+            is_number = mention.form in ("value", "weak") and mention.position is not None
+            last = replace(mention, form="label") if is_number else mention
             yield last
 
     def _in_runs(self, text: str) -> Iterator[Mention[Option]]:
