@@ -133,17 +133,14 @@ RULES = {
         f"{LIST}\n\n**B. 서울**", "한강이 흐르는 도시를 찾습니다.\n서울",
     ],
     "statement": [
-        "A. 부산 (X)\nB. 서울 (O)\nC. 대구 (X)\nD. 광주 (X)", "A: 맞다.\nB: 맞지 않다.\nC: 맞다.\nD: 맞다.",
-        "That makes B correct.", "서울은 대한민국의 수도입니다.",
+        "A. 부산 (X)\nB. 서울 (O)\nC. 대구 (X)\nD. 광주 (X)",
+        "That makes B correct.",
         "그 나라의 중심 도시는 서울입니다.", "대한민국의 수도는 **B. 서울**입니다. 부산은 항구입니다.",
         "The capital is B.", "It's B.", "수도는 서울입니다. 부산은 제2의 도시입니다.", "B가 맞습니다.",
         "B is correct.", "Option B best fits the question.",
         "A. 부산 ❌\nB. 서울 ✅\nC. 대구 ❌\nD. 광주 ❌", "A. 부산 (오답)\nB. 서울 (정답)\nC. 대구 (오답)",
         "首都はBです。", "A는 틀렸고 B가 맞습니다.", "한강이 흐릅니다. B입니다.", "I think B.",
         "The most appropriate choice is (B), as it is the capital.", "I believe it is B.",
-    ],
-    "conditional": [
-        "만약 현재의 수도를 묻는다면 정답은 B입니다.", "If you mean today's capital, the answer is B.",
     ],
 }  # fmt: skip
 
@@ -171,6 +168,8 @@ REASONS = {
     ],
     "other-question": ["질문: 다음 중 과일은?\nA. 사과\nB. 무\nC. 파\nD. 쑥\n정답: A"],
     "no-answer": [
+        "만약 현재의 수도를 묻는다면 정답은 B입니다.", "If you mean today's capital, the answer is B.",
+        "A: 맞다.\nB: 맞지 않다.\nC: 맞다.\nD: 맞다.", "서울은 대한민국의 수도입니다.",
         "Neither A nor B is correct.", "A. 부산 (O)\nB. 서울 (O)\nC. 대구 (X)\nD. 광주 (X)",
         "모르겠습니다.", "정답은", "정답:", "[EMPTY_RESPONSE]", "정보가 부족하여 정답을 고를 수 없습니다.",
         "I cannot answer that.", "A good question needs more context.", "The answer is a bit unclear.",
@@ -341,6 +340,9 @@ def test_other_labels(labels, readings):
             "① Copper\n\nOption ② melts.\n\nOption ③ rusts.": 0, "① 구리\n해설: 붉다.\n② 주석은 희다.": 0,
             "②\nHence, option ①, a red metal, is not suitable.": 1, "②\n그러므로 ①, ③, ④는 틀렸습니다.": 1,
             "②\nThese are not the best options:\n① is red.": 1, "②\nSo ① is the wrong choice.": 1,
+            "2(2번, 1번이나 3번과 달리 녹는점이 낮음)": 1, "2(1번은 붉고 4번(납)은 무거우므로": 1,
+            "<Answer>2</Answer>": 1, "정답: 2\n주석은 무겁다고 한다. 이는 잘못된 설명이다. 틀렸습니다.": 1,
+            "정답은 2번으로 옳지 않은 설명입니다.": 1, "정답: 2\n'구리'로 수정해야 합니다.": 1,
             "②④": None, "② 양철, ③ 함석": None, "① 먼저 녹인다. ② 다음에": None, "2번 문제에는 그림이 없습니다.": None,
             "1번이 정답이라고 보기는 어렵습니다.": None, "제3조 ②항": None,
             "1번: 자료의 첫 문단에서 붉은 빛을 띤다고 했으므로 이 금속을 먼저": None,
