@@ -1,15 +1,13 @@
 """Read the runs in a file that `apieval export` wrote, or in several such files joined into one."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from apieval.benchmarks import tables
+from apieval.benchmarks.tables.cells import Row, Table, blank
 from apieval.comparing import exported
 from apieval.errors import UsageError
 from apieval.importing.exports import plain_cell
@@ -19,7 +17,6 @@ from apieval.scoring import metrics
 from apieval.types import Graded, ItemResult, Json
 
 FIELDS = ("run", "benchmark", "item", "subject", "gold", "choice", "status", "question", "options")
-HEADER_LINES = 20  # a title may stand above the header
 _AGAIN = info("export_again", Command("export", "RUN > FILE"))
 
 
@@ -110,27 +107,23 @@ def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def _rows(text: str) -> Iterator[tuple[str, Json]]:
     """Yields a CSV file's records. Joined files repeat the header, which differs from one release to another."""
-    lines = io.StringIO(text.replace("\ufeff", ""), newline="")
-    reader = csv.reader(lines, delimiter=_delimiter(text), skipinitialspace=True)
+    lines = tables.lines(text.replace("\ufeff", ""))
+    splits = (Table(tables.typed(lines, delimiter)) for delimiter in tables.DELIMITERS)
+    if not (table := next((each for each in splits if any(map(_header, each.first))), None)):
+        raise ValueError(f"it is not JSON, nor CSV with the columns {', '.join(FIELDS)}")
     names: list[str] = []
-    for cells in reader:
-        if header := _header(cells):
+    for row in table.rows():
+        if header := _header(row):
             names = header
-        elif names and "".join(cells).strip():
-            if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
-                raise ValueError(f"line {reader.line_num} has {len(cells)} cells, not {len(names)}")
-            yield f"line {reader.line_num}", dict(zip(names, map(plain_cell, cells), strict=False))
+        elif names and row.problem:
+            raise ValueError(f"{row.place}: {row.problem}")
+        elif names and not all(map(blank, row.cells)):
+            if len(row.cells) < len(names) or not all(map(blank, row.cells[len(names) :])):
+                raise ValueError(f"{row.place} has {len(row.cells)} cells, not {len(names)}")
+            yield row.place, {name: plain_cell(str(cell)) for name, cell in zip(names, row.cells, strict=False)}
 
 
-def _header(cells: list[str]) -> list[str]:
-    """The columns' names, or nothing if these cells are not a header."""
-    names = [cell.strip().lower().replace(" ", "_") for cell in cells]
+def _header(row: Row) -> list[str]:
+    """Gives the columns' names, or nothing if the row is not a header."""
+    names = [str(cell).strip().lower().replace(" ", "_") for cell in row.cells]
     return names if set(names) >= set(FIELDS) else []
-
-
-def _delimiter(text: str) -> str:
-    lines = list(islice(io.StringIO(text[: csv.field_size_limit()], newline=""), HEADER_LINES))
-    for delimiter in ",;\t|":
-        if any(map(_header, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))):
-            return delimiter
-    raise ValueError(f"it is not JSON, nor CSV with the columns {', '.join(FIELDS)}")

@@ -62,7 +62,8 @@ class Checker:
             if not self._finder.holds(item, record.passage + record.question + record.prompt + item.question):
                 raise Mismatch(record, f"its passage is not that of {item.id}", SAME_DATA)
             checked.append("passage")
-        stated, prompted = self._stated(record, item), self._prompted(record, item)
+        stated = self._stated(record, item)
+        prompted = self._prompted(record, item, stated)
         own = Listing(own_labels(item), tuple(range(len(item.choices))))
         for listing in (stated, prompted):
             if listing and listing.order != own.order and not record.log.states_order:
@@ -101,7 +102,7 @@ class Checker:
             raise Mismatch(record, f"it has {len(order)} options, and {item.id} has {len(item.choices)}", SAME_DATA)
         return Listing(record.labels or own_labels(item), tuple(order))
 
-    def _prompted(self, record: LogRecord, item: Item) -> Listing | None:
+    def _prompted(self, record: LogRecord, item: Item, stated: Listing | None) -> Listing | None:
         """The order in which the record's prompt shows the options. A table's `question` may be a whole prompt."""
         if not item.choices or item.inline:
             return None
@@ -109,7 +110,6 @@ class Checker:
             if not (text and self._finder.holds(item, text)):
                 continue
             if listing := self._finder.listing(item, text):
-                stated = self._stated(record, item)
                 same = stated and _texts(item, stated) == _texts(item, listing)
                 return Listing(listing.labels, stated.order) if stated and same else listing
             besides = len(squeeze(text)) - len(squeeze(item.passage + item.question))

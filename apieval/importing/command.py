@@ -8,6 +8,7 @@ from pathlib import Path
 from apieval import benchmarks
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
+from apieval.groups import grouped
 from apieval.importing import storing
 from apieval.importing.checking import Match
 from apieval.importing.matching import Matcher
@@ -96,8 +97,6 @@ def _tells_its_subject(record: LogRecord) -> bool:
 
 def _sittings(matches: Sequence[Match]) -> list[list[Match]]:
     """Evaluations of different subjects make one run. Two that asked the same question cannot."""
-    found: dict[str, list[Match]] = {}
-    for match in matches:
-        found.setdefault(match.record.log.sitting, []).append(match)
+    found = grouped(matches, lambda match: match.record.log.sitting)
     asked = Counter(id for own in found.values() for id in {match.item.id for match in own})
     return list(found.values()) if max(asked.values()) > 1 else [list(matches)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from apieval.benchmarks import subjects
 from apieval.grading.labels import own_labels
+from apieval.groups import grouped
 from apieval.types import LETTERS, Item
 
 ANCHOR = 12  # characters by which a question is looked up
@@ -82,10 +83,7 @@ class Finder:
 
     @cached_property
     def _by_anchor(self) -> dict[str, list[Item]]:
-        found: dict[str, list[Item]] = {}
-        for item in self._items:
-            found.setdefault(max(self._parts(item), key=len, default="")[:ANCHOR], []).append(item)
-        return found
+        return grouped(self._items, lambda item: max(self._parts(item), key=len, default="")[:ANCHOR])
 
     @cached_property
     def _short(self) -> list[str]:

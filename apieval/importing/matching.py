@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from operator import attrgetter
 
 from apieval.benchmarks.subjects import suggest
 from apieval.grading.labels import key_of
+from apieval.groups import grouped
 from apieval.importing.checking import SAME_DATA, SHIFTED, Checker, Match, quoted
 from apieval.importing.finding import Finder, fold, squeeze
 from apieval.importing.records import Log, LogRecord, Mismatch, Stranger
@@ -45,12 +47,8 @@ class Matcher:
         self._items = items
         self._finder = Finder(items)
         self._checker = Checker(items, self._finder)
-        self._subjects: dict[str, list[Item]] = {}
-        self._places: dict[str, int] = {}  # within the subject
-        for item in items:
-            queue = self._subjects.setdefault(item.subject, [])
-            self._places[item.id] = len(queue)
-            queue.append(item)
+        self._subjects: dict[str, list[Item]] = grouped(items, attrgetter("subject"))
+        self._places = {item.id: at for each in self._subjects.values() for at, item in enumerate(each)}  # by subject
         self._by_id = {item.id: item for item in items}
         self._folded = {fold(subject): subject for subject in self._subjects}
         self._categories = {fold(item.category) for item in items}
@@ -58,11 +56,8 @@ class Matcher:
         self._taken: set[tuple[str, str, str]] = set()
 
     def match(self, records: Iterable[LogRecord]) -> list[Match]:
-        groups: dict[object, list[LogRecord]] = {}
-        for record in records:
-            groups.setdefault(self._group(record.log), []).append(record)
         matches: list[Match] = []
-        for rows in groups.values():
+        for rows in grouped(records, lambda record: self._group(record.log)).values():
             log = rows[0].log
             if any(record.question or record.prompt for record in rows):
                 matches += self._by_text(log, rows)
