@@ -85,7 +85,7 @@ def _answer_key(items: Sequence[Item]) -> AnswerKey | None:
 
 
 def audit(benchmark: Benchmark, dataset: Dataset) -> Audit:
-    """Whitespace is ignored throughout."""
+    """Looks for every kind of flaw. Whitespace is ignored throughout."""
     items = dataset.items
     same = grouped(items, _content)
     duplicates = [group for group in same.values() if len(group) > 1]

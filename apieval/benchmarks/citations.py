@@ -24,7 +24,7 @@ class Citation:
 
     @property
     def short(self) -> str:
-        """As it is cited in a sentence."""
+        """Gives the authors and year, to cite in a sentence."""
         families = [author.partition(",")[0] for author in self.authors]
         who = " and ".join(families) if len(families) <= 2 else f"{families[0]} et al."
         return f"{who}, {self.year}"
@@ -61,5 +61,5 @@ def every() -> list[Citation]:
 
 
 def of(name: str) -> list[Citation]:
-    """For a built-in benchmark, a suite or a metric."""
+    """Finds the papers of a built-in benchmark, a suite or a metric."""
     return [each for each in every() if any(fnmatchcase(name, pattern) for pattern in each.of)]

@@ -23,7 +23,7 @@ LISTED_OPTIONS = "\n選択肢："  # llm-jp-eval's files list the options in the
 
 @cache
 def published() -> Mapping[str, Mapping[str, Hashes]]:
-    """By benchmark and subject. A benchmark whose real files we have not seen whole is absent."""
+    """Reads the hashes by benchmark and subject. A benchmark whose real files we have not seen whole is absent."""
     return tomllib.loads(files(__package__).joinpath("editions.toml").read_text("utf-8"))
 
 
@@ -41,7 +41,7 @@ def edited(benchmark: Benchmark, dataset: Dataset) -> tuple[str, ...]:
 
 
 def hashes(benchmark: Benchmark, dataset: Dataset, items: Sequence[Item]) -> Hashes:
-    """Of one subject. The order of its questions does not count, but that of its examples is part of the prompt."""
+    """Hashes one subject. The order of its questions does not count, but that of its examples is part of the prompt."""
     rubric = [canonical(dataset.rubric).decode()] if dataset.rubric else []
     found = {"questions": _hash([*sorted(map(_content, items)), *rubric])}
     if examples := dataset.examples.get(items[0].subject):

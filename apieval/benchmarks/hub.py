@@ -31,7 +31,7 @@ class Split:
 
     config: str | None
     split: str
-    # Otherwise a set with one split is the same whether its card calls that "train", "raw" or "test".
+    # Unless `exact`, a set's only split is taken, whether its card calls that "train", "raw" or "test".
     exact: bool = field(default=False, repr=False)
 
 
@@ -58,7 +58,7 @@ def download(
     missing = [part for part in parts if not _present(known.get(str(part)))]
 
     def fetch() -> tuple[str, list[list[str]]]:
-        """What is in the cache already is not waited for."""
+        """Downloads the missing parts or, if that fails, takes them from the cache where it has them all."""
         try:
             at, found = _online(repo, commit, missing)
         except UsageError:
@@ -75,7 +75,7 @@ def download(
 
     if missing:
         try:
-            commit, found = hub_failures.patiently(fetch)
+            commit, found = hub_failures.with_retries(fetch)
         except UsageError:
             raise
         except Exception as error:  # the hub's libraries, their HTTP client and the disk share no base class

@@ -14,18 +14,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 ATTEMPTS = 6
 FIRST_WAIT = 1.0  # seconds. It doubles, unless the hub names a wait
-PATIENCE = 360  # seconds in all. The hub counts requests over five minutes
+LONGEST_TOTAL = 360  # seconds in all. The hub counts requests over five minutes
 LONGEST_REASON = 300  # characters
 
 
-def patiently(download: Callable[[], T]) -> T:
-    """The hub's libraries retry the download of a file, but not the requests that find it."""
+def with_retries(download: Callable[[], T]) -> T:
+    """Tries again while the hub is busy. Its libraries retry a file's download, but not every request before it."""
     import tenacity
 
     return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_is_passing),
+        retry=tenacity.retry_if_exception(_is_transient),
         wait=_wait,
-        stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_before_delay(PATIENCE),
+        stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_before_delay(LONGEST_TOTAL),
         before_sleep=_announce,
         reraise=True,
     )(download)
@@ -37,25 +37,25 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _refusal(error: BaseException | None) -> HfHubHTTPError | None:
-    """The hub's own answer, which its libraries may have wrapped in an error about a missing file."""
+def _http_error(error: BaseException | None) -> HfHubHTTPError | None:
+    """Finds the hub's own answer, which its libraries may have wrapped in an error about a missing file."""
     from huggingface_hub.errors import HfHubHTTPError
 
     return next((cause for cause in _causes(error) if isinstance(cause, HfHubHTTPError)), None)
 
 
-def _is_passing(error: BaseException) -> bool:
-    """A hub that cannot be reached at all is not waited for, so that a machine with no network fails at once."""
+def _is_transient(error: BaseException) -> bool:
+    """Whether waiting may help. An unreachable hub is not waited for, so a machine with no network fails at once."""
     import httpx2
 
-    if refused := _refusal(error):
-        return refused.response.status_code in (408, 429) or refused.response.is_server_error
+    if answer := _http_error(error):
+        return answer.response.status_code in (408, 429) or answer.response.is_server_error
     dropped = (httpx2.ReadTimeout, httpx2.ReadError, httpx2.RemoteProtocolError)
     return any(isinstance(cause, dropped) for cause in _causes(error))
 
 
 def _named_wait(response: Response) -> int:
-    """In seconds, or 0."""
+    """Reads how many seconds the hub asks us to wait, or 0."""
     from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 
     if (limit := parse_ratelimit_headers(response.headers)) and not limit.remaining:
@@ -65,8 +65,8 @@ def _named_wait(response: Response) -> int:
 
 
 def _wait(state: RetryCallState) -> float:
-    refused = _refusal(state.outcome.exception() if state.outcome else None)
-    return max(FIRST_WAIT * 2.0 ** (state.attempt_number - 1), _named_wait(refused.response) if refused else 0)
+    answer = _http_error(state.outcome.exception() if state.outcome else None)
+    return max(FIRST_WAIT * 2.0 ** (state.attempt_number - 1), _named_wait(answer.response) if answer else 0)
 
 
 def _announce(state: RetryCallState) -> None:
@@ -74,19 +74,19 @@ def _announce(state: RetryCallState) -> None:
 
 
 def explain(repo: str, error: BaseException, instead: str) -> str:
-    """`instead` is the advice that needs no hub."""
+    """Words a failed download for the user. `instead` is the advice that needs no hub."""
     from huggingface_hub.errors import OfflineModeIsEnabled
 
     if any(isinstance(cause, OfflineModeIsEnabled) for cause in _causes(error)):
         return f"HF_HUB_OFFLINE is set, and the hub's cache lacks files of {repo}. Unset it, or {instead}."
-    if not (refused := _refusal(error)):
+    if not (answer := _http_error(error)):
         words = _brief(str(error)) or type(error).__name__
         return f"Cannot download {repo} from the Hugging Face hub ({words}). Check the connection, or {instead}."
-    response = refused.response
+    response = answer.response
     token = response.request.headers.get("Authorization", "").removeprefix("Bearer ")
-    said = refused.server_message or response.reason_phrase
+    said = answer.server_message or response.reason_phrase
     reason = _brief(said.replace(token, "***") if token else said).rstrip(".")
-    advice = _advice(repo, refused, has_token=bool(token))
+    advice = _advice(repo, answer, has_token=bool(token))
     return f"Cannot download {repo}: the hub answered {response.status_code} ({reason}). {advice} Or {instead}."
 
 
@@ -94,16 +94,16 @@ def _brief(text: str) -> str:
     return " ".join(text.split())[:LONGEST_REASON]
 
 
-def _advice(repo: str, refused: HfHubHTTPError, *, has_token: bool) -> str:
+def _advice(repo: str, answer: HfHubHTTPError, *, has_token: bool) -> str:
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
-    status = refused.response.status_code
+    status = answer.response.status_code
     if status == 401 and has_token:
         return (
             "Your token is wrong or has expired. Set HF_TOKEN to a new one, or unset it and run `hf auth login`. "
             "A public data set needs none: unset HF_TOKEN and run `hf auth logout`."
         )
-    if isinstance(refused, GatedRepoError):
+    if isinstance(answer, GatedRepoError):
         return (
             f"It is gated. Sign in at https://huggingface.co/datasets/{repo} and accept its terms, then set "
             "HF_TOKEN to a token of that account that may read gated repositories, or run `hf auth login`."
@@ -113,10 +113,10 @@ def _advice(repo: str, refused: HfHubHTTPError, *, has_token: bool) -> str:
             "Your token may not read it. At https://huggingface.co/settings/tokens, let the token read gated "
             "repositories, or set HF_TOKEN to one of the type Read."
         )
-    if isinstance(refused, RepositoryNotFoundError):
+    if isinstance(answer, RepositoryNotFoundError):
         return f"It has no data set {repo} that you may read. Check the name, and set HF_TOKEN if it is private."
-    if _is_passing(refused):
-        wait = _named_wait(refused.response)
+    if _is_transient(answer):
+        wait = _named_wait(answer.response)
         later = f"Run the same command again {f'in {wait:,} s' if wait else 'later'}."
         return f"{later} With HF_TOKEN set, the hub allows more requests." if status == 429 and not has_token else later
     return "Check HF_ENDPOINT and any proxy."

@@ -33,7 +33,7 @@ def import_(
     from apieval.cost import billing
     from apieval.cost.totals import Conversion
     from apieval.importing import command, storing
-    from apieval.importing.sources import Sources
+    from apieval.importing.sources import ReplyFiles
     from apieval.reporting.console import say
     from apieval.reporting.document import terminal
     from apieval.reporting.views import closing
@@ -45,17 +45,17 @@ def import_(
 
     load_env()
     spec = DataSpec(data=checked("data", data), subject=tuple(subject or ()), task=task, answer_format=answer_format)
-    sources = Sources(encoding, pairs("column", column or []))
-    drafts = command.drafts(files, sources, say, model=model, benchmark=benchmark, spec=spec, name=name)
-    scorers = Scorers((draft.run for draft in drafts), say)
+    sources = ReplyFiles(encoding, pairs("column", column or []))
+    imported = command.prepare(files, sources, say, model=model, benchmark=benchmark, spec=spec, name=name)
+    scorers = Scorers((each.run for each in imported), say)
     with stored(cache, "create") as db:
         with db.atomic():
-            for draft in drafts:
-                storing.save(db, *draft)
+            for each in imported:
+                storing.save(db, *each)
             if name:
-                studies.record(db, name, [draft.run for draft in drafts])
-        failures = asyncio.run(scorers.fill(db, [draft.run for draft in drafts]))
-        results = [score_cache.score(db, runs.find(db, draft.run.id)) for draft in drafts]
+                studies.record(db, name, [each.run for each in imported])
+        failures = asyncio.run(scorers.fill(db, [each.run for each in imported]))
+        results = [score_cache.score(db, runs.find(db, each.run.id)) for each in imported]
         summaries = [result.summary for result in results]
         output = billing.output(db, summaries, Conversion())
     if as_json:

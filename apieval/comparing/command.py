@@ -91,22 +91,22 @@ def _comparable(first: Graded, second: Graded, *, gated: bool) -> tuple[Graded, 
     has_file = any(isinstance(side.run, exported.ExportedRun) for side in (first, second))
     if gated or has_file:
         require_one_judge(first.run, second.run)
-    return exported.levelled(first, second) if has_file else (first, second)
+    return exported.as_exported(first, second) if has_file else (first, second)
 
 
 def _side(given: Given, opened: Callable[[], Store]) -> _Side:
     if isinstance(given, Graded):
-        return _held(given.run.name or given.run.id, [given])
+        return _in_memory(given.run.name or given.run.id, [given])
     path = Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib's raises on a name such as ~$old.csv)
     is_file = os.path.exists(path) and not path.is_dir()  # noqa: PTH110 (pathlib's raises on a name that is too long)
     named_as_file = tables.suffix(path) in tables.SUFFIXES
     if isinstance(given, Path) or (is_file and named_as_file):
-        return _held(str(given), files.read(path))
+        return _in_memory(str(given), files.read(path))
     try:
         stored = runs.find_all(opened(), [given])
     except UsageError:
         if is_file:
-            return _held(given, files.read(path))
+            return _in_memory(given, files.read(path))
         if named_as_file:
             raise UsageError(info("no_export", path=given)) from None
         raise
@@ -118,6 +118,6 @@ def _scored(db: Store, run: Run) -> Graded:
         return results.score(db, run)
 
 
-def _held(name: str, found: list[Graded]) -> _Side:
+def _in_memory(name: str, found: list[Graded]) -> _Side:
     by_id = {each.run.id: each for each in found}
     return _Side(name, [each.run for each in found], lambda run: by_id[run.id])

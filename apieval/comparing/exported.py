@@ -100,8 +100,8 @@ def run_of(record: Json, served: str = "") -> ExportedRun:
     return run
 
 
-def outcome_of(record: Json) -> ItemResult:
-    """The verdict as it was recorded. The reply is neither kept nor read again."""
+def item_result_of(record: Json) -> ItemResult:
+    """Reads a question's result as it was recorded. The reply is neither kept nor read again."""
     options = nested(record["options"]) or {}
     labels, gold, choice = list(options), _text(record["gold"]), _text(record["choice"])
     named = [gold] if gold in labels else gold.split(", ")
@@ -124,14 +124,14 @@ def outcome_of(record: Json) -> ItemResult:
     status = record["status"]
     if status not in get_args(Status):
         raise ValueError(f"{status!r} is not a status")
-    parts = tuple(map(_mark, nested(record.get("marks")) or ()))
+    parts = tuple(map(_part_score, nested(record.get("marks")) or ()))
     key, _, received = _text(record.get("receipt")).partition("@")
     completion = Completion(Prompt(item, (), "", ""), _NO_CONFIG, key=key, received=int(received or 0))
     score = Score(completion, status, labels.index(choice) if choice in labels else None, choice, parts=parts)
     return ItemResult(item, score, (score,), status)
 
 
-def _mark(stated: Json) -> PartScore:
+def _part_score(stated: Json) -> PartScore:
     return PartScore(stated["tag"], {name: _number(score) for name, score in stated["scores"].items()})
 
 
@@ -151,7 +151,7 @@ def nested(value: Any) -> Any:
     return json.loads(value or "null") if isinstance(value, str) else value
 
 
-def levelled(first: Graded, second: Graded) -> tuple[Graded, Graded]:
+def as_exported(first: Graded, second: Graded) -> tuple[Graded, Graded]:
     """Cuts two runs down to what an export holds, so that a stored run and a file compare as two files would."""
     first, second = _completed(first, second), _completed(second, first)
     return _plain(first), _plain(second)

@@ -21,7 +21,7 @@ _AGAIN = info("export_again", Command("export", "RUN > FILE"))
 
 
 @dataclass
-class _Gathered:
+class _RunRecords:
     """One run's records so far."""
 
     first: Json
@@ -30,7 +30,7 @@ class _Gathered:
     population: dict[str, int] = field(default_factory=dict)
 
     def add(self, record: Json) -> None:
-        item_result = exported.outcome_of(record)
+        item_result = exported.item_result_of(record)
         known = self.item_results.setdefault(item_result.item.id, item_result)
         if known is not item_result and (known != item_result or known.score.parts != item_result.score.parts):
             raise ValueError(f"question {item_result.item.id} of run {record['run']} is there twice, and differs")
@@ -52,13 +52,13 @@ class _Gathered:
 
 
 def read(path: Path) -> list[Graded]:
-    gathered: dict[str, _Gathered] = {}
+    gathered: dict[str, _RunRecords] = {}
     place = ""
     try:
         for place, record in _records(path):
             if not isinstance(record, dict) or not record.keys() >= set(FIELDS):
                 raise UsageError(info("not_an_export", _AGAIN, path=str(path), place=place))
-            gathered.setdefault(str(record["run"]).strip(), _Gathered(record)).add(record)
+            gathered.setdefault(str(record["run"]).strip(), _RunRecords(record)).add(record)
         found = []
         for name, run in gathered.items():
             place = f"run {name}"

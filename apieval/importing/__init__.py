@@ -1,5 +1,5 @@
 """Replies that were made elsewhere: another way to fill the store.
 
-Every format becomes flat `records` (`sources`, and a file for each format). `matching` gives each its question, with
-`finding` and `checking`, and `storing` saves them as an ordinary run.
+`sources` tells each file's format, and that format's module reads it into `records`. `matching` gives each record its
+question, with the help of `finding` and `checking`. `storing` saves them as an ordinary run.
 """

@@ -14,13 +14,13 @@ OPENAI, ANTHROPIC = "OpenAI's Batch API", "Anthropic's Batch API"
 
 
 def is_line(value: Json) -> bool:
-    """A request, a result, or the body that submits Anthropic's requests."""
+    """Whether this is a request, a result, or the body that submits Anthropic's requests."""
     if "custom_id" not in value:
         return value.keys() == {"requests"}
     return any(isinstance(value.get(name), dict) for name in ("body", "params", "response", "result", "error"))
 
 
-class Batches:
+class BatchFiles:
     """All the batch files of one import."""
 
     def __init__(self) -> None:
@@ -63,7 +63,7 @@ def _result(log: Log, row: Json) -> LogRecord:
     id = str(row["custom_id"])
     record = LogRecord(log, f"custom_id {id}", _decoded(body), id=id)
     if record.reply is None:
-        # Only the code: a provider's words may quote a key.
+        # Only the code is kept, as a provider's message may quote an API key.
         error = at(row, "result", "error", "error") or at(body, "error") or row.get("error")
         code = at(error, "code") or at(error, "type") or at(row, "result", "type") or "not a whole reply"
         record.message = f"The batch has no reply here: {code}."

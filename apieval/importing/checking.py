@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from apieval.benchmarks.own import answers
 from apieval.grading.labels import key_of, own_labels, right_options
-from apieval.importing.finding import Finder, Listing, fold, squeeze
+from apieval.importing.finding import Listing, QuestionFinder, fold, squeeze
 from apieval.importing.records import Log, LogRecord, Mismatch
 from apieval.types import Item
 
@@ -27,7 +27,7 @@ class Match(NamedTuple):
     way: str  # "text", "id" or "row order"
     shown: Listing
     checked: tuple[str, ...]
-    counting: frozenset[str]  # how its key may count the options
+    counting: frozenset[str]  # how its target may count the options
 
 
 def quoted(text: str) -> str:
@@ -35,15 +35,15 @@ def quoted(text: str) -> str:
     return repr(line if len(line) <= _QUOTED else f"{line[:_QUOTED]}…")
 
 
-class Checker:
-    def __init__(self, items: Sequence[Item], finder: Finder) -> None:
+class MatchChecker:
+    def __init__(self, items: Sequence[Item], finder: QuestionFinder) -> None:
         self._finder = finder
         self._groups = set(map(fold, {name for item in items for name in (item.subject, item.category)})) - {""}
-        # A file counts from 0 or from 1 throughout. Allowing either in each row would let half of all shifts by.
+        # A file counts from 0 or from 1 throughout. Allowing either in each row would miss half of all shifted rows.
         self._counting: dict[Log, frozenset[str]] = {}
 
-    def afresh(self) -> "Checker":
-        """One that has seen no keys, for another way to match the same rows."""
+    def fresh_copy(self) -> "MatchChecker":
+        """Makes a checker that has seen no targets, to try another way to match the same rows."""
         other = copy(self)
         other._counting = {}
         return other
@@ -73,8 +73,8 @@ class Checker:
         if stated or prompted:
             checked.append("options")
         counting = self._counting.get(record.log, _COUNTING)
-        if record.key and (item.reference or right_options(item)):
-            counting = self._key(record, item, stated or prompted or own, counting, way)
+        if record.target and (item.reference or right_options(item)):
+            counting = self._check_target(record, item, stated or prompted or own, counting, way)
             checked.append("key")
         return Match(record, item, way, prompted or stated or own, tuple(checked), counting)
 
@@ -91,11 +91,11 @@ class Checker:
             same = same or [at for at, choice in left.items() if _same_number(choice, text) or choice == bare]
             if not same:
                 raise Mismatch(record, f"{item.id} has no option {quoted(option)}", SAME_DATA)
-            # Of two options with the same text, the key's own is the one that the key names.
+            # Where two options have the same text, the one at the target's label is taken to be the correct one.
             place = len(order)
-            if len(same) > 1 and item.gold in same and record.log.states_order and record.key:
-                is_key = record.key == (record.labels or own_labels(item))[place]
-                same.sort(key=lambda at: (at == item.gold) != is_key)
+            if len(same) > 1 and item.gold in same and record.log.states_order and record.target:
+                is_target = record.target == (record.labels or own_labels(item))[place]
+                same.sort(key=lambda at: (at == item.gold) != is_target)
             order.append(same[0])
             del left[same[0]]
         if left:
@@ -117,23 +117,25 @@ class Checker:
                 raise Mismatch(record, f"it has the question of {item.id}, but not its options", SAME_DATA)
         return None
 
-    def _key(self, record: LogRecord, item: Item, shown: Listing, counting: frozenset[str], way: str) -> frozenset[str]:
-        """The ways of counting that the file may still have, once this key has agreed."""
+    def _check_target(
+        self, record: LogRecord, item: Item, shown: Listing, counting: frozenset[str], way: str
+    ) -> frozenset[str]:
+        """Checks the record's correct answer, and gives the ways of counting that the file may still have."""
         if not item.choices:
-            if _same_answer(record.key, item):
+            if _same_answer(record.target, item):
                 return counting
         elif item.gold is not None:
-            formats = _formats(record.key, item, shown, item.gold)
+            formats = _formats(record.target, item, shown, item.gold)
             if formats - _COUNTING:
                 return counting
             if formats & counting:
                 return counting & formats
-        elif any(_names_all(parts, item, shown, counting) for parts in answers.partings(record.key)):
+        elif any(_names_all(parts, item, shown, counting) for parts in answers.splittings(record.target)):
             return counting
         ignore = " If the source's answer key is the wrong one, --column answer= ignores it."
         advice = SAME_DATA + ignore if way == "text" else f"{SHIFTED} {SAME_DATA}"
         ours = f"that of {item.id}, its match by {way}, is {quoted(key_of(item))}"
-        cause = f"its correct answer is {quoted(record.key)}, but {ours}"
+        cause = f"its correct answer is {quoted(record.target)}, but {ours}"
         raise Mismatch(record, cause, advice)
 
 
@@ -141,14 +143,14 @@ def _texts(item: Item, listing: Listing) -> list[str]:
     return [squeeze(item.choices[at]) for at in listing.order]
 
 
-def _formats(key: str, item: Item, shown: Listing, option: int) -> set[str]:
-    """The formats under which a key names this option."""
+def _formats(target: str, item: Item, shown: Listing, option: int) -> set[str]:
+    """The formats under which a target names this option."""
     place = shown.order.index(option)
-    if key == shown.labels[place] and not key.isdecimal():
+    if target == shown.labels[place] and not target.isdecimal():
         return {"letter"}
     choices = [item.choices[at] for at in shown.order]
-    formats = {name for name, at in answers.readings(key, choices, shown.labels).items() if at == place}
-    return formats | {"text"} if squeeze(key) == squeeze(choices[place]) else formats
+    formats = {name for name, at in answers.readings(target, choices, shown.labels).items() if at == place}
+    return formats | {"text"} if squeeze(target) == squeeze(choices[place]) else formats
 
 
 def _names_all(parts: Sequence[str], item: Item, shown: Listing, counting: frozenset[str]) -> bool:
@@ -159,18 +161,18 @@ def _names_all(parts: Sequence[str], item: Item, shown: Listing, counting: froze
 
 
 def _same_number(one: str, other: str) -> bool:
-    """A spreadsheet writes 18 as 18.0, and keeps about 15 digits of a long number."""
+    """Compares loosely, as a spreadsheet writes 18 as 18.0 and keeps about 15 digits of a long number."""
     try:
         return math.isclose(float(one.replace(",", "")), float(other.replace(",", "")), rel_tol=1e-12)
     except ValueError:
         return False
 
 
-def _same_answer(key: str, item: Item) -> bool:
+def _same_answer(target: str, item: Item) -> bool:
     ours = [squeeze(each).translate(_BRACKETS) for each in (item.reference, *item.alternatives)]
-    for theirs in map(squeeze, (key, *answers.alternatives(key), *key.split(", "))):
+    for theirs in map(squeeze, (target, *answers.alternatives(target), *target.split(", "))):
         if any(theirs.translate(_BRACKETS) == each or _same_number(theirs, each) for each in ours):
             return True
-    # Where a question lists its own options, a key may be the right one's text and not its number.
+    # Where a question lists its own options, a target may be the right one's text and not its number.
     listed = re.findall(rf"^{re.escape(item.reference)}\. (.+)", item.question, re.MULTILINE)
-    return any(squeeze(key) == squeeze(text) or _same_number(key, text) for text in listed)
+    return any(squeeze(target) == squeeze(text) or _same_number(target, text) for text in listed)

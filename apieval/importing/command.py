@@ -1,4 +1,4 @@
-"""`apieval import`, up to the store: read, match and draft. Nothing is stored unless all of it lines up."""
+"""Read the files of `apieval import`, match their replies and make the runs. Nothing is stored here."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,27 +12,34 @@ from apieval.groups import grouped
 from apieval.importing import storing
 from apieval.importing.checking import Match
 from apieval.importing.matching import Matcher
-from apieval.importing.records import LogRecord, Stranger
-from apieval.importing.sources import Sources
-from apieval.importing.storing import Draft
+from apieval.importing.records import LogRecord, NotInBenchmark
+from apieval.importing.sources import ReplyFiles
+from apieval.importing.storing import ImportedRun
 from apieval.notes import Note, Say, text
 from apieval.planning.loading import Loaded, Loader
 from apieval.specs import DataSpec
 from apieval.types import Benchmark
 from apieval.words import plural, some
 
-_IGNORABLE = {"answer": "key", "id": "id", "subject": "subject"}  # in any format, by `--column FIELD=`
+_IGNORABLE = {"answer": "target", "id": "id", "subject": "subject"}  # in any format, by `--column FIELD=`
 
 
-def drafts(
-    paths: Sequence[Path], sources: Sources, say: Say, *, model: str, benchmark: str, spec: DataSpec, name: str | None
-) -> list[Draft]:
-    """One run, or one for each evaluation where several of them answer the same questions."""
+def prepare(
+    paths: Sequence[Path],
+    sources: ReplyFiles,
+    say: Say,
+    *,
+    model: str,
+    benchmark: str,
+    spec: DataSpec,
+    name: str | None,
+) -> list[ImportedRun]:
+    """Makes one run, or one for each evaluation where several of them answer the same questions."""
     if not model.strip():
         raise UsageError("--model is empty. Name the model that wrote the replies.")
     if benchmarks.expand(benchmark) != (benchmark,):
         raise UsageError(f"{benchmark} is a suite. Import each of its benchmarks on its own.")
-    _check_kind(benchmarks.find(benchmark))  # before what may be a long download
+    _check_task(benchmarks.find(benchmark))  # before what may be a long download
     records = sources.read(paths)
     if sources.passed_over:
         say(text(f"these files have no column of replies, and were not read: {some(sources.passed_over)}.", "warning"))
@@ -40,7 +47,7 @@ def drafts(
         for record in records:
             setattr(record, field, "")
     (loaded,) = Loader(say).load(benchmark, spec)
-    _check_kind(loaded.benchmark)  # a file's kind is known only once it is read
+    _check_task(loaded.benchmark)  # a file's kind is known only once it is read
     matches = _match(records, loaded)
     notes: list[Note | str] = [*loaded.benchmark.notes, *loaded.warnings()]
     if loaded.benchmark.generated_note:
@@ -51,20 +58,20 @@ def drafts(
         )
     if others := len(records) - len(matches):
         notes.append(f"--subject left out {plural(others, 'row')} of other subjects.")
-    sittings = _sittings(matches)
+    evaluations = _by_evaluation(matches)
     made = {}
-    for number, own in enumerate(sittings, 1):
+    for number, own in enumerate(evaluations, 1):
         files = list(dict.fromkeys(Path(match.record.log.name).name for match in own))
-        run, rows = storing.draft(loaded, model, own, notes, f"Imported from {some(files, 3)}.")
-        storing.check_scorable(run, rows)
-        label = f"{name}:{number}" if name and len(sittings) > 1 else name
-        made[run.id] = Draft(replace(run, name=label or ""), rows)
+        run, requests = storing.make_run(loaded, model, own, notes, f"Imported from {some(files, 3)}.")
+        storing.check_scorable(run, requests)
+        label = f"{name}:{number}" if name and len(evaluations) > 1 else name
+        made[run.id] = ImportedRun(replace(run, name=label or ""), requests)
     if len(made) > 1:
         say(f"The files are of {len(made)} evaluations that share questions, so each becomes a run of its own.")
     return list(made.values())
 
 
-def _check_kind(benchmark: Benchmark) -> None:
+def _check_task(benchmark: Benchmark) -> None:
     task = task_of(benchmark.task)
     runs_code = task.checker and task.checker.runs_code
     if task.follows_up or runs_code:
@@ -73,10 +80,10 @@ def _check_kind(benchmark: Benchmark) -> None:
 
 
 def _match(records: Sequence[LogRecord], loaded: Loaded) -> list[Match]:
-    """With --subject, a row of another subject is left out, once it is known to be of this benchmark."""
+    """Matches the records. With --subject, a row of another subject of this benchmark is left out."""
     try:
         return Matcher(loaded.dataset.items).match(records)
-    except Stranger as error:
+    except NotInBenchmark as error:
         if not (loaded.spec.subject and all(map(_tells_its_subject, records))):
             raise
         try:
@@ -91,12 +98,12 @@ def _match(records: Sequence[LogRecord], loaded: Loaded) -> list[Match]:
 
 
 def _tells_its_subject(record: LogRecord) -> bool:
-    """Where a row does not, --subject says what it is of, and cannot leave it out."""
+    """Whether a row shows its own subject. If not, --subject is taken to name it."""
     return bool(record.question or record.prompt or record.subject or "/" in record.id)
 
 
-def _sittings(matches: Sequence[Match]) -> list[list[Match]]:
-    """Evaluations of different subjects make one run. Two that asked the same question cannot."""
-    found = grouped(matches, lambda match: match.record.log.sitting)
+def _by_evaluation(matches: Sequence[Match]) -> list[list[Match]]:
+    """Splits the matches into runs. Evaluations make one run together, unless two asked the same question."""
+    found = grouped(matches, lambda match: match.record.log.evaluation)
     asked = Counter(id for own in found.values() for id in {match.item.id for match in own})
     return list(found.values()) if max(asked.values()) > 1 else [list(matches)]

@@ -1,4 +1,4 @@
-"""What `apieval export` writes."""
+"""Read the replies in a file that `apieval export` wrote."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from apieval.types import Json, Reply
 FORMAT = "an apieval export"
 _FIELDS = {"run", "item", "gold", "status", "reply", "question", "options", "order"}
 _NESTED = ("options", "order", "trials", "loglikelihoods")  # JSON, in a cell
-_DEFUSED = re.compile(r"^'(?=[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠])")  # what keeps a spreadsheet from seeing a formula
+_FORMULA_GUARD = re.compile(r"^'(?=[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠])")  # so that a spreadsheet sees text
 _CUT = " [cut to fit a cell; whole in JSON Lines]"
 
 
@@ -22,7 +22,7 @@ def has_fields(names: Collection[str]) -> bool:
 
 
 def is_whole(value: Json) -> bool:
-    """The one object of `export --json`."""
+    """Whether this is the one object of `export --json`."""
     return value.keys() == {"run", "questions"} and isinstance(value["questions"], list)
 
 
@@ -30,12 +30,12 @@ def read(path: Path, rows: Iterable[tuple[str, Json]], *, cells: bool = False) -
     log = Log(FORMAT, str(path), states_order=True)
     for place, row in rows:
         with reading(log, place):
-            log.sitting = log.sitting or str(row["run"])
+            log.evaluation = log.evaluation or str(row["run"])
             yield from _records(log, place, _from_cells(log, place, row) if cells else row)
 
 
 def plain_cell(cell: str) -> str:
-    return _DEFUSED.sub("", cell)
+    return _FORMULA_GUARD.sub("", cell)
 
 
 def _from_cells(log: Log, place: str, row: Json) -> Json:
@@ -66,7 +66,7 @@ def _records(log: Log, place: str, row: Json) -> Iterator[LogRecord]:
             passage=text_of(row.get("passage")),
             options=tuple(text_of(options[label]) for label in order),
             labels=tuple(options),
-            key=_key(text_of(row["gold"]), order, list(options)),
+            target=_as_shown(text_of(row["gold"]), order, list(options)),
             id=str(row["item"]),
             subject=text_of(row.get("subject")),
             rotation=rotations.get(order, 0),
@@ -74,19 +74,19 @@ def _records(log: Log, place: str, row: Json) -> Iterator[LogRecord]:
         )
         if status not in ("scored", "pending"):
             record.correct = status == "correct"
-            record.answer = _key(text_of(prompt.get("choice")), order, list(options))
+            record.answer = _as_shown(text_of(prompt.get("choice")), order, list(options))
         yield record
 
 
 def _rotations(orders: list[tuple[str, ...]]) -> dict[tuple[str, ...], int]:
-    """Empty unless the orders are those of --rotate. Samples that were imported may each have their own."""
+    """Numbers the orders if they are those of --rotate. Imported samples may each have an order of their own."""
     first = orders[0]
     every = {first[turn:] + first[:turn] for turn in range(len(first))}
     return {order: at for at, order in enumerate(dict.fromkeys(orders))} if set(orders) == every else {}
 
 
-def _key(written: str, order: tuple[str, ...], labels: list[str]) -> str:
-    """An export names options by their first labels, and a record by those that they were shown with."""
+def _as_shown(written: str, order: tuple[str, ...], labels: list[str]) -> str:
+    """Turns an export's labels, which are the benchmark's, into those that the options were shown with."""
     named = written.split(", ")
     return ", ".join(labels[order.index(label)] for label in named) if set(named) <= set(order) else written
 

@@ -13,7 +13,7 @@ from apieval.groups import grouped
 from apieval.types import LETTERS, Item
 
 ANCHOR = 12  # characters by which a question is looked up
-STOCK = 10  # a question that follows this many passages is our wording of a task, which other prompts do not share
+SHARED_BY = 10  # passages. A question asked of so many is our own wording, which other tools' prompts lack
 _LABELS = (LETTERS, tuple(map(str, range(1, 11))), tuple("①②③④⑤⑥⑦⑧⑨⑩"), tuple("가나다라마"), tuple("0123456789"))
 _AFTER_LABEL = ".):]、,-*：．）"
 _NUMBERING = re.compile(r"^\(\d\)")
@@ -32,7 +32,7 @@ class Listing(NamedTuple):
     order: tuple[int, ...]  # each shown option's index in the item's choices
 
 
-class _Place(NamedTuple):
+class _Span(NamedTuple):
     """The last stretch of a prompt that holds all of a question."""
 
     item: Item
@@ -43,27 +43,27 @@ class _Place(NamedTuple):
     has_options: bool
 
     def rank(self) -> tuple[bool, int, int]:
-        """Questions share their wording, and a short one may be the end of a longer one."""
+        """Prefers a match with options, then the later, then the longer: one question may end another."""
         return self.has_options, self.asked, self.size
 
 
-def _place(item: Item, parts: Sequence[str], text: str) -> _Place:
+def _span(item: Item, parts: Sequence[str], text: str) -> _Span:
     options = [] if item.inline else [squeeze(choice) for choice in item.choices]
     start = min(map(text.rfind, parts))
     has_options = all(text.find(option, start) >= 0 for option in options)
     asked = max(text.find(part, start) + len(part) for part in parts)
     end = max([asked, *(text.find(option, asked) + len(option) for option in options)])
-    return _Place(item, start, asked, end, sum(map(len, parts)), has_options)
+    return _Span(item, start, asked, end, sum(map(len, parts)), has_options)
 
 
-class Finder:
+class QuestionFinder:
     def __init__(self, items: Sequence[Item]) -> None:
         self._items = items
         self._parts = cache(self._split)
 
     @cached_property
     def _by_question(self) -> dict[str, list[Item]]:
-        """By the question alone, and with its passage before it."""
+        """Indexes the items by their question, both alone and with its passage before it."""
         found: dict[str, list[Item]] = {}
         for item in self._items:
             for text in {item.question, item.passage + item.question}:
@@ -71,13 +71,13 @@ class Finder:
         return found
 
     @cached_property
-    def _stock(self) -> set[str]:
+    def _shared_questions(self) -> set[str]:
         uses = Counter(item.question for item in self._items if item.passage and item.endings == item.choices)
-        return {question for question, count in uses.items() if count >= STOCK}
+        return {question for question, count in uses.items() if count >= SHARED_BY}
 
     def _split(self, item: Item) -> list[str]:
         """The lines that any prompt for it must hold. A template may put its own words between them."""
-        question = "" if item.passage and item.question in self._stock else item.question
+        question = "" if item.passage and item.question in self._shared_questions else item.question
         lines = [_NUMBERING.sub("", line) for line in item.passage.splitlines()] + question.splitlines()
         return list(filter(None, map(squeeze, lines)))
 
@@ -106,12 +106,12 @@ class Finder:
         for item in (item for anchor in sorted(anchors) for item in self._by_anchor[anchor]):
             parts = self._parts(item)
             if parts and all(part in text for part in parts):
-                found.append(_place(item, parts, text))
+                found.append(_span(item, parts, text))
         if not found:
             return []
-        best = max(found, key=_Place.rank)
+        best = max(found, key=_Span.rank)
         # An example must not stand in for a question that came after it with other options.
-        best = max((each for each in found if each.start >= best.end), key=_Place.rank, default=best)
+        best = max((each for each in found if each.start >= best.end), key=_Span.rank, default=best)
         return [each.item for each in found if each.rank() == best.rank()]
 
     def listing(self, item: Item, prompt: str) -> Listing | None:

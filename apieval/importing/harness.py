@@ -1,4 +1,4 @@
-"""What lm-evaluation-harness writes with `--log_samples`."""
+"""Read what lm-evaluation-harness writes with `--log_samples`."""
 
 import json
 import re
@@ -34,10 +34,10 @@ def samples_of(results: Path) -> list[Path]:
 
 
 def read(path: Path, rows: Iterable[tuple[str, Json]], results: Json) -> Iterator[LogRecord]:
-    """`results` are the settings saved beside the samples, or empty."""
+    """Reads a file of samples. `results` are the settings saved beside the samples, or empty."""
     named = SAMPLES.fullmatch(path.name)
     task, time = named.group("task", "time") if named else (path.stem, "")
-    log = Log(FORMAT, str(path), (task,), sitting=time, shots=count(at(results, "n-shot", task)))
+    log = Log(FORMAT, str(path), (task,), evaluation=time, shots=count(at(results, "n-shot", task)))
     model = str(results.get("model_name") or "")
     # A task with several filters writes each question once for each, with the same replies.
     filters: dict[str, None] = {}
@@ -57,7 +57,7 @@ def _records(log: Log, place: str, row: Json, model: str) -> Iterator[LogRecord]
     if isinstance(requests, dict):  # early versions wrote lists
         requests = [list(request.values()) for request in requests.values()]
     prompt, *settings = requests[0]
-    if not (settings and isinstance(settings[0], dict)):  # a continuation to weigh stands there instead
+    if not (settings and isinstance(settings[0], dict)):  # a log-likelihood request has its continuation there
         raise no_replies(log)
     log.params = decoding(settings[0])
     (texts,) = row["resps"]
@@ -65,14 +65,14 @@ def _records(log: Log, place: str, row: Json, model: str) -> Iterator[LogRecord]
     messages = _messages(prompt)
     for number, text in enumerate([texts] if isinstance(texts, str) else texts):
         record = LogRecord(log, place, Reply(text_of(text), model=model), messages=messages)
-        record.key, record.id, record.sample = str(row["target"]), str(row["doc_id"]), str(number)
+        record.target, record.id, record.sample = str(row["target"]), str(row["doc_id"]), str(number)
         if number == 0:  # there is one verdict, however often the question was asked
             record.correct, record.answer = _verdict(row), _answer(row)
         yield record
 
 
 def _messages(prompt: Any) -> tuple[Message, ...]:
-    """For a chat API they are JSON in a string, which some versions put in a list."""
+    """Reads a prompt's messages. For a chat API they are JSON in a string, which some versions put in a list."""
     if isinstance(prompt, list) and isinstance(prompt[0], str):
         (prompt,) = prompt
     if isinstance(prompt, str) and prompt.startswith(('[{"role"', '[{"content"')):
@@ -86,7 +86,7 @@ def _verdict(row: Json) -> bool | None:
 
 
 def _answer(row: Json) -> str | None:
-    """Where no filter took a part of the reply, the task's own code did the reading, and kept no trace."""
+    """Gives what a filter read from the reply. Without a filter, the task's code read it and logged nothing."""
     taken = row["filtered_resps"][0]
     if not isinstance(taken, str) or (row.get("filter", "none") == "none" and taken in row["resps"][0]):
         return None

@@ -1,4 +1,4 @@
-"""Inspect's logs: `.eval`, which is a ZIP of JSON files, and `.json`."""
+"""Read Inspect's logs: `.eval`, which is a ZIP of JSON files, and `.json`."""
 
 import json
 import sys
@@ -76,7 +76,7 @@ def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[LogReco
     with reading(log, "its header"):
         spec = header["eval"]
         log.titles = (" ".join(map(str, (spec.get("task_args") or {}).values())), str(spec["task"]))
-        log.sitting = str(spec.get("eval_id") or spec["task_id"])
+        log.evaluation = str(spec.get("eval_id") or spec["task_id"])
         log.params = decoding(at(header, "plan", "config") or {})
     for number, sample in enumerate(samples, 1):
         with reading(log, f"sample number {number}"):
@@ -88,7 +88,7 @@ def _record(log: Log, sample: Json) -> LogRecord:
     attachments = sample.get("attachments") or {}
 
     def whole(value: Any) -> Any:
-        """With the long texts that Inspect keeps apart."""
+        """Puts back the long texts that Inspect keeps as attachments."""
         if isinstance(value, dict):
             return {name: whole(each) for name, each in value.items()}
         if isinstance(value, list):
@@ -106,7 +106,7 @@ def _record(log: Log, sample: Json) -> LogRecord:
         messages=conversation(whole(sample.get("messages") or [])) or asked,
         question=asked[-1].text,
         options=tuple(map(text_of, sample.get("choices") or ())),
-        key=", ".join(target) if isinstance(target, list) else str(target),
+        target=", ".join(target) if isinstance(target, list) else str(target),
         id=str(sample["id"]),
         sample=str(epoch),
     )
@@ -134,7 +134,7 @@ def _reply(output: Json) -> Reply | None:
 
 
 def _usage(usage: Json, *, length: int) -> Usage | None:
-    """Whether `input_tokens` has the cached ones depends on the version and provider. The total always has."""
+    """Reads token counts. `input_tokens` may lack the cached ones, but the total never does."""
     received, total = count(usage.get("output_tokens")), count(usage.get("total_tokens"))
     read, written = (count(usage.get(f"input_tokens_cache_{way}")) for way in ("read", "write"))
     sent = total - received if total and received is not None and (read or written) else usage.get("input_tokens")

@@ -1,4 +1,4 @@
-"""Give each record its question: by text, else by id, else by row order. One that does not line up refuses all."""
+"""Give each record its question: by text, else by id, else by row order. If one does not fit, none is imported."""
 
 import re
 from collections import Counter
@@ -11,13 +11,13 @@ from operator import attrgetter
 from apieval.benchmarks.subjects import suggest
 from apieval.grading.labels import key_of
 from apieval.groups import grouped
-from apieval.importing.checking import SAME_DATA, SHIFTED, Checker, Match, quoted
-from apieval.importing.finding import Finder, fold, squeeze
-from apieval.importing.records import Log, LogRecord, Mismatch, Stranger
+from apieval.importing.checking import SAME_DATA, SHIFTED, Match, MatchChecker, quoted
+from apieval.importing.finding import QuestionFinder, fold, squeeze
+from apieval.importing.records import Log, LogRecord, Mismatch, NotInBenchmark
 from apieval.types import Item
 
 TEXT, ID, ORDER = "text", "id", "row order"
-IN_STEP = 3  # rows whose numbers must go up with their questions' before the numbers are taken to mean those
+STEADY_ROWS = 3  # rows whose numbers must go up with their questions' before the numbers are taken to mean those
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,9})(?:\.0)?", re.DOTALL)
 _WORD = re.compile(r"[^\W_]+")
 _IGNORE_IDS = "If the ids mean something else, --column id= ignores them."
@@ -34,7 +34,7 @@ def _content(item: Item) -> tuple[object, ...]:
 
 
 @dataclass
-class _Step:
+class _Numbering:
     """How far the numbers of one file's rows are ahead of their questions' places, in one subject."""
 
     offset: int
@@ -45,8 +45,8 @@ class _Step:
 class Matcher:
     def __init__(self, items: Sequence[Item]) -> None:
         self._items = items
-        self._finder = Finder(items)
-        self._checker = Checker(items, self._finder)
+        self._finder = QuestionFinder(items)
+        self._checker = MatchChecker(items, self._finder)
         self._subjects: dict[str, list[Item]] = grouped(items, attrgetter("subject"))
         self._places = {item.id: at for each in self._subjects.values() for at, item in enumerate(each)}  # by subject
         self._by_id = {item.id: item for item in items}
@@ -66,7 +66,7 @@ class Matcher:
         return matches
 
     def _group(self, log: Log) -> object:
-        """A batch's results and errors are numbered together, so they are matched together."""
+        """Says which files are matched together. A batch's results and errors are, as they share their numbering."""
         if not log.is_batch:
             return log
         return self._named_in(*log.titles) if len(self._subjects) > 1 else None
@@ -90,7 +90,7 @@ class Matcher:
         return item if item and f"{subject}/0" not in self._by_id else None
 
     def _by_text(self, log: Log, rows: Sequence[LogRecord]) -> Iterator[Match]:
-        steps: dict[str, _Step] = {}
+        numberings: dict[str, _Numbering] = {}
         following: Counter[str] = Counter()  # in each subject, the place after that of its last match
         for record in rows:
             fitting, errors = [], []
@@ -101,10 +101,10 @@ class Matcher:
                     errors.append(error)
             if not fitting:
                 raise errors[0]
-            match = fitting[0] if len(fitting) == 1 else self._choose(fitting, steps, following)
+            match = fitting[0] if len(fitting) == 1 else self._choose(fitting, numberings, following)
             following[match.item.subject] = self._places[match.item.id] + 1
-            self._taken.add((log.sitting, match.item.id, record.sample))
-            yield self._checker.accept(self._check_id(match, steps))
+            self._taken.add((log.evaluation, match.item.id, record.sample))
+            yield self._checker.accept(self._check_id(match, numberings))
 
     def _candidates(self, record: LogRecord) -> list[Item]:
         if not (record.question or record.prompt):
@@ -123,35 +123,35 @@ class Matcher:
             text = record.question or record.prompt.rpartition("\n\n")[2] or record.prompt
             ignore = f"--column {'question' if record.question else 'prompt'}= ignores a text that was rewritten."
             advice = f"{SAME_DATA} {ignore}" if record.log.is_table else SAME_DATA
-            raise Stranger(record, f"the benchmark has no question {quoted(text)}", advice)
+            raise NotInBenchmark(record, f"the benchmark has no question {quoted(text)}", advice)
         return found
 
-    def _choose(self, fitting: list[Match], steps: dict[str, _Step], following: Counter[str]) -> Match:
-        """Benchmarks repeat questions, and reuse one wording with other options."""
+    def _choose(self, fitting: list[Match], numberings: dict[str, _Numbering], following: Counter[str]) -> Match:
+        """Picks one of several questions that fit. Benchmarks repeat questions, and reuse wordings."""
         record = fitting[0].record
         number, subject = _number(record.id), self._named_in(*record.log.titles)
 
-        def is_in_step(item: Item) -> bool:
-            step = steps.get(item.subject, _Step(0))
-            return step.is_steady and number == self._places[item.id] + step.offset
+        def fits_numbering(item: Item) -> bool:
+            numbering = numberings.get(item.subject, _Numbering(0))
+            return numbering.is_steady and number == self._places[item.id] + numbering.offset
 
         for holds in (
             lambda item: item is self._by_id.get(record.id),
             lambda item: item.subject == subject,
-            is_in_step,
-            lambda item: (record.log.sitting, item.id, record.sample) not in self._taken,
+            fits_numbering,
+            lambda item: (record.log.evaluation, item.id, record.sample) not in self._taken,
             lambda item: self._places[item.id] == following[item.subject],
         ):
             fitting = [match for match in fitting if holds(match.item)] or fitting
-        # Shuffled options fit a twin that has them in another order. Either is then graded alike.
+        # Shuffled options also fit a copy of the question that has them in another order. Either is then graded alike.
         is_shown = all("options" in match.checked and "key" in match.checked for match in fitting)
         if not is_shown and len({_content(match.item) for match in fitting}) > 1:
             cause = f"its question could be {fitting[0].item.id} or {fitting[1].item.id}"
             raise Mismatch(record, cause, "Add the options, the passage or an id such as those to the rows.")
         return fitting[0]
 
-    def _check_id(self, match: Match, steps: dict[str, _Step]) -> Match:
-        """An id of ours must be the question's. Numbers that went up with the questions must go on doing so."""
+    def _check_id(self, match: Match, numberings: dict[str, _Numbering]) -> Match:
+        """Checks that an id of ours is the question's, and that numbers which rose with the questions still do."""
         record, item = match.record, match.item
         number = _number(record.id)
         if record.id == item.id:
@@ -161,15 +161,15 @@ class Matcher:
         if number is None:
             return match
         offset = number - self._places[item.id]
-        step = steps.setdefault(item.subject, _Step(offset))
-        if offset == step.offset:
-            step.rows += 1
-        elif record.log.is_table and step.is_steady and (step.rows >= IN_STEP or match.way == ORDER):
-            expected = self._places[item.id] + step.offset
+        numbering = numberings.setdefault(item.subject, _Numbering(offset))
+        if offset == numbering.offset:
+            numbering.rows += 1
+        elif record.log.is_table and numbering.is_steady and (numbering.rows >= STEADY_ROWS or match.way == ORDER):
+            expected = self._places[item.id] + numbering.offset
             cause = f"its id is {record.id}, but by {match.way} it is {item.id}, which should be number {expected}"
             raise Mismatch(record, cause, f"{SHIFTED} {_IGNORE_IDS}")
         else:
-            step.is_steady = False
+            numbering.is_steady = False
         return match
 
     def _without_text(self, log: Log, rows: Sequence[LogRecord]) -> list[Match]:
@@ -177,49 +177,49 @@ class Matcher:
         if all(named) or any(item and not row.id.isdecimal() for row, item in zip(rows, named, strict=True)):
             return self._checked(rows, named, ID)
         count = len({record.id or id(record) for record in rows})
-        queues = [self._queue(record, count, has_keys=bool(rows[0].key)) for record in rows]
+        pools = [self._pool(record, count, has_targets=bool(rows[0].target)) for record in rows]
         numbers = [number for record in rows if (number := _number(record.id)) is not None]
-        prefixes = {(id(queue), row.id.rstrip("0123456789.")) for row, queue in zip(rows, queues, strict=True)}
-        subjects = len(set(map(id, queues)))
+        prefixes = {(id(pool), row.id.rstrip("0123456789.")) for row, pool in zip(rows, pools, strict=True)}
+        subjects = len(set(map(id, pools)))
         # Ids that end in digits may be random, or may count the rows of all subjects together.
         is_numbered = len(numbers) == len(rows) and len(prefixes) == subjects
-        is_running = subjects > 1 and _runs_on(numbers, queues)
+        is_running = subjects > 1 and _runs_on(numbers, pools)
         if is_numbered and not is_running:
-            return self._by_number(log, rows, queues, numbers)
+            return self._by_number(log, rows, pools, numbers)
         if not log.is_table:
             cause = "it has no question, and its id does not tell which it answers"
             raise Mismatch(rows[0], cause, "Import the batch's file of requests with it.")
-        return self._by_order(rows, queues, is_numbered=is_numbered)
+        return self._by_order(rows, pools, is_numbered=is_numbered)
 
-    def _queue(self, record: LogRecord, count: int, *, has_keys: bool) -> Sequence[Item]:
+    def _pool(self, record: LogRecord, count: int, *, has_targets: bool) -> Sequence[Item]:
         """The questions among which a record's number or place counts. Its file has replies to `count` of them."""
         if subject := self._folded.get(fold(record.subject)):
             return self._subjects[subject]
         if record.subject and fold(record.subject) not in self._categories:
             hint = suggest(record.subject, self._subjects)
             advice = f"{hint} If the column means something else, --column subject= ignores it."
-            raise Stranger(record, f"the benchmark has no subject {quoted(record.subject)} here", advice)
+            raise NotInBenchmark(record, f"the benchmark has no subject {quoted(record.subject)} here", advice)
         if subject := self._named_in(record.id.rstrip("0123456789")):
             return self._subjects[subject]
         if len(self._subjects) == 1:
             return self._items
-        # A file's name is only a hint, so the keys or the count must bear it out.
+        # A file's name is only a hint, so the correct answers or the number of rows must confirm it.
         subject = self._named_in(*record.log.titles)
-        if subject and (has_keys or count == len(self._subjects[subject])):
+        if subject and (has_targets or count == len(self._subjects[subject])):
             return self._subjects[subject]
-        if has_keys:
+        if has_targets:
             return self._items
         add = "add a column of subjects" if record.log.is_table else "import the batch's file of requests with it"
         raise Mismatch(record, "nothing says which subject it is of", f"Give one --subject, or {add}.")
 
     def _by_number(
-        self, log: Log, rows: Sequence[LogRecord], queues: Sequence[Sequence[Item]], numbers: Sequence[int]
+        self, log: Log, rows: Sequence[LogRecord], pools: Sequence[Sequence[Item]], numbers: Sequence[int]
     ) -> list[Match]:
-        """Ids such as `task_17` count from 0 or from 1. Only one of the two may fit."""
+        """Matches ids such as `task_17`. They count from 0 or from 1, and only one of the two may fit."""
         fitting, errors = [], []
         for first in (0, 1) if min(numbers) else (0,):
-            places = zip(queues, (number - first for number in numbers), strict=True)
-            items = [queue[at] if at < len(queue) else None for queue, at in places]
+            places = zip(pools, (number - first for number in numbers), strict=True)
+            items = [pool[at] if at < len(pool) else None for pool, at in places]
             try:
                 fitting.append(self._checked(rows, items, ID))
             except Mismatch as error:
@@ -236,36 +236,38 @@ class Matcher:
         return fitting[0]
 
     def _by_order(
-        self, rows: Sequence[LogRecord], queues: Sequence[Sequence[Item]], *, is_numbered: bool
+        self, rows: Sequence[LogRecord], pools: Sequence[Sequence[Item]], *, is_numbered: bool
     ) -> list[Match]:
         seen: Counter[tuple[int, str]] = Counter()
         items = []
-        for record, queue in zip(rows, queues, strict=True):
-            at = seen[id(queue), record.sample]
-            seen[id(queue), record.sample] += 1
-            items.append(queue[at] if at < len(queue) else None)
+        for record, pool in zip(rows, pools, strict=True):
+            at = seen[id(pool), record.sample]
+            seen[id(pool), record.sample] += 1
+            items.append(pool[at] if at < len(pool) else None)
         return self._checked(rows, items, ORDER, numbers=is_numbered)
 
     def _checked(
         self, rows: Sequence[LogRecord], items: Sequence[Item | None], way: str, *, numbers: bool = False
     ) -> list[Match]:
-        checker = self._checker.afresh()
-        steps: dict[str, _Step] = {}
+        checker = self._checker.fresh_copy()
+        numberings: dict[str, _Numbering] = {}
         matches = []
         for record, item in zip(rows, items, strict=True):
             if item is None and way == ID:
-                raise Stranger(record, f"its id {quoted(record.id)} is of no question", f"{SAME_DATA} {_IGNORE_IDS}")
+                raise NotInBenchmark(
+                    record, f"its id {quoted(record.id)} is of no question", f"{SAME_DATA} {_IGNORE_IDS}"
+                )
             if item is None:
                 raise Mismatch(record, "its subject has more rows than questions", f"{SHIFTED} {SAME_DATA}")
             match = checker.accept(checker.check(record, item, way))
             if record.id == item.id:
                 match = match._replace(checked=(*match.checked, "id"))
-            matches.append(self._check_id(match, steps) if numbers else match)
+            matches.append(self._check_id(match, numberings) if numbers else match)
         return matches
 
 
-def _runs_on(numbers: Sequence[int], queues: Sequence[Sequence[Item]]) -> bool:
+def _runs_on(numbers: Sequence[int], pools: Sequence[Sequence[Item]]) -> bool:
     """Whether no number is used twice, and each subject's numbers go on from those of the one before."""
-    rows = sorted(zip(numbers, map(id, queues), strict=False))
+    rows = sorted(zip(numbers, map(id, pools), strict=False))
     changes = sum(before[1] != after[1] for before, after in pairwise(rows))
-    return len(set(numbers)) == len(numbers) and changes == len(set(map(id, queues))) - 1
+    return len(set(numbers)) == len(numbers) and changes == len(set(map(id, pools))) - 1

@@ -1,4 +1,4 @@
-"""The flat record that every source is brought to."""
+"""The record of one reply, which every format is read into, and the errors about one."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from apieval.providers.formats import MALFORMED
 from apieval.store.replies import Problem
 from apieval.types import Json, Message, Reply
 
-# Only these settings are copied from a log. Its others may hold a key.
+# Only these settings are copied from a log. Its others may hold an API key.
 _DECODING = ("temperature", "top_p", "do_sample", "max_gen_toks", "max_tokens", "max_completion_tokens")
 _VERDICTS = dict.fromkeys(("1", "1.0", "true", "correct", "c", "o", "yes", "y", "right", "pass", "정답", "맞음"), True)
 _VERDICTS |= dict.fromkeys(
@@ -25,8 +25,8 @@ class Log:
 
     format: str
     name: str
-    titles: tuple[str, ...] = ()  # names that may tell its subject, the surest first
-    sitting: str = ""  # the same for the files that one evaluation wrote, where a format tells
+    titles: tuple[str, ...] = ()  # names that may tell its subject, the most reliable first
+    evaluation: str = ""  # the same for all files of one evaluation, if the format records that
     is_table: bool = False  # a person may have edited it, and its rows may be in the benchmark's order
     is_batch: bool = False
     states_order: bool = False  # its format records the options as they were shown, so they may be shuffled
@@ -50,7 +50,7 @@ class LogRecord:
     passage: str = ""
     options: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
-    key: str = ""  # it refers to `options` where there are any
+    target: str = ""  # the correct answer. It refers to `options` where there are any
     id: str = ""
     subject: str = ""
     rotation: int = 0  # where the question was asked in every rotation of its options
@@ -74,13 +74,13 @@ class Mismatch(UsageError):
         super().__init__(f"{record.where}: {cause}. Nothing was imported. {advice}")
 
 
-class Stranger(Mismatch):
+class NotInBenchmark(Mismatch):
     """A record of a question or subject that is not among those loaded."""
 
 
 @contextmanager
 def reading(log: Log, place: str) -> Iterator[None]:
-    """Name the record that lacks its format's shape."""
+    """Turns an error from a malformed record into one that names the record."""
     try:
         yield
     except MALFORMED as error:
@@ -122,5 +122,5 @@ def decoding(settings: Json) -> Json:
 
 
 def verdict(value: object) -> bool | None:
-    """None for anything but plainly right or plainly wrong, such as partial credit."""
+    """Reads a source's mark. Anything but plainly right or wrong, such as partial credit, is None."""
     return _VERDICTS.get(str(value).strip().lower())

@@ -18,10 +18,10 @@ SUFFIXES = (".eval", *formats.SUFFIXES)
 _IN_FOLDERS = set(SUFFIXES) - {".txt"}
 
 
-class Sources:
+class ReplyFiles:
     def __init__(self, encoding: str | None, columns: Mapping[str, str]) -> None:
         self._encoding, self.columns = encoding, columns
-        self._batches = batches.Batches()
+        self._batches = batches.BatchFiles()
         self._seen: set[Path] = set()
         self.passed_over: list[str] = []  # files in a folder that hold no replies
 

@@ -27,7 +27,7 @@ _FINISH = {"end": "stop", "length": "length", "refusal": "content_filter"}
 _LONGEST_ANSWER = 200  # characters kept of what the source read, which may be the whole reply again
 
 
-class Row(NamedTuple):
+class ImportedRequest(NamedTuple):
     """A request that was never made here, and what came of it elsewhere."""
 
     request: Request
@@ -35,12 +35,14 @@ class Row(NamedTuple):
     body: str | None
 
 
-class Draft(NamedTuple):
+class ImportedRun(NamedTuple):
     run: Run
-    rows: list[Row]
+    requests: list[ImportedRequest]
 
 
-def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[Note | str], source: str) -> Draft:
+def make_run(
+    loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[Note | str], source: str
+) -> ImportedRun:
     benchmark, dataset, data_hash, *_ = loaded
     logs = list(dict.fromkeys(match.record.log for match in matches))
     params = {
@@ -57,8 +59,8 @@ def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[
     )
     questions = _by_question(matches)
     samples = max(len(rotation) for rotations in questions.values() for rotation in rotations)
-    rows = [
-        _row(config, benchmark.name, match, sample)
+    requests = [
+        _request(config, benchmark.name, match, sample)
         for item in dataset.items
         for rotation in questions.get(item.id, ())
         for sample, match in enumerate(_filled(rotation, samples))
@@ -89,11 +91,11 @@ def draft(loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[
         twin=benchmark.twin,
         skipped=dataset.skipped,
     )
-    return Draft(replace(run, id=run_id(run, (row.request.key for row in rows))), rows)
+    return ImportedRun(replace(run, id=run_id(run, (each.request.key for each in requests))), requests)
 
 
 def _prompt_hash(matches: Iterable[Match]) -> str:
-    """Of the prompts themselves, as their template is unknown. It lets `compare` say that two imports differ."""
+    """Hashes the prompts, as their template is unknown, so that `compare` can say that two imports differ."""
     prompts = sorted(match.record.messages for match in matches if match.record.messages)
     return hashlib.sha256(dump(prompts)).hexdigest() if prompts else ""
 
@@ -118,14 +120,14 @@ def _in_order(samples: dict[str, Match]) -> list[Match]:
 
 
 def _filled(samples: Sequence[Match], count: int) -> Iterator[Match]:
-    """A question with fewer samples than the others has failed, as in a live run."""
+    """Pads a question's samples with failures. As in a live run, one with fewer than the others has failed."""
     yield from samples
     for _ in range(count - len(samples)):
         message = "The source has fewer replies to this question than to others."
         yield samples[0]._replace(record=replace(samples[0].record, reply=None, problem="failed", message=message))
 
 
-def _row(config: ModelConfig, benchmark: str, match: Match, sample: int) -> Row:
+def _request(config: ModelConfig, benchmark: str, match: Match, sample: int) -> ImportedRequest:
     record, item, (labels, order) = match.record, match.item, match.shown
     if record.messages:
         prefix, lead, text = record.messages[:-1], "", record.prompt
@@ -143,7 +145,7 @@ def _row(config: ModelConfig, benchmark: str, match: Match, sample: int) -> Row:
     decided_by = [config.model, benchmark, item.id, record.messages, labels, order, sample, body or record.message]
     # A live request's key is hexadecimal, so none can be answered by this.
     key = f"{IMPORTED}-{hashlib.sha256(canonical(decided_by)).hexdigest()}"
-    return Row(Request(config, prompt, key), record, body)
+    return ImportedRequest(Request(config, prompt, key), record, body)
 
 
 def _body(reply: Reply) -> Json:
@@ -160,10 +162,10 @@ def _body(reply: Reply) -> Json:
     return body
 
 
-def check_scorable(run: Run, rows: Sequence[Row]) -> None:
+def check_scorable(run: Run, requests: Sequence[ImportedRequest]) -> None:
     """Score it in memory, so that the store never gets a run that cannot be scored."""
     completions = (
-        Completion(request.prompt, request.config, record.reply, record.problem) for request, record, _ in rows
+        Completion(request.prompt, request.config, record.reply, record.problem) for request, record, _ in requests
     )
     try:
         summarise(run, grade_items(run, completions))
@@ -176,23 +178,23 @@ def check_scorable(run: Run, rows: Sequence[Row]) -> None:
         ) from error
 
 
-def save(db: Store, run: Run, rows: Sequence[Row]) -> None:
-    """All or nothing. A run that is there already only becomes the latest, or takes a new name."""
+def save(db: Store, run: Run, requests: Sequence[ImportedRequest]) -> None:
+    """Stores a run, all or nothing. One that is there already only becomes the latest, or takes a new name."""
     with db.atomic():
         stored = [each for each, _ in runs.listing(db)]
         known = next((each for each in stored if each.id == run.id), None)
         if known and known is stored[0] and run.name in ("", known.name):
             return
-        present = replies.present(db, (row.request.key for row in rows))
-        for request, record, body in rows:
+        present = replies.present(db, (each.request.key for each in requests))
+        for request, record, body in requests:
             if body is None:
                 replies.add_problem(db, request.key, request.config, record.problem, record.message)
             elif request.key not in present:
                 replies.add(db, request.key, request.config, _charge(record), body)
-        runs.save(db, run, [RequestGroup((row.request,)) for row in rows])
+        runs.save(db, run, [RequestGroup((each.request,)) for each in requests])
 
 
 def _charge(record: LogRecord) -> Charge:
-    """This store paid nothing."""
+    """Keeps the token counts at no cost, as they were paid for elsewhere."""
     usage = record.reply and record.reply.usage
     return Charge(False, usage.input if usage else None, usage.output if usage else None, 0.0)

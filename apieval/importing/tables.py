@@ -158,7 +158,7 @@ def _reply(log: Log, record: Record) -> LogRecord:
         question=text("question").strip(),
         passage=text("passage").strip(),
         options=_options(record),
-        key=text("answer").strip(),
+        target=text("answer").strip(),
         id=text("id").strip(),
         subject=text("subject").strip(),
         sample=text("sample").strip(),
@@ -166,8 +166,8 @@ def _reply(log: Log, record: Record) -> LogRecord:
     )
     if "read" in fields:
         found.answer = text("read").strip()
-        if "verdict" not in fields and found.key:
-            found.correct = found.answer.removesuffix(".0").casefold() == found.key.removesuffix(".0").casefold()
+        if "verdict" not in fields and found.target:
+            found.correct = found.answer.removesuffix(".0").casefold() == found.target.removesuffix(".0").casefold()
     return found
 
 

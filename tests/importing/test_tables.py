@@ -189,7 +189,7 @@ def test_a_removed_row_is_refused_whenever_the_keys_show_it(golds, data):
     del left[data.draw(st.integers(0, len(golds) - 1))]
     log = Log("", "", is_table=True)
     try:
-        Matcher(items).match([LogRecord(log, "", Reply(""), key="ABCD"[gold]) for gold in left])
+        Matcher(items).match([LogRecord(log, "", Reply(""), target="ABCD"[gold]) for gold in left])
     except Mismatch:
         assert left != golds[:-1]
     else:

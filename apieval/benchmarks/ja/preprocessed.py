@@ -169,7 +169,7 @@ def jaster(path: Path) -> Benchmark | None:
         source=str(path),
         notes=tuple(notes),
         generated_note="The prompt's frame is apieval's own, so this score is not leaderboard-comparable.",
-        task=tasks.kind(have),
+        task=tasks.task_name(have),
     )
     return _as_short_answers(benchmark) if have[0] in _SHORT and _korean_free_text(document) else benchmark
 

@@ -34,7 +34,7 @@ JMMLU_SUBJECTS = """econometrics human_aging high_school_psychology professional
 
 
 def sample(question: str, reference: str, *, id: str = "", rationale: str = "", tests: str = "") -> Item:
-    """An item that its task has yet to name."""
+    """Makes an item. Its subject, and any missing id, are filled in when its task is loaded."""
     return Item(id, "", question, reference=reference, rationale=rationale, tests=tests)
 
 
@@ -44,7 +44,7 @@ def shuffled(rows: Iterable[T]) -> list[T]:
     return mixed
 
 
-def _less_dev(train: list[Item]) -> list[Item]:
+def _without_dev(train: list[Item]) -> list[Item]:
     return shuffled(train)[: int(len(train) * 0.9)]
 
 
@@ -70,18 +70,18 @@ def jamp(files: Files) -> Splits:
         _nli(_tsv(files, f"dataset/{name}.tsv"), "premise", "hypothesis", "gold_label")
         for name in ("train_all", "test_2")
     )
-    return _less_dev(train), test
+    return _without_dev(train), test
 
 
 def janli(files: Files) -> Splits:
     rows = _tsv(files, "janli.tsv")
     train = _nli((row for row in rows if row["split"] != "test"), *_JA_COLUMNS)
-    return _less_dev(train), _nli((row for row in rows if row["split"] == "test"), *_JA_COLUMNS)
+    return _without_dev(train), _nli((row for row in rows if row["split"] == "test"), *_JA_COLUMNS)
 
 
 def jsick(files: Files) -> Splits:
     train, test = (_nli(_tsv(files, f"jsick/{name}.tsv"), *_JA_COLUMNS) for name in ("train", "test"))
-    return _less_dev(train), test
+    return _without_dev(train), test
 
 
 def jsem(files: Files) -> Splits:
@@ -123,7 +123,7 @@ def jglue(task: str, files: Files) -> Splits:
     """JGLUE's test files were not public, so `valid` is the test split. Copies often lack the train file."""
     train, valid = (f"datasets/{task}-v1.1/{name}-v1.1.json" for name in ("train", "valid"))
     test = _jglue_samples(task, files.json(valid))
-    return _less_dev(_jglue_samples(task, files.json(train))) if files.find(train) else [], test
+    return _without_dev(_jglue_samples(task, files.json(train))) if files.find(train) else [], test
 
 
 def jemhopqa(files: Files) -> Splits:
@@ -131,7 +131,7 @@ def jemhopqa(files: Files) -> Splits:
         [sample(f"質問：{row['question']}", row["answer"]) for row in files.json(f"corpus/{name}.json")]
         for name in ("train", "dev")
     )
-    return _less_dev(train), test
+    return _without_dev(train), test
 
 
 def niilc(files: Files) -> Splits:
@@ -143,7 +143,7 @@ def niilc(files: Files) -> Splits:
                 samples.append(sample(f"質問：{asked.findtext('text')}", answer))
         return samples
 
-    return _less_dev(read("dev")), read("test")
+    return _without_dev(read("dev")), read("test")
 
 
 def aio(files: Files) -> Splits:
@@ -155,7 +155,7 @@ def aio(files: Files) -> Splits:
         ]
         for name in ("dev", "test")
     )
-    return _less_dev(train), test
+    return _without_dev(train), test
 
 
 def kuci(files: Files) -> Splits:

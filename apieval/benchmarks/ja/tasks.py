@@ -128,7 +128,7 @@ _UNREADABLE = (
 )
 
 
-def kind(metrics: Sequence[str]) -> str:
+def task_name(metrics: Sequence[str]) -> str:
     return "code" if metrics[0] == CODE_METRIC else "text"
 
 
@@ -187,7 +187,7 @@ BENCHMARKS = {
         source=task.repository.name,
         notes=_NOTES.get(name, ()) if task.tried else (_UNTRIED, *_NOTES.get(name, ())),
         generated_note=OWN_WORDS,
-        task=kind(task.metrics),
+        task=task_name(task.metrics),
     )
     for name, task in TASKS.items()
 }

@@ -31,7 +31,7 @@ SECTION = re.compile(r"### (질문|지문|참고|문장):")
 
 
 def _item_1_1(task: str, at: int, row: Json) -> Item:
-    """`query` is a finished prompt. Take it apart, so that any template can show it and rotate it."""
+    """Takes apart `query`, a finished prompt, so that any template can show the question and rotate it."""
     query, options = row["query"], row["options"]
     choices = files.strings(options) or tuple(option.strip() for option in options.split("|"))
     body = query.strip().removesuffix(CUE).strip()

@@ -30,7 +30,7 @@ REPOS = {
 
 
 def _human_accuracy(cell: str | None) -> float | None:
-    """The data has 0 where it is unknown. No score needs it, so a cell that is not a share stops nothing."""
+    """Reads people's accuracy, which is 0 where unknown. No score needs it, so a bad cell is not an error."""
     try:
         share = float(cell or 0)
     except ValueError:

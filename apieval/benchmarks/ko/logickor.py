@@ -27,7 +27,7 @@ def _item(_: int, row: Json) -> Item:
 
 
 def _in_full(asked: str, items: Sequence[Item]) -> str:
-    """A category is written "추론(Reasoning)", and --subject takes either half."""
+    """Gives a category's whole name, such as "추론(Reasoning)", for either half of it."""
     halves = {fold(half): item.subject for item in items for half in item.subject.removesuffix(")").split("(")}
     return halves.get(fold(asked), asked)
 

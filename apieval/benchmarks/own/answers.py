@@ -14,12 +14,12 @@ FORMATS = {"letter": "a letter", "number": "a number from 1", "index": "a number
 ANSWER = re.compile(
     r"(?:보기|선택지)?\s*[(\[]?([a-j]|\d\d?)(?:\.0+)?\s*(?:번\.?|[)\].:])?(?:(?:\s+|(?<=\)))(.+))?", re.S
 )
-# The ways to part several answers, those that leave an option's text whole first.
+# The ways to split several answers, those that leave an option's text whole first.
 SEPARATORS = (r"[|;\n]", "[,，、]", r"[,，、·/&+\s]|[와과및]|\band\b", f"(?<=[A-Za-z{ROUND}])")
 Readings = dict[str, int]  # the option that an answer means, under each format that can read it
 
 
-class Key(NamedTuple):
+class WrittenAnswer(NamedTuple):
     """One answer, with all that it may mean."""
 
     place: str
@@ -65,7 +65,7 @@ def _listed(answer: str) -> Sequence[str]:
     return listed if isinstance(listed := cell(decoded(answer)), tuple) else ()
 
 
-def partings(answer: str) -> list[Sequence[str]]:
+def splittings(answer: str) -> list[Sequence[str]]:
     """The ways to read one cell as a list of answers: `["b", "d"]`, `②, ④`, `BD`."""
     ways = [_listed(answer), *(re.split(separator, answer) for separator in SEPARATORS)]
     return [parts for way in ways if (parts := [part.strip() for part in way if part.strip()])]
@@ -76,7 +76,7 @@ def alternatives(answer: str) -> Sequence[str]:
     return _listed(answer) or answer.split("|")
 
 
-def settle(keys: Sequence[Key], start: str | None) -> tuple[list[int], set[str]]:
+def resolve(keys: Sequence[WrittenAnswer], start: str | None) -> tuple[list[int], set[str]]:
     """The option that each key means, and the formats that read them all.
 
     `start` is "number" or "index" where something outside the answers tells how options are numbered.
@@ -90,7 +90,7 @@ def settle(keys: Sequence[Key], start: str | None) -> tuple[list[int], set[str]]
         )
     start = next((kind for kind in ("number", "index") if kind in alone), start)
     possible = set(FORMATS) - ({"number", "index"} - {start} if start else set())
-    # One format that reads every answer settles those that could be read in another.
+    # One format that reads every answer decides those that could also be read in another.
     formats = possible.intersection(*(key.readings for key in keys))
     golds = []
     for key in keys:

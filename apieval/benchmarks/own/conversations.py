@@ -9,7 +9,7 @@ from pathlib import Path
 from apieval.benchmarks.own import headers, nested, records, rows
 from apieval.benchmarks.own.headers import Columns
 from apieval.benchmarks.own.records import Distance, Record, Sheet
-from apieval.benchmarks.own.rows import Draft
+from apieval.benchmarks.own.rows import DraftItem
 from apieval.benchmarks.subjects import fold
 from apieval.benchmarks.tables.cells import Row, Table, Unreadable, clean
 from apieval.errors import UsageError
@@ -107,9 +107,9 @@ def _turns(record: Record, field: str) -> list[str]:
     return found
 
 
-def fill(made: Draft, record: Record) -> None:
-    """Reads a conversation into `made`. A ValueError says what is wrong with the row."""
-    made.item = Item(" ".join(_turns(record, "id")), " ".join(_turns(record, "subject")), "")
+def fill(draft: DraftItem, record: Record) -> None:
+    """Reads a conversation into `draft`. A ValueError says what is wrong with the row."""
+    draft.item = Item(" ".join(_turns(record, "id")), " ".join(_turns(record, "subject")), "")
     record.check()
     questions, references = _turns(record, "question"), _turns(record, "answer")
     passage = "\n\n".join(_turns(record, "passage"))
@@ -119,8 +119,8 @@ def fill(made: Draft, record: Record) -> None:
         raise ValueError("it has more references than turns")
     rows.check_length([passage, *questions, *references])
     rows.check_unicode([passage, *questions, *references])
-    made.item = replace(
-        made.item,
+    draft.item = replace(
+        draft.item,
         question=questions[0],
         passage=passage,
         reference=references[0] if references else "",

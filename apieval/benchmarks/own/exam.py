@@ -1,4 +1,4 @@
-"""Settle what only a whole file can: its kind of task, how its answers count, and its questions' ids."""
+"""Read a user's exam, and decide what depends on all its rows: its task, how its answers count, and its ids."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from pathlib import Path
 from apieval.benchmarks.own import answers, conversations, headers, rows, sheets
 from apieval.benchmarks.own.labels import ROUND
 from apieval.benchmarks.own.records import Record, Sheet
-from apieval.benchmarks.own.rows import Draft
+from apieval.benchmarks.own.rows import DraftItem
 from apieval.benchmarks.tables.cells import clean
 from apieval.errors import UsageError
 from apieval.types import Item, Source
@@ -54,11 +54,11 @@ class Exam:
 
 
 def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = None) -> Exam:
-    """The exam in one or more files or, given the `main` one, its examples."""
+    """Reads the exam in one or more files or, given the `main` one, its examples."""
     exam = Exam(name, spellings=main.spellings if main else {})
     is_open = source.task == "open"
     found: list[Sheet] = []
-    drafts: list[Draft] = []
+    drafts: list[DraftItem] = []
     for path in paths:
         parts, warnings = (
             conversations.read(path, name, source) if is_open else sheets.read(path, name, source, strict=not main)
@@ -77,19 +77,21 @@ def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = N
         except ValueError as error:
             draft.problem = error
     _check_commas(drafts)
-    _set_aside(exam, drafts, source)
-    _name(exam, drafts)
-    _settle(exam, [draft for draft in drafts if not draft.problem], _start(found, drafts, main), source)
+    _check_bad_rows(exam, drafts, source)
+    _assign_ids(exam, drafts)
+    _resolve_answers(exam, [draft for draft in drafts if not draft.problem], _numbering(found, drafts, main), source)
     if not is_open:
         _check_items(exam)
     return exam
 
 
-def _drafts(exam: Exam, parts: Sequence[Sheet], prefix: str, fill: Callable[[Draft, Record], None]) -> list[Draft]:
+def _drafts(
+    exam: Exam, parts: Sequence[Sheet], prefix: str, fill: Callable[[DraftItem, Record], None]
+) -> list[DraftItem]:
     drafts, empty = [], []
     for sheet in parts:
         for record in sheet.records():
-            draft = Draft(prefix + record.row.place, Item("", "", ""))
+            draft = DraftItem(prefix + record.row.place, Item("", "", ""))
             try:
                 fill(draft, record)
             except ValueError as error:
@@ -105,13 +107,13 @@ def _drafts(exam: Exam, parts: Sequence[Sheet], prefix: str, fill: Callable[[Dra
     return drafts
 
 
-def _task(exam: Exam, drafts: Sequence[Draft], sheet: Sheet) -> str:
-    """The kind of task, where the file settles it."""
-    sound = [draft for draft in drafts if not draft.problem]
-    if any(draft.listed.texts for draft in sound) or 2 * sum(map(rows.has_options, sound)) >= len(sound):
+def _task(exam: Exam, drafts: Sequence[DraftItem], sheet: Sheet) -> str:
+    """Infers the task, or refuses where the file does not show it."""
+    readable = [draft for draft in drafts if not draft.problem]
+    if any(draft.listed.texts for draft in readable) or 2 * sum(map(rows.has_options, readable)) >= len(readable):
         return "choice"
-    keys = (draft.answer if isinstance(draft.answer, str) else " ".join(draft.answer) for draft in sound)
-    if 2 * sum(bool(WORDS.search(NOT_WORDS.sub("", key))) for key in keys) <= len(sound):
+    keys = (draft.answer if isinstance(draft.answer, str) else " ".join(draft.answer) for draft in readable)
+    if 2 * sum(bool(WORDS.search(NOT_WORDS.sub("", key))) for key in keys) <= len(readable):
         raise UsageError(
             f"{exam.name} has no options, and most of its answers are labels, numbers or formulas. "
             f"{headers.seen(sheet.columns.headers)} If it has options, pass --column options=HEADER, or "
@@ -121,8 +123,8 @@ def _task(exam: Exam, drafts: Sequence[Draft], sheet: Sheet) -> str:
     return "short"
 
 
-def _check_commas(drafts: Sequence[Draft]) -> None:
-    """A comma inside an option shows only as one option too many."""
+def _check_commas(drafts: Sequence[DraftItem]) -> None:
+    """Marks a row as bad if commas gave it an unusual number of options, as one may be inside an option."""
     split = [draft for draft in drafts if draft.listed.commas and not draft.problem]
     for usual, _ in Counter(len(draft.item.choices) for draft in split).most_common(1):
         for draft in split:
@@ -131,13 +133,13 @@ def _check_commas(drafts: Sequence[Draft]) -> None:
                 draft.problem = ValueError(cause)
 
 
-def _set_aside(exam: Exam, drafts: Sequence[Draft], source: Source) -> None:
+def _check_bad_rows(exam: Exam, drafts: Sequence[DraftItem], source: Source) -> None:
     exam.bad = [f"{draft.place}: {draft.problem}." for draft in drafts if draft.problem]
     any_left = len(exam.bad) < len(drafts)
     if not exam.bad or (source.skip_bad_rows and any_left):
         return
     advice = "Correct them, or pass --skip-bad-rows to go on without them." if any_left else "Correct them."
-    more = dict.fromkeys(draft.problem.advice for draft in drafts if isinstance(draft.problem, rows.Mendable))
+    more = dict.fromkeys(draft.problem.advice for draft in drafts if isinstance(draft.problem, rows.FixableByOption))
     raise BadRows(exam.name, exam.bad, " ".join([advice, *more]))
 
 
@@ -153,7 +155,7 @@ def _check_items(exam: Exam) -> None:
         exam.warn(f"these speak of a passage and have none: {some(lacking)}. --column passage=HEADER names one.")
 
 
-def _name(exam: Exam, drafts: Sequence[Draft]) -> None:
+def _assign_ids(exam: Exam, drafts: Sequence[DraftItem]) -> None:
     unnamed = [draft.place for draft in drafts if not draft.item.subject and not draft.problem]
     if unnamed and any(draft.item.subject for draft in drafts):
         exam.warn(f"no subject is given, so it is {GENERAL}, at {some(unnamed)}.")
@@ -168,7 +170,7 @@ def _name(exam: Exam, drafts: Sequence[Draft]) -> None:
         draft.item = replace(draft.item, id=f"{subject}/{number if told_apart else seen[subject]}", subject=subject)
 
 
-def _start(found: Sequence[Sheet], drafts: Sequence[Draft], main: Exam | None) -> str | None:
+def _numbering(found: Sequence[Sheet], drafts: Sequence[DraftItem], main: Exam | None) -> str | None:
     """Whether answers count from 1 or 0, going by the options' headers, the main file, or the options' labels."""
     in_headers = {STARTS.get(label) for sheet in found for label, _ in sheet.columns.options[:1]}
     in_main = {*STARTS.values()} & main.formats if main else set()
@@ -177,9 +179,9 @@ def _start(found: Sequence[Sheet], drafts: Sequence[Draft], main: Exam | None) -
     return next((hint[0] for hint in hints if len(hint) == 1), None)
 
 
-def _settle(exam: Exam, drafts: Sequence[Draft], start: str | None, source: Source) -> None:
+def _resolve_answers(exam: Exam, drafts: Sequence[DraftItem], start: str | None, source: Source) -> None:
     keys = [key._replace(place=f"{exam.name}, {key.place}") for draft in drafts for key in draft.keys]
-    golds, exam.formats = answers.settle(keys, start)
+    golds, exam.formats = answers.resolve(keys, start)
     if start == "number" and "index" in exam.formats and not source.answer_format:
         exam.warn("an answer is 0, so answers are read as counting from 0, unlike the options' numbers.")
     if not exam.formats and any(key.own is None for key in keys):

@@ -31,7 +31,7 @@ NAMES = {
 }
 NEEDED = ("question", "options", "answer")
 BOXES = ("보기", "<보기>", "[보기]", "questionplus")
-ASIDES = {
+NOT_WARNED_OF = {
     *("해설", "풀이", "배점", "난이도", "비고", "출처"),
     *("explanation", "difficulty", "source", "note", "notes", "score", "points"),
 }

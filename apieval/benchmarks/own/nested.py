@@ -110,7 +110,7 @@ def cell(value: Any) -> Cell:
     return next((each for each in scalars if isinstance(each, Unreadable)), tuple(map(str, scalars)))
 
 
-class _Shapes:
+class _Flattener:
     """Tells a question from a group of them, by the names of their fields."""
 
     def __init__(self, columns: Mapping[str, str]) -> None:
@@ -213,7 +213,7 @@ def _joined(parts: Iterable[Any]) -> Cell:
 
 def flat(values: Iterable[tuple[str, Any]], columns: Mapping[str, str]) -> Iterator[tuple[str, Json]]:
     """The place and fields of each question among a file's values."""
-    shapes, values = _Shapes(columns), iter(values)
+    shapes, values = _Flattener(columns), iter(values)
     start = list(islice(values, 2))
     if len(start) == 1 and start[0][0].startswith("line") and isinstance(start[0][1], dict):
         yield from shapes.unwrapped(*start[0])

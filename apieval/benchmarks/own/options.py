@@ -40,61 +40,63 @@ CITED = re.compile(
     rf"[,·~)번]|{PARTICLE.pattern}| *(?:$|[{ROUND}(]|(?:모두|둘 다|및|또는|and|or|only)\b)", re.MULTILINE
 )
 # What cannot begin an option, so that the label before it is its first word: (A)는 주어, (1) and (2), (1) only
-DANGLES = re.compile(rf"{PARTICLE.pattern}.| ?:| only$| *(?:and|or|및|[,~→&－–—-]) *\(?\w\)")
+CONTINUES_LABEL = re.compile(rf"{PARTICLE.pattern}.| ?:| only$| *(?:and|or|및|[,~→&－–—-]) *\(?\w\)")
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class OptionList:
     texts: Sequence[str] = ()
     rest: str = ""  # the text that stood around them
     labels: Sequence[str] = ()  # those that the file gives them
     commas: bool = False  # they were split at commas, which an option may also hold
-    woven: bool = False  # the labels mark places in the question, which has to stay whole
+    inline: bool = False  # the labels mark places in the question, which has to stay whole
 
 
-class Mark(NamedTuple):
-    """Something that looks like a label."""
+class LabelMatch(NamedTuple):
+    """Something in a text that looks like a label."""
 
     label: str
     rank: int
     start: int
     end: int
     opens_line: bool
-    cited: bool
+    cited: bool  # an option seems to refer to it, as in ①과 ② 모두
 
 
-def _marks(style: re.Pattern[str], text: str) -> list[Mark]:
+def _label_matches(style: re.Pattern[str], text: str) -> list[LabelMatch]:
     line_starts = {found.end() for found in re.finditer(r"^[^\S\n]*", text, re.M)}
-    marks = []
+    matches = []
     for found in style.finditer(text):
         opens_line = found.start() in line_starts
         cited = style is not LATEX and bool(CITED.match(text, found.end()) or CLAUSE.match(text, found.end()))
-        marks.append(Mark(found[1], RANKS[found[1]], found.start(), found.end(), opens_line, cited and not opens_line))
-    return marks
+        matches.append(
+            LabelMatch(found[1], RANKS[found[1]], found.start(), found.end(), opens_line, cited and not opens_line)
+        )
+    return matches
 
 
-def _run(marks: Sequence[Mark]) -> list[Mark]:
-    """The marks that label options, from the first on. Of several with one rank, the likeliest is taken."""
-    run = [marks[0]]
-    while later := [mark for mark in marks if mark.rank == len(run) and mark.start > run[-1].start]:
-        best = min(later, key=lambda mark: (not mark.opens_line, mark.cited))
-        if best.cited and len(run) > 1 and all(mark.opens_line for mark in run):
+def _sequence(matches: Sequence[LabelMatch]) -> list[LabelMatch]:
+    """Picks the labels that start options, from the first on. Of several with one rank, the likeliest is taken."""
+    sequence = [matches[0]]
+    while later := [match for match in matches if match.rank == len(sequence) and match.start > sequence[-1].start]:
+        best = min(later, key=lambda match: (not match.opens_line, match.cited))
+        if best.cited and len(sequence) > 1 and all(match.opens_line for match in sequence):
             break
-        run.append(best)
-    return run
+        sequence.append(best)
+    return sequence
 
 
-def _check(style: re.Pattern[str], text: str, marks: Sequence[Mark], run: Sequence[Mark]) -> None:
+def _check(style: re.Pattern[str], text: str, matches: Sequence[LabelMatch], sequence: Sequence[LabelMatch]) -> None:
     """Refuse a label that is left over, since it would merge two options into one."""
-    by_line = all(mark.opens_line for mark in run)
+    by_line = all(match.opens_line for match in sequence)
     inner = 0  # the next rank of a list inside an option
-    for mark in marks:
-        if mark in run:
+    for match in matches:
+        if match in sequence:
             inner = 0
-        elif by_line and not mark.opens_line and (mark.rank == inner or style not in (CIRCLES, LATEX)):
+        elif by_line and not match.opens_line and (match.rank == inner or style not in (CIRCLES, LATEX)):
             inner += 1
-        elif not mark.cited or (mark.rank >= len(run) and not CLAUSE.match(text, mark.end)):
-            raise _out_of_order([text[each.start : each.end] for each in marks])
+        elif not match.cited or (match.rank >= len(sequence) and not CLAUSE.match(text, match.end)):
+            raise _out_of_order([text[each.start : each.end] for each in matches])
 
 
 def _out_of_order(labels: Sequence[str]) -> ValueError:
@@ -102,49 +104,49 @@ def _out_of_order(labels: Sequence[str]) -> ValueError:
     return ValueError(f"its options' labels repeat or skip one: {shown}")
 
 
-def _cut(style: re.Pattern[str], text: str, marks: Sequence[Mark]) -> Options:
-    """The options that start at the first mark."""
-    run = _run(marks)
-    _check(style, text, marks, run)
-    ends = [*(mark.start for mark in run[1:]), len(text)]
+def _cut(style: re.Pattern[str], text: str, matches: Sequence[LabelMatch]) -> OptionList:
+    """The options that start at the first label."""
+    sequence = _sequence(matches)
+    _check(style, text, matches, sequence)
+    ends = [*(match.start for match in sequence[1:]), len(text)]
     if style in STYLES:
-        pieces = (text[mark.start : end].strip() for mark, end in zip(run, ends, strict=True))
+        pieces = (text[match.start : end].strip() for match, end in zip(sequence, ends, strict=True))
         return _unlabelled([piece.rstrip(",;|").removesuffix(" /") for piece in pieces])
-    texts = [_trimmed(text[mark.end : end]) for mark, end in zip(run, ends, strict=True)]
-    return Options(texts, labels=[mark.label for mark in run])
+    texts = [_trimmed(text[match.end : end]) for match, end in zip(sequence, ends, strict=True)]
+    return OptionList(texts, labels=[match.label for match in sequence])
 
 
 def _trimmed(text: str) -> str:
-    """Without the line breaks at its end, which exams in LaTeX often have as a written `\\n`."""
+    """Drops the line breaks at its end, which exams in LaTeX often have as a written `\\n`."""
     text = text.strip()
     while text.endswith("\\n"):
         text = text.removesuffix("\\n").rstrip()
     return text
 
 
-def read(listed: Cell, question: str) -> Options:
+def read(listed: Cell, question: str) -> OptionList:
     """The options in a list or in one cell."""
     if isinstance(listed, str):
-        return Options() if listed in GAPS else split(listed, question)
+        return OptionList() if listed in GAPS else split(listed, question)
     if isinstance(listed, Unreadable):
         raise ValueError(f"its list of options {listed.cause}")
     found = _unlabelled(listed, question)
     return replace(found, labels=listed.labels) if isinstance(listed, Labelled) else found
 
 
-def split(text: str, question: str) -> Options:
+def split(text: str, question: str) -> OptionList:
     if not isinstance(listed := cell(decoded(text)), str):
         return read(listed, question)
     for style in STYLES:
         if _opens_list(style, text):
-            marks = _marks(style, text)
-            if len(marks) > 1 or style is CIRCLES:
-                return _cut(style, text, marks)
-    if not CIRCLES.match(text) and (found := inside(text, (LATEX, CIRCLES))).texts and not found.woven:
+            matches = _label_matches(style, text)
+            if len(matches) > 1 or style is CIRCLES:
+                return _cut(style, text, matches)
+    if not CIRCLES.match(text) and (found := inside(text, (LATEX, CIRCLES))).texts and not found.inline:
         return found  # the cell starts with the question's box of statements
     if "\n" in text:
         return _unlabelled([line for line in text.split("\n") if line.strip()], question)
-    separator = next((mark for mark in ("|", ";", " / ") if mark in text), ",")
+    separator = next((each for each in ("|", ";", " / ") if each in text), ",")
     if separator == "," and re.search(r"\d,\d{3}", text):
         raise ValueError("its commas may separate options or thousands. Put | between the options")
     return replace(_unlabelled(text.split(separator), question), commas=separator == ",")
@@ -155,55 +157,57 @@ def _opens_list(style: re.Pattern[str], text: str) -> bool:
     opening = style.match(text)
     if not opening or RANKS[opening[1]] != 0 or text.startswith(",", opening.end()):
         return False
-    return style is CIRCLES or not DANGLES.match(text, opening.end())
+    return style is CIRCLES or not CONTINUES_LABEL.match(text, opening.end())
 
 
-def inside(text: str, styles: Sequence[re.Pattern[str]] = (LATEX, CIRCLES, LINES, *STYLES[1:])) -> Options:
+def inside(text: str, styles: Sequence[re.Pattern[str]] = (LATEX, CIRCLES, LINES, *STYLES[1:])) -> OptionList:
     """The options that a question ends with, if any."""
-    chosen: list[Mark] = []
+    chosen: list[LabelMatch] = []
     chosen_style = LATEX
     for style in styles:
-        marks = _marks(style, text)
-        firsts = [mark for mark in marks[:-1] if mark.rank == 0]
+        matches = _label_matches(style, text)
+        firsts = [match for match in matches[:-1] if match.rank == 0]
         if not firsts:
             continue
-        first = max(firsts, key=lambda mark: (mark.opens_line, not mark.cited, mark.start))
-        at = marks.index(first)
-        if at and marks[at - 1].rank == 0 and marks[at - 1].opens_line:
+        first = max(firsts, key=lambda match: (match.opens_line, not match.cited, match.start))
+        at = matches.index(first)
+        if at and matches[at - 1].rank == 0 and matches[at - 1].opens_line:
             at -= 1  # the first label is there twice
-        rest = marks[at:]
+        rest = matches[at:]
         is_sure = style in (LATEX, CIRCLES) or (style is not LINES and _stands_apart(text, first))
-        follows = is_sure or len(_run(rest)) >= FEWEST_UNSURE
+        follows = is_sure or len(_sequence(rest)) >= FEWEST_UNSURE
         # An earlier list is the question's statements. A later one on the same line is a part of an option.
-        if follows and (not chosen or (first.opens_line and first.start > _run(chosen)[-1].start)):
+        if follows and (not chosen or (first.opens_line and first.start > _sequence(chosen)[-1].start)):
             chosen, chosen_style = rest, style
     if not chosen:
-        return Options(rest=text)
+        return OptionList(rest=text)
     if chosen_style is LATEX or _stands_apart(text, chosen[0]):
-        return _parted(chosen_style, text, chosen)
-    run = _run(chosen)
-    if any(later.start - mark.end <= 1 for mark, later in pairwise(run)):
-        return Options(rest=text)  # boxes for the digits of an answer: ①②.③
-    _check(chosen_style, text, chosen, run)
-    return Options([mark.label.upper() for mark in run], text, [mark.label for mark in run], woven=True)
+        return _cut_from_question(chosen_style, text, chosen)
+    sequence = _sequence(chosen)
+    if any(later.start - match.end <= 1 for match, later in pairwise(sequence)):
+        return OptionList(rest=text)  # boxes for the digits of an answer: ①②.③
+    _check(chosen_style, text, chosen, sequence)
+    return OptionList(
+        [match.label.upper() for match in sequence], text, [match.label for match in sequence], inline=True
+    )
 
 
-def _parted(style: re.Pattern[str], text: str, marks: Sequence[Mark]) -> Options:
-    """The options that start at the first mark, and the question's text on both sides of them."""
+def _cut_from_question(style: re.Pattern[str], text: str, matches: Sequence[LabelMatch]) -> OptionList:
+    """The options that start at the first label, and the question's text on both sides of them."""
     text = ANSWER_LINE.sub("", text)
-    before, after = LIST_START.sub("", text[: marks[0].start]), ""
+    before, after = LIST_START.sub("", text[: matches[0].start]), ""
     ending = LIST_END if style is LATEX else OPTIONS_END
-    if end := ending.search(text, _run(marks)[-1].end):
+    if end := ending.search(text, _sequence(matches)[-1].end):
         text, after = text[: end.start()], text[end.end() :]
-    found = _cut(style, text, [mark for mark in marks if mark.start < len(text)])
+    found = _cut(style, text, [match for match in matches if match.start < len(text)])
     return replace(found, rest="\n".join(filter(None, map(_trimmed, (before, after)))))
 
 
-def _stands_apart(text: str, mark: Mark) -> bool:
-    return mark.opens_line or bool(QUESTION_END.search(text[: mark.start].rstrip()[-4:]))
+def _stands_apart(text: str, match: LabelMatch) -> bool:
+    return match.opens_line or bool(QUESTION_END.search(text[: match.start].rstrip()[-4:]))
 
 
-def _unlabelled(listed: Sequence[str], question: str = "") -> Options:
+def _unlabelled(listed: Sequence[str], question: str = "") -> OptionList:
     """The options without the labels that they all start with, since a prompt gives them its own."""
     texts = [clean(text) for text in listed]
     while texts and not texts[-1]:
@@ -223,17 +227,17 @@ def _unlabelled(listed: Sequence[str], question: str = "") -> Options:
             continue
         # "①과 ② 모두" means nothing once the other options have lost their numbers.
         keep = not all(bare) or (style is CIRCLES and any(map(_cites_circle, bare)))
-        return Options(texts if keep else bare, labels=[label[1] for label in labels])
-    return Options(texts)
+        return OptionList(texts if keep else bare, labels=[label[1] for label in labels])
+    return OptionList(texts)
 
 
 def _are_words(labels: Sequence[re.Match[str]], in_question: bool) -> bool:
     """Whether options are about the question's own (A) and (B), and start with those: `(A)는 주어이다`."""
-    mostly_dangle = 2 * sum(bool(DANGLES.match(label.string, label.end())) for label in labels) > len(labels)
+    mostly_continue = 2 * sum(bool(CONTINUES_LABEL.match(label.string, label.end())) for label in labels) > len(labels)
     if labels[0].re is CIRCLES:  # these are often written with no space, before any word: ①이 책
-        return in_question and mostly_dangle
+        return in_question and mostly_continue
     tight = [label for label in labels if not label.string[label.end()].isspace()]
-    return mostly_dangle or (in_question and any(CITED.match(label.string, label.end()) for label in tight))
+    return mostly_continue or (in_question and any(CITED.match(label.string, label.end()) for label in tight))
 
 
 def _mistyped(style: re.Pattern[str], ranks: list[int]) -> bool:

@@ -18,7 +18,7 @@ from apieval.words import some
 
 LABEL = re.compile(rf"\(?(?:[A-Ja-j{ROUND}]|\d)[)번]?")
 SERIAL = re.compile(r"[A-Za-z_.-]*[\d_.-]+|.{0,2}")  # an id or a code, not a question
-# How surely a sheet is an exam. Only the surest sheets of a workbook are read.
+# How like an exam a sheet is, the best first. Of a workbook, only the sheets of its best rank are read.
 WITH_OPTIONS, WITHOUT_OPTIONS, WITHOUT_HEADER, NO_EXAM = range(4)
 
 
@@ -34,18 +34,18 @@ class _ExamSchema:
         if not found.missing:
             return records.SURELY_HEADER
         # One cell alone is more often a line inside a question.
-        return _doubt(found), len(found.headers) == 1, len(found.missing), -len(found.headers)
+        return _rank(found), len(found.headers) == 1, len(found.missing), -len(found.headers)
 
     def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
         nearest = self._as_header(table.first[at])
-        if _doubt(nearest) == NO_EXAM and not table.keyed:
+        if _rank(nearest) == NO_EXAM and not table.keyed:
             # The delimiter that gives the most cells in every row is the likeliest.
             splits = sorted((each for each in splits if each.first), key=_median_width, reverse=True)
             bare = filter(None, (_without_header(each, self.given, self._task) for each in splits))
             return next(bare, Sheet(table.name, nearest))
         header, *rows = table.rows(at)
         # 보기 may span the columns that a second header row numbers.
-        if rows and not table.keyed and _doubt(self._as_header(rows[0])) <= _doubt(nearest):
+        if rows and not table.keyed and _rank(self._as_header(rows[0])) <= _rank(nearest):
             header, *rows = rows
         empty = records.empty_columns(rows, len(header.cells))
         found = headers.find_columns(header.cells, self.given, empty, positions=True)
@@ -64,11 +64,11 @@ class _ExamSchema:
         return headers.find_columns(row.cells, self.given)
 
 
-def _sheet_doubt(sheet: Sheet) -> int:
-    return _doubt(sheet.columns) if sheet.has_header else WITHOUT_HEADER
+def _sheet_rank(sheet: Sheet) -> int:
+    return _rank(sheet.columns) if sheet.has_header else WITHOUT_HEADER
 
 
-def _doubt(found: Columns) -> int:
+def _rank(found: Columns) -> int:
     return {(): WITH_OPTIONS, ("options",): WITHOUT_OPTIONS}.get(tuple(found.missing), NO_EXAM)
 
 
@@ -99,7 +99,7 @@ def _like_mmlu(rows: Sequence[Row], width: int) -> bool:
 
 
 def _without_header(table: Table, columns: Mapping[str, str], task: str | None) -> Sheet | None:
-    """Unless positions say otherwise, the question is first, the answer last, and the options between them."""
+    """Reads a table with no header. By default its columns are the question, the options and the answer."""
     rows = list(dropwhile(lambda row: _width(row) <= 1, table.first))  # without any titles
     if not rows or not all(name.isdecimal() for name in columns.values() if name):
         return None
@@ -111,7 +111,7 @@ def _without_header(table: Table, columns: Mapping[str, str], task: str | None) 
     names = [f"column {number}" for number in range(1, widest + 1)]
     given = {"question": "1", "answer": str(width), **columns}
     found = headers.find_columns(names, given, positions=True)
-    if _doubt(found) == NO_EXAM:
+    if _rank(found) == NO_EXAM:
         return None
     if found.missing:
         between = range(found.fields["question"][0] + 1, found.fields["answer"][0])
@@ -126,7 +126,7 @@ def _without_header(table: Table, columns: Mapping[str, str], task: str | None) 
 def _check(sheet: Sheet, where: str, asked: Mapping[str, str]) -> None:
     found = sheet.columns
     headers.require(asked, found.headers, where)
-    if _sheet_doubt(sheet) == NO_EXAM:
+    if _sheet_rank(sheet) == NO_EXAM:
         missing = [field for field in found.missing if field != "options"]
         flags = " ".join(f"--column {field}=HEADER" for field in missing)
         if "options" in found.missing:
@@ -149,7 +149,7 @@ def _warnings(sheet: Sheet, where: str) -> Iterable[str]:
         )
     used = found.used
     unused = [name for at, name in enumerate(found.headers) if name and at not in used and any(column(sheet.rows, at))]
-    if unused := [name for name in unused if fold(name) not in headers.ASIDES]:
+    if unused := [name for name in unused if fold(name) not in headers.NOT_WARNED_OF]:
         yield headers.unused(unused, where)
 
 
@@ -159,15 +159,15 @@ def read(path: Path, name: str, source: Source, *, strict: bool) -> tuple[list[S
     filled = [sheet for sheet in every if sheet.columns.headers]
     if not filled:
         raise UsageError(f"{name} is empty. It needs one question to a row.")
-    surest = min(filled, key=lambda sheet: (_sheet_doubt(sheet), len(sheet.columns.missing)))
-    doubt = _sheet_doubt(surest)
-    sheets = [surest] if doubt == NO_EXAM else [sheet for sheet in filled if _sheet_doubt(sheet) == doubt]
+    best = min(filled, key=lambda sheet: (_sheet_rank(sheet), len(sheet.columns.missing)))
+    rank = _sheet_rank(best)
+    sheets = [best] if rank == NO_EXAM else [sheet for sheet in filled if _sheet_rank(sheet) == rank]
     warnings: list[str] = []
     for sheet in sheets:
         where = f"{name}, sheet {sheet.name}" if sheet.name else name
         _check(sheet, where, source.columns if strict else {})
         warnings += _warnings(sheet, where)
-    if skipped := [sheet.name for sheet in filled if _sheet_doubt(sheet) != doubt]:
+    if skipped := [sheet.name for sheet in filled if _sheet_rank(sheet) != rank]:
         warnings.append(f"{name}: sheets not read, as they have no header of an exam with options: {some(skipped)}.")
     if len(sheets) > 1:
         warnings.append(f"{name}: questions were read from several sheets: {some([s.name for s in sheets])}.")
