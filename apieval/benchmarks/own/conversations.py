@@ -24,10 +24,8 @@ NAMES = {
     "id": ("questionid",),
 }
 NUMBERED = re.compile(r"(\D+?)(\d{1,2})")  # 질문2, turn_2, reference 2
-LISTS = (
-    "turns",
-    "questions",
-)  # under these, a cell's text may be a list. Elsewhere "[1, 2]" is a question or an answer
+# Under these headers, a cell's text may be a list. Elsewhere "[1, 2]" is a question or an answer.
+LISTS = ("turns", "questions")
 
 
 class _ConversationSchema:
@@ -45,6 +43,7 @@ class _ConversationSchema:
         columns = Columns(titles, {field: self._columns(field, titles) for field in FIELDS}, [])
         if not columns.fields["question"]:
             return Sheet(table.name, columns)
+        # Joined files repeat the header, even one of a single cell.
         return Sheet(table.name, columns, [row for row in table.rows(at) if row.cells != header])
 
     def _columns(self, field: str, titles: Sequence[str]) -> list[int]:

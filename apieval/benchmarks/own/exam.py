@@ -60,9 +60,10 @@ def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = N
     found: list[Sheet] = []
     drafts: list[DraftItem] = []
     for path in paths:
-        parts, warnings = (
-            conversations.read(path, name, source) if is_open else sheets.read(path, name, source, strict=not main)
-        )
+        if is_open:
+            parts, warnings = conversations.read(path, name, source)
+        else:
+            parts, warnings = sheets.read(path, name, source, strict=main is None)
         exam.warnings += [warning for warning in warnings if warning not in exam.warnings]
         found += parts
         prefix = f"{path.name}, " if len(paths) > 1 else ""

@@ -28,7 +28,6 @@ from apieval.errors import UsageError
 
 QUESTION_IN_CELL = re.compile(r""""\{['"]+question['"]""")  # as pandas saves a column of objects
 
-
 Distance = tuple[int, ...]  # how unlike a header a row is
 SURELY_HEADER: Distance = ()
 
@@ -84,12 +83,12 @@ def read_records(path: Path, schema: Schema, encoding: str | None) -> list[Sheet
     """Reads every sheet of a file. An empty one has no headers."""
     sheets = []
     for splits in _tables(path, encoding, schema.given):
-        found = find_header(splits, schema.distance)
+        found = _find_header(splits, schema.distance)
         sheets.append(schema.sheet(*found, splits) if found else Sheet(splits[0].name, Columns([], {}, [])))
     return sheets
 
 
-def find_header(splits: Iterable[Table], distance: Callable[[Row], Distance]) -> tuple[Table, int] | None:
+def _find_header(splits: Iterable[Table], distance: Callable[[Row], Distance]) -> tuple[Table, int] | None:
     """Finds the table and row most like a header. Of two delimiters that do as well, the one with more cells wins."""
     nearest = []
     for table in splits:
