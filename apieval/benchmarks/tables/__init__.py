@@ -53,9 +53,10 @@ def lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def typed(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+def typed(lines: Sequence[str], delimiter: str, **dialect: Any) -> Iterator[Row]:
     """Each row of CSV that a person may have typed. A row that cannot be split says why, and the rest go on."""
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    dialect = {"strict": True, "skipinitialspace": delimiter != "\t"} | dialect
+    reader = csv.reader(lines, delimiter=delimiter, **dialect)
     while (start := reader.line_num) < len(lines):
         place = f"line {start + 1}"
         try:
