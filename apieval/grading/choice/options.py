@@ -38,6 +38,7 @@ _INSIDE_WORD = re.compile(r"[A-Za-z\d가-힣](?<![와과])\Z")
 _INSIDE_NUMBER = re.compile(r"(?:[A-Za-z\d가-힣](?<![약번])|\d[.,:*]|[-/√^])\Z")
 _ARITHMETIC = re.compile(r" ?[=×÷≈≤≥^*]|[√π]| ?\+ ?\w|(?<=\d)(?: ?[-/x] ?\d|[.:]\d|,\d\d|\(\d+\))|(?<=[a-z])[.-][a-z]")
 _OPERATOR_BEFORE = re.compile(r"(?:[√^]|[\d)π]/)\Z")
+_EQUALS_BEFORE = re.compile(r"(?<![답 ])(?<!nswer) ?=[ -]{0,3}\Z")
 _PARTICLE = re.compile(
     rf"{COPULA}|[이인일입같뿐]|(?:[은는가을를와과의도만나다요로라고야죠며랑]|으로|에|보다|하고)(?![가-힣])"
     r"|라[고면는]|에[서는]|보다는|네요|지만|처럼|부터|까지"
@@ -163,7 +164,8 @@ class ShownOptions(Values[Option]):
             elif name:
                 options, sure = names.get(name.upper(), ()), sure or bool(found["open"])
                 is_unit = not sure and re.fullmatch(r"\d ", text[max(start - 2, 0) : start])
-                if is_unit or not (options or "A" in names):
+                is_variable = not sure and _EQUALS_BEFORE.search(text, max(start - 12, 0), start)
+                if is_unit or is_variable or not (options or "A" in names):
                     continue
                 if not sure and name in "AI" and _ENGLISH.match(text, end):
                     yield _Token(start, end, options, "loose")

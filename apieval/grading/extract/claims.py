@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Literal
+from typing import Generic, Literal, NamedTuple
 
 from apieval.grading.extract import topics, wording
 from apieval.grading.extract.markup import BOX
@@ -58,6 +58,10 @@ class Claim(Generic[V]):
         return self.before.rstrip(" (").endswith((BOX, "oxed"))
 
     @property
+    def is_equation(self) -> bool:
+        return "=" in self.term.words
+
+    @property
     def is_topical(self) -> bool:
         return self.relevance >= Relevance.TOPICAL
 
@@ -78,6 +82,13 @@ class Claim(Generic[V]):
         if self.concludes or wording.DOUBTS.search(self.before):
             return False
         return bool(wording.OTHER_CASE.search(self.before + self.term.sign + self.after[:40]))
+
+
+class Resolved(NamedTuple, Generic[V]):
+    """The claim that stands as a reply's answer."""
+
+    rule: str  # or, without a claim, the reason why there is none
+    claim: Claim[V] | None = None
 
 
 class ClaimFinder(Generic[V]):
@@ -140,19 +151,24 @@ class ClaimFinder(Generic[V]):
         """Whether the value is only wondered about, or named in passing."""
         if claim.is_followed_by(wording.UNSAID_AFTER) or claim.after.endswith("?"):
             return True
-        is_setting = self.is_maths and "=" not in claim.term.words and wording.SETTING_BEFORE.search(claim.before)
-        return bool(is_setting or wording.ASIDE.search(claim.clause))
+        is_setting = self.is_maths and not claim.is_equation and wording.SETTING_BEFORE.search(claim.before)
+        is_reason = self.is_maths and wording.REASON_BEFORE.search(claim.before)
+        return bool(is_setting or is_reason or wording.ASIDE.search(claim.clause))
 
     def _commitment(self, claim: Claim[V]) -> Act | None:
         lead = self._lead(claim)
         is_complete = claim.is_followed_by(wording.COMPLETE_AFTER)
         is_predicate = claim.is_followed_by(wording.IS_AFTER)
-        if claim.is_followed_by(wording.STATED_AFTER) or (is_complete and wording.STATED_BEFORE.search(lead)):
+        is_cued = is_complete and wording.STATED_BEFORE.search(lead)
+        # "답변:" may head the whole of the working.
+        is_step = self.is_maths and claim.at < len(self.sentences) - 2 and wording.OPENS_WORKING.search(lead)
+        if claim.is_followed_by(wording.STATED_AFTER) or (is_cued and not (is_step and claim.is_equation)):
             return "stated"
         # In "의열단은 … 단체입니다", the last words describe the first, and are no second answer.
         if claim.term.form == "phrase" and wording.VALUE_AS_TOPIC.search(claim.clause):
             return None
-        if (is_predicate or not claim.after.strip(".")) and wording.LOOSELY_STATED_BEFORE.search(claim.clause):
+        ends_clause = is_predicate or not claim.after.strip(".")
+        if ends_clause and not is_step and wording.LOOSELY_STATED_BEFORE.search(claim.clause):
             return "stated"
         is_weak = claim.term.form == "weak" and not (is_predicate and wording.SOUGHT.search(claim.before))
         is_choice = self.question.options and not is_weak
@@ -229,7 +245,8 @@ class ClaimFinder(Generic[V]):
         if claim.term.words.endswith(("다", "해요", "져요")) and not after.strip(".!"):
             return topics.of_verb(before, self.question)
         if claim.act in ("involved", "judged") or (claim.verdict and "가장" in after):
-            return topics.of_argument(before, after, self.question, is_number=claim.term.words[0].isdigit())
+            is_number = claim.term.words[0].isdigit()
+            return topics.of_argument(before, after, self.question, sentence.text, is_number=is_number)
         return topics.of_predicate(before, after, self.question)
 
 

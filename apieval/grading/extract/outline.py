@@ -16,12 +16,13 @@ _SIGNS = {"letter": wording.LETTER_SIGN, "label": wording.LABEL_SIGN, "named": w
 _REMARK = re.compile(r" ?\(((?:[^()\n]|\([^()\n]{0,80}\)){1,600}+)(?:\)|\Z)")
 _BULLET = r"(?:[-•]|\d\.)"
 _NEXT_LINE = re.compile(
-    rf"(?P<reason> ?[-:—][^\n]{{1,200}}|(?:\n +[-•][^\n]{{1,200}}){{1,5}})?[. ]{{0,3}}\n(?P<bullet> ?{_BULLET} )?"
+    rf"(?P<reason> ?[-:—][^\n]{{1,200}}|(?:\n +[-•][^\n]{{1,200}}){{1,5}})?"
+    rf"[. ]{{0,3}}\n(?(reason)\n?)(?P<bullet> ?{_BULLET} )?"
 )
 _LINE_ENDS = re.compile(r"[. ]{0,3}(?:\n|\Z)")
 _LIST_ENDS = re.compile(r"\.?(?:\n[^\n]{1,20}){0,10}\s*\Z")
 _TOPIC_BEFORE = re.compile(r"(?:[은는:は]|\bis) ?\Z")
-_SAYS_SOMETHING = re.compile(r"[\w…\u2610\ue000-\ue002]")
+_SAYS_SOMETHING = re.compile(r"[\w…✅❌⭕\u2610\ue000-\ue002]")
 
 
 @dataclass(slots=True)

@@ -145,6 +145,11 @@ class Question:
         """Whether a phrase holds the thing that is asked for, which a Korean question names last."""
         return bool(self.words) and any(_alike(word, self.words[-1]) for word in content(text))
 
+    def ends_with(self, text: str) -> bool:
+        """Whether a phrase is how the question names what it asks for. "The value" alone could be any."""
+        words = content(text)
+        return bool(words) and words[-1] not in ("값", "수") and words == self.words[-len(words) :]
+
     def is_topic(self, text: str) -> bool:
         """Whether a phrase describes the thing that is asked for, or describes nothing."""
         if not content(text):

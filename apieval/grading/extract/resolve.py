@@ -3,21 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Generic, NamedTuple
+from typing import Generic
 
 from apieval.grading.extract import wording
-from apieval.grading.extract.claims import Claim, ClaimFinder
+from apieval.grading.extract.claims import Claim, ClaimFinder, Resolved
+from apieval.grading.extract.solution import Solution
 from apieval.grading.extract.topics import Relevance
 from apieval.grading.extract.values import V
 
-CLOSING_SENTENCES = 4  # how far from its end a worked solution may give its result
 FEW_WORDS = 30  # characters
 OUTRIGHT = ("stated", "chosen", "corrected", "last-line")
-
-
-class Resolved(NamedTuple, Generic[V]):
-    rule: str  # or, without a claim, the reason why there is none
-    claim: Claim[V] | None = None
 
 
 class Resolver(Generic[V]):
@@ -43,16 +38,18 @@ class Resolver(Generic[V]):
 
     def _best(self, every: Sequence[Claim[V]]) -> Resolved[V]:
         """The first rank that finds an answer decides."""
-        claims = [claim for claim in every if claim.act == "involved" or claim.is_boxed or not claim.is_supposed]
         if not every:
             return Resolved("no-answer")
         if len(self.sentences) == 1 and self._is_all_there_is(every[-1]):
             return Resolved("alone", every[-1])
+        claims = [claim for claim in every if claim.act == "involved" or claim.is_boxed or not claim.is_supposed]
+        if self.claims.is_maths:
+            solution = Solution(self.claims, every, self._last)
+            opening = self._opening(claims)
+            return self._outright(solution.without_check(claims), opening) or solution.result(opening)
         opening = self._opening(claims)
         if outright := self._outright(claims, opening):
             return outright
-        if self.claims.is_maths:
-            return self._result(claims, opening)
         ranks: Sequence[tuple[str, Callable[[], Claim[V] | None]]] = (
             ("conclusion", lambda: self._conclusion(claims, opening)),
             ("opening", lambda: opening),
@@ -87,6 +84,8 @@ class Resolver(Generic[V]):
         words, above = claim.before + claim.term.sign + claim.after[:6], self.sentences[claim.at - 1]
         if claim.at and not above.terms and len(above.text) < FEW_WORDS:
             words = f"{above.text} {words}"  # as in "죄송합니다. B입니다."
+        elif earlier and claim.concludes and claim.at >= self._last and not claim.is_equation:
+            words = " ".join(each.text for each in self.sentences[earlier.at + 1 :])  # "Wait, … So it is B."
         if not wording.CORRECTS.search(words) or not claim.is_topical:
             return False
         if claim.verdict not in (None, self.claims.wanted or "right"):
@@ -233,40 +232,14 @@ class Resolver(Generic[V]):
         is_answer = is_thorough or (self.claims.wanted and last.act == "judged" and stands_out)
         return _agreed(picked) if is_answer and self._is_one_answer(last) else None
 
-    def _result(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Resolved[V]:
-        """The value that a worked solution ends on, or else the one that it began with."""
-        if opening and not any(claim.concludes for claim in claims):
-            return Resolved("opening", opening)
-        question = self.claims.question
-
-        def is_predicate(claim: Claim[V]) -> bool:
-            ends_sum = "=" in claim.term.words and not claim.after.strip(".")
-            return ends_sum or (claim.act != "involved" and not claim.after.startswith("이므로"))
-
-        def is_new(claim: Claim[V]) -> bool:
-            return not question.gives(claim.term.words)
-
-        amount = None  # from a sentence that does not call it a result: it stands if nothing firmer is near
-        for at in reversed(range(self._last + 1)[-CLOSING_SENTENCES:]):
-            if wording.UNFINISHED.search(self.sentences[at].text):
-                break  # what comes before a question or a plan is its premise
-            # Of equals the last wins, as a sentence works towards its result.
-            said = [claim for claim in reversed(claims) if claim.at == at]
-            if not (claim := max(said, key=lambda each: (is_predicate(each), is_new(each)), default=None)):
-                continue
-            if claim.concludes:
-                return Resolved("conclusion", claim)
-            if claim.act != "involved" or "=" in claim.term.words or question.counts(claim.term.words):
-                return Resolved("statement", claim)
-            amount = amount or (claim if is_new(claim) else None)
-        first = next((claim for claim in claims if claim.at == 0 and is_predicate(claim) and is_new(claim)), None)
-        return Resolved("statement", amount or first) if amount or first else Resolved("no-answer")
-
     @cached_property
     def _last(self) -> int:
         """The number of the last sentence, before any farewell or comment on the result."""
-        numbers = reversed(range(len(self.sentences)))
-        return next((at for at in numbers if not wording.AFTERWORD.search(self.sentences[at].text)), 0)
+        for at in reversed(range(len(self.sentences))):
+            text = self.sentences[at].text
+            if not (wording.AFTERWORD.search(text) or (wording.COMMENT.match(text) and not self.claims.is_maths)):
+                return at
+        return 0
 
     def _is_one_answer(self, claim: Claim[V]) -> bool:
         return len(claim.term.values) == 1 or self.allows_several
@@ -291,6 +264,8 @@ class Resolver(Generic[V]):
             is_next = claim.at - answer.at <= 1
             if claim.act == "possible":
                 return is_next or "정답" in claim.after
+            if self.allows_several and claim.verdict == "right" and claim.after.startswith("도 "):
+                return is_next  # "그리고 E도 포유류에 해당합니다"
             # "낙동강입니다. 한강입니다."
             is_twin = claim.act == answer.act == "alone" and claim.after == answer.after and not claim.before
             is_twin &= bool(claim.after) or claim.term.is_label

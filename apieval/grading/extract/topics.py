@@ -30,6 +30,7 @@ _OBJECT = re.compile(r"(?<!\w)([^\W\d]+?)[을를](?= )")
 _PLACE = re.compile(r"(?<!\w)(\w+?)(?:에서?|(?<!적)으로|(?<![으%])로)(?= )")
 _IS_A = re.compile(r"(?:입니다|이다|이에요|예요|이[며고죠]|이었\w+|(?<![하되])였\w+|です|(?<=[a-z]))\W*$")
 _VERB = re.compile(r"[다요고며]\W*$")
+_LINKED_VERB = re.compile(r"\w+[어아여나](?= )")
 _WORK = re.compile(r"(?:작품|소설|저서|책|곡|그림|문자|일기|기록|시|글|것)$")
 _CONSISTS_OF = re.compile("으?로 (?:이루어|구성)")
 _EXTREME = re.compile(r"(?:가장|제일) (\w+)")
@@ -70,8 +71,8 @@ def of_verb(before: str, question: Question) -> Relevance | None:
     return None if subject and not question.share(subject[1]) else of_predicate(before, "", question)
 
 
-def of_argument(before: str, after: str, question: Question, *, is_number: bool) -> Relevance | None:
-    """How a clause bears on the question, where a value is its subject, object, time or place."""
+def of_argument(before: str, after: str, question: Question, sentence: str, *, is_number: bool) -> Relevance | None:
+    """How a clause of a sentence bears on the question, where a value is its subject, object, time or place."""
     after = first_clause(after)
     if _is_dismissive(before + after, question) or _UNASSERTED.search(after):
         return None
@@ -85,19 +86,33 @@ def of_argument(before: str, after: str, question: Question, *, is_number: bool)
         return None
     if copula := _IS_A.search(rest):
         return _of_description(before, rest[: copula.start()], question, role)
-    if (verb := re.match(r"\w+[어아여나] ", rest)) and question.share(verb[0]) == question.share(before) == 1:
-        return Relevance.DIRECT  # "1592년에 일어나 1598년에 끝났습니다"
+    if (verb := _LINKED_VERB.match(rest)) and question.share(before) == 1:
+        # "1592년에 일어나 1598년에 끝났습니다" tells first of the thing itself.
+        if question.has(verb[0]):
+            return Relevance.DIRECT
+        if is_number:
+            return Relevance.POSSIBLE
     if not _VERB.search(rest) or _has_rival(before, rest, question, role, is_number=is_number):
         return None
     words = content(rest)
     if words and question.has(words[-1]):
         return Relevance.DIRECT
+    if is_number and any(word[0].isdigit() and not question.has(word) for word in _PLACE.findall(before)):
+        return None  # a later event, after "1590년에 시작되어"
+    if _has_asked_verb(sentence, question):
+        return None  # it is in another clause: "산소를 흡수하고 이산화탄소를 방출합니다"
     # "1592년에 발발했습니다" leaves all the rest unsaid.
     is_elliptic = len(words) <= 1 and question.share(before) >= HALF and role["subject"] not in ("은 ", "는 ")
     is_offered = role["subject"] and "중" in question.text.split()  # "A or B?" is answered by the question's own verb
     if (is_elliptic or question.coverage(before + rest) >= HALF) and not is_offered:
         return Relevance.POSSIBLE
     return Relevance.REMOTE if is_number and after.startswith("에 ") else None
+
+
+def _has_asked_verb(sentence: str, question: Question) -> bool:
+    """Whether a clause ends on the verb by which the question describes what it asks for."""
+    verbs = re.findall(r"(\w\w)(?:하[고며]|[했합]\w+|한다)\b", sentence)
+    return any(word.startswith(verb) for verb in verbs for word in question.words[-2:])
 
 
 def _is_dismissive(text: str, question: Question) -> bool:
@@ -128,6 +143,8 @@ def _of_description(before: str, description: str, question: Question, role: re.
 def _has_rival(before: str, rest: str, question: Question, role: re.Match[str], *, is_number: bool) -> bool:
     """Whether something else in the clause could be what its verb speaks of."""
     rivals = _SUBJECT.findall(rest if role["subject"] else before)
-    if role["describes"] != "의 " and not role["subject"]:
+    if role["describes"] == "의 ":
+        rivals += _SUBJECT.findall(rest)  # "세종의 아들 문종이 …"
+    elif not role["subject"]:
         rivals += (_OBJECT if role["object"] else _PLACE).findall(rest)
     return any(question.share(word) < 1 for word in rivals if word[0].isdigit() or not is_number)

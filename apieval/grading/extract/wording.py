@@ -16,7 +16,7 @@ COPULA = (
     r"|이기 때문|인데|인 ?(?:것|거|듯)|일 ?(?:[것겁거]|가능성이 (?:가장 )?[높큽크])|です|でした|である|だ|でしょう"
 )
 OR = r"또는|혹은|아니면|내지|이?거나|이?든지?|이?나|and/or|or|vs\.?|または|もしくは|か"
-AND = r"[,/&·;]|및|그리고|[와과]|이?랑|하고|이자|뿐만? 아니라|and|[とや]"
+AND = r"[,/&·;]|및|그리고|[와과]|이?랑|하고|이자|뿐만? 아니라|and|as well as|[とや]"
 
 _IS_SAID_TO_BE = (
     r"(?:이?라고?|으?로) ?(?:널리 |잘 )?(?:판단|생각|추정|기억|확인|계산|여겨|알[려고]|보[입인여]|[봅볼할합한답]"
@@ -64,7 +64,10 @@ def pattern(*alternatives: str) -> re.Pattern[str]:
 SIGN = pattern("<X>")
 LABEL = pattern("<L>")
 # A full stop ends no sentence after a label that heads its line, a list's number or an initial.
-SENTENCE_END = pattern(r"。|[.!?](?<!^(?:<X>|\d)\.)(?<!^- <L>\.)(?<!\b[a-z]\.)(?<!\.\.)(?: |(?<=[다요]\.)(?=[가-힣]))")
+SENTENCE_END = pattern(
+    r"。|[.!?](?<!^(?:<X>|\d)\.)(?<!^- <L>\.)(?<!\b[a-z]\.)(?<!\.\.)(?: |(?<=[다요]\.)(?=[가-힣]))",
+    r"\.(?<=[a-z]\.) (?=the |therefore|thus|so )",  # but it does after a variable
+)
 CLAUSE_END = pattern(
     r"(?:지만|으나|니다만|[인는]데|므로|이고|이며|으며|[하되]며|[였었았했렸않맞옳하지]고|(?<=<X>)[고며])(?:,? |,)",
     r"(?:[고며]|니다|(?<=<X>)(?:으?로)?), |반면에? |;| [-—] |\b(?:but|however|because|although|while) ",
@@ -93,6 +96,7 @@ VERDICT_REMARK = pattern(r" ?(?:[ox○×]|[정오]답|아님|틀림|맞음|(?:in
 # Ways to give an answer.
 STATED_BEFORE = pattern(
     r"<CUE>(?:[은는이]요?|으?로는|[は是为]|คือ| ?[:=\]]| -|입니다:)(?: 다음과 같[가-힣]{1,4}| as follows)?<LEAD>",
+    r"^<EDGE><CUE>\)<LEAD>",
     r"^[^\n(→\ue000-\ue002-]{0,12}<CUE><EDGE>\n<LEAD>",
     r"<CUE><WORD>{0,60}? (?:is|are|be|remains)(?: most)?(?: [a-z]{2,10}ly| therefore| thus| still| as follows)?<LEAD>",
     r"(?:^|, ?)<EDGE>(?:(?:final |최종 ?)?(?:choice|option|label|prediction|selection|result|선택지?|결론|결과)"
@@ -155,7 +159,7 @@ SUBJECT_AFTER = pattern(
 )
 _AT_END = r"[^\n]{0,18}\Z"  # Korean and Japanese give the verdict last
 WRONG = pattern(
-    rf"(?:않|아[니닙닌님]|(?<!볼 수 )없[습다음으]|틀[리린렸립림]|오답|부적|부정확|잘못|어렵|거짓|제외"
+    rf"(?:않|아[니닙닌님]|(?<!볼 수 )없[습다음으]|틀[리린렸립림]|오답|부적|부정확|불일치|잘못|어렵|거짓|제외"
     rf"|거리가 [멀멉]|(?<!\w)\(x\)|[❌✗]|誤|ません){_AT_END}",
     r"\b(?:(?:is|are|does)(?:nt| not)|(?:is|are) (?:also )?(?:incorrect|wrong|false|inappropriate|unlikely|less))\b",
     r"is the wrong (?:choice|answer)|^\W{0,3}틀림",
@@ -174,6 +178,7 @@ SOUND_BEFORE = pattern(r"(?:옳은|맞는|적절한) [가-힣]{1,4}(?:[은는]|:
 DENIED_AFTER = pattern(
     r"[ .()\]]{0,4}(?:이?라는 답)?(?:[이가은는도] ?)?(?:(?:절대|결코|사실이|정?답[이은]) ){0,2}"
     r"(?:아[니닙닌님녜](?!면|라면|가)|아닐(?!까)|오답|틀린 답|(?:[일될]|이?라고 [할볼]) [수리][는가]? 없)",
+    r"[ )\]]{0,3}이?라고 (?:했|답했|생각했|썼)(?:지만|으나|는데)",
     r" ?(?:で?は(?:正解では)?(?:な|ありま)|でも(?:な|あり|<X>)|と[はも][言い]え)|じゃな",
     r" is(?: not|nt) the (?:correct |right )?answer",
 )
@@ -206,7 +211,9 @@ ASIDE = pattern(
     r"\b(?:(?:second|next)[ -](?:best|closest)|(?:closest|common|main) (?:alternative|distractor))",
     r"\b(?:if|whether|suppose|assume|(?:dont|not) (?:think|believe)(?: that)?) the (?:correct )?answer (?:is|were)",
 )
-IF = pattern(r"만약|만일|(?:(?<!자)라|[었았였했는한]다)면[, ]|もし|\b(?:if|unless|otherwise|suppose|had the)\b")
+_IF = r"만약|만일|もし|\b(?:if|unless|otherwise|suppose|had the)\b"
+IF = pattern(_IF, r"(?:(?<!자)라|[었았였했는한]다)면[, ]")
+PLAINLY_IF = pattern(_IF)  # a solution restates its question's premises with the ending -다면 alone
 FORCED = pattern(r"굳이|골라야|선택해야|고른다면|택한다면|ha(?:d|ve) to|must|forced|calculation")
 # Another case than the one asked about. The verbs left out are those of working a question: 계산하면, 고려할 때.
 OTHER_CASE = pattern(
@@ -216,8 +223,8 @@ OTHER_CASE = pattern(
 )
 # A value that is the time, place, measure or topic of a sentence is not its result.
 SETTING_AFTER = pattern(
-    r"(?:[은는]|에서|에는|[와과])(?![가-힣])| ?(?:까지|부터|마다|당|에게|[후전]에|짜리|사이)",
-    r"의 (?!(?:[가-힣]{1,8} ){0,2}[가-힣]{1,8}[이가을를] )",  # but "5자루의 연필이 남습니다" gives an amount
+    r"(?:[은는]|에서|에는|[와과])(?![가-힣])| ?(?:까지|부터|마다|당|에게|[후전]에|짜리|사이)|[을를] 만족|에 가까",
+    r"의 (?!(?:\S{1,8} ){0,2}\S{1,8}(?:[이가을를] |입니다))",  # but "5자루의 연필이 남습니다" gives an amount
 )
 SETTING_BEFORE = pattern(
     r"(?:명제|문제|단계|조건|경우|그림|정리|식|\b(?:step|statement|case|problem|figure)) \Z",
@@ -247,11 +254,20 @@ DOUBTS = pattern(
     r"\b(?:wait|hmm|let me|but maybe|alternatively)|잠깐|잠시만|다시 (?:확인|생각|검토|계산|읽|보|살펴)|待って"
 )
 
+# The parts of a worked solution.
+PREMISE_AFTER = pattern(r" ?(?:이?므로|이?기 때문에|이?니까|이?지만)")
+REASON_BEFORE = pattern(r"<X>[^\n]{0,30} (?:since|because) ")
+OPENS_WORKING = pattern(r"(?<!최종 )(?<!final )(?:답변|解答|回答|answer)\W{0,3}[:\n]")  # if more working follows
+CHECK = pattern(r"검산|검증|확인해 ?[보봅]|^\W*확인\W*$|실제로 대입|\b(?:verif|check)")
+TOPIC_BEFORE = pattern(r"(?:[은는]|:) (?:약 )?\Z")
+TOTAL = pattern(r"총|전체|합계|모두|최종|므로|면 ")
+
 # What a sentence does.
 AFTERWORD = pattern(
-    r"^(?:이는|이 값은|이것[은이])",
     r"궁금|질문이 있|도움이|필요하시|알려 ?주|말씀|언제든|감사합|请问|\b(?:hope|can help|let me know|feel free)",
+    r"때문(?:입니다|이다|이에요)\W?$|흔한 (?:실수|오답)|common mistake",
 )
+COMMENT = pattern(r"^(?:이는|이 값은|이것[은이])")  # on the answer. In a worked solution it is the next step
 # It breaks off, asks, or says what is still to do.
 UNFINISHED = pattern(
     r"(?:[=+×÷/^(,]|<X> ?[-+]|[은는을를와과의]|[으이하]면|므로)\W?$",

@@ -11,28 +11,32 @@ import unicodedata
 from contextlib import suppress
 from typing import NamedTuple
 
+NO_GRADE = "no grade"
+
 _NUMBER = r"-?\d{1,6}(?:\.\d{1,6})?"
 _LABEL = r"(?:점수|평점|총점|score|rating|grade)"
 _STATEMENT = re.compile(
     rf"""
-    (?: (?: ^[\ \#•-]* | (?<=[.!?,])\ )                  # at the start of a line or a clause,
+    (?: (?: ^[\ \#•-]* | (?<=[.!?,])\  | (?P<inner>(?<=\w)\ (?=(?:점수|평점):)) )  # where a line or clause starts,
         (?: (?:따라서|그러므로|결론적으로|therefore|so),?\ )?
         (?: (?P<final>최종|종합|final|overall)\ ? )?
         (?: {_LABEL} | (?P<loose>평가|결과) )             # a label,
         (?: \ ?\( (?:{_NUMBER}\ ?[~–-]\ ?)? (?P<range>{_NUMBER}) 점?(?:\ ?만점)? \) )?
-        (?: \ ?[:=는은] | \ is | (?=\n) ) \s{{0,4}} \[?\[?
+        (?: \ ?[:=는은] | \ is | (?=\n) ) \s{{0,4}} (?: \[?\[? | " )
       | (?P<double>\[\[) | (?<=[.!?]\ )\[(?=[\d.]+\]\Z) )  # or brackets,
     \ ? (?: (?P<full>{_NUMBER})점?\ ?(?:만점\ ?(?:에서?|중)?|중에?서?)\ ? )?
     (?P<value>{_NUMBER}) (?:\ ?점)? (?: \ ?/\ ?(?P<within>{_NUMBER}) )?
-    (?(double) \ ?\]\] | \ ?\]?\]? )
+    (?(double) \ ?\]\] | (?: " | \ ?\]?\]? ) )
     (?: 점? \ ?\(? \ ?(?:/|out\ of|(?=[\d.]+점\ ?만점)) \ ?(?P<over>{_NUMBER}) 점?(?:\ ?만점)? \)? )?
-    (?(double) | (?= 점?(?:입니다|이다)? (?: \.?\ *$ | (?:\.|\ ?[-–—(,])\ ?[^\d\n]*$ ) ) )  # and no other number
+    (?(double) | (?= 점?(?:입니다|이다)?                  # and no other number but a deduction
+        (?: [^\w\n?%+~]*$ | (?:\.|\ ?[-–—(,])\ ?(?:[^\d\n]|\d점\ 감점)*$ ) ) )
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _QUOTED = re.compile(r"""^ *>.*|"[^"\n]+"|(?<!\w)'[^'\n]+'|“[^“”]+”|‘[^‘’]+’|「[^「」]+」""", re.MULTILINE)
 _LIKE_A_GRADE = re.compile(rf"(?:{_LABEL}\W{{0,4}}[은는]?\W{{0,4}}|\[)({_NUMBER})", re.IGNORECASE)
-_CLOSING_POINTS = re.compile(rf"(?::\s*|(?=[\d.]+\ ?[점/]))({_NUMBER}) ?점?(?: ?/ ?\d+점?)?(?:입니다|이다)?\W*\Z")
+_CLOSING_VERB = r"(?:입니다|이다|으로 (?:낮|내|올|조정|수정|정정)\w+)?"
+_CLOSING_POINTS = re.compile(rf"(?::\s*|(?=[\d.]+\ ?[점/]))({_NUMBER}) ?점?(?: ?/ ?\d+점?)?{_CLOSING_VERB}\W*\Z")
 _ENDING = re.compile(r"(?:점|입니다|이다|\W)*")
 _SAME_CONTEXT = 10  # characters before a grade that, found with it in the prompt, show that it was copied
 _NEAR = 200  # characters at the end of a reply in which its closing points are looked for
@@ -51,7 +55,7 @@ def read_grade(reply: str, prompt: str, lowest: float, highest: float) -> Grade:
     text, prompt = _from_json(_plain(reply)), _plain(prompt)
     statements = list(_STATEMENT.finditer(text))
     if not statements or len(statements) > _MOST_STATEMENTS:
-        return Grade(None, "no grade")
+        return Grade(None, NO_GRADE)
     shown = set(map(float, _LIKE_A_GRADE.findall(prompt)))
     ranks = [_rank(each, prompt if _value(each) in shown else "", (lowest + highest) / 2) for each in statements]
     if max(ranks) == QUOTED:
@@ -94,7 +98,8 @@ def _rank(statement: re.Match[str], copied_from: str, middle: float) -> int:
     Only a high grade is doubted for that. Otherwise an answer could have its low grade left out by naming it.
     """
     text, start = statement.string, statement.start()
-    if any(quoted.start() <= statement.start("value") < quoted.end() for quoted in _QUOTED.finditer(text)):
+    quotes = (quote for quote in _QUOTED.finditer(text) if quote[0] != f'"{statement["value"]}"')
+    if any(quote.start() <= statement.start("value") < quote.end() for quote in quotes):
         return QUOTED
     starts_line, ends_reply = text[start - 1 : start] in ("", "\n"), _ENDING.fullmatch(text, statement.end())
     if copied_from and _value(statement) > middle:
@@ -104,7 +109,7 @@ def _rank(statement: re.Match[str], copied_from: str, middle: float) -> int:
         return ECHOED
     if statement["loose"] and not ends_reply:
         return QUOTED if "[[" not in statement[0] else IN_PASSING
-    if not (starts_line or ends_reply):
+    if statement["inner"] or not (starts_line or ends_reply):
         return IN_PASSING
     return FINAL if statement["final"] else SET_APART
 

@@ -17,7 +17,16 @@ _TOP = re.compile(
       (?=\ ?(?:점|사이|까지|이하|척도|의|으?로|중|scale|point|where|based|for|on|[^\w\ ]|$))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_POINTS = re.compile(r"(\d+) ?(?:점|points?\b)", re.IGNORECASE)
+# A grade that the rubric describes: "5점", "Score 5", "5(매우 좋음)", "1 if correct", "3, 4, 5 중".
+_POINTS = re.compile(
+    r"""(\d+)\ ?(?:점|points?\b) | (?:score|rating|grade|give)(?:\ of|\ a)?\ (\d+) | (?<![\w.(])(\d+)\([^\W\d]
+    | (\d+)\ (?:if|otherwise)\b | \d,\ ?(\d+)\ ?(?:중|or\b)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_FULL_MARKS = re.compile(r"(\d+) ?점 ?만점|out of (\d+)")
+_DEDUCTION = re.compile(r"[\d~-]+ ?점(?:[을씩]|만큼)? ?(?:감점|차감|가산|깎)|(?:deduct|subtract) [\d-]+", re.IGNORECASE)
+_SPELT_SCALE = re.compile(r"(three|four|five|six|seven)(?=[ -]point)", re.IGNORECASE)
+_SPELT = {"three": "3", "four": "4", "five": "5", "six": "6", "seven": "7"}
 _FIELDS = re.compile(r"question|reference|answer|passage|context")
 
 
@@ -28,6 +37,10 @@ def parse(name: str, text: str, items: Iterable[Item] = ()) -> Rubric:
     text = _SCALE.sub("", text).strip()
     if not text:
         raise UsageError(f"--judge-prompt {name} is empty. Write in it what makes an answer good.")
+    if stated and (top := max(_numbers(_FULL_MARKS, text), default=0)) > highest:
+        raise UsageError(
+            f"--judge-prompt {name} has a scale up to {highest}, but speaks of {top} points. Make them agree."
+        )
     named = _fields(name, text)
     if named & {"passage", "context"} and not any(item.passage for item in items):
         raise UsageError(
@@ -51,15 +64,20 @@ def _scale(name: str, words: str) -> tuple[int, int]:
 
 def _names_usual_scale(name: str, text: str) -> bool:
     """For a rubric with no `scale:` line. Raises UsageError if its words suggest another scale."""
-    tops = {int("".join(groups)) for groups in _TOP.findall(text)}
-    points = set(map(int, _POINTS.findall(text)))
+    tops, points = _numbers(_TOP, text), _numbers(_POINTS, text)
     top = max(tops | points, default=0)
-    if top != USUAL_SCALE[1] and (tops or len(points) > 1 or top > USUAL_SCALE[1]):
+    is_listed = re.search(r"1, ?2, ?3", text) and points
+    if top != USUAL_SCALE[1] and (tops or len(points) > 1 or is_listed or top > USUAL_SCALE[1]):
         raise UsageError(
             f"--judge-prompt {name} seems to grade up to {top}, and not from 0 to 10. "
             f"State its scale in a first line, such as `scale: 0-{top}`."
         )
     return top == USUAL_SCALE[1]
+
+
+def _numbers(pattern: re.Pattern[str], text: str) -> set[int]:
+    text = _SPELT_SCALE.sub(lambda word: _SPELT[word[0].lower()], _DEDUCTION.sub("", text))
+    return {int("".join(groups)) for groups in pattern.findall(text)}
 
 
 def _fields(name: str, text: str) -> set[str]:

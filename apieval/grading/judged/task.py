@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from apieval.errors import UsageError
 from apieval.grading import turns
 from apieval.grading.judged import prompts
 from apieval.grading.judged.language import is_foreign
-from apieval.grading.judged.reading import Grade, read_grade
+from apieval.grading.judged.reading import NO_GRADE, Grade, read_grade
 from apieval.grading.task import ROW, STANDS_FOR, Ask, Metric, Role, Row, Rules, Task, TaskInfo, pooled
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.notes import info, text
@@ -79,7 +80,12 @@ def _grade(attempt: Completion, rubric: Rubric) -> Grade:
         return Grade(None, f"nothing, as the request was {attempt.problem}")
     if attempt.reply.stop == "length":  # a 1 at its end may be half of a 10
         return Grade(None, "a reply that was cut off")
-    return read_grade(said(attempt.reply), attempt.prompt.text, rubric["lowest"], rubric["highest"])
+    read = partial(read_grade, prompt=attempt.prompt.text, lowest=rubric["lowest"], highest=rubric["highest"])
+    grade = read(said(attempt.reply))
+    if grade.fault == NO_GRADE and not attempt.reply.text.lstrip().startswith("<"):
+        # A judge that quotes <think> or a stop token has not begun to think, nor stopped.
+        return read(attempt.reply.text.rstrip().rpartition("\n")[2])
+    return grade
 
 
 def _gives_a_grade(attempt: Completion, rules: Rules) -> bool:

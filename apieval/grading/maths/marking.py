@@ -100,10 +100,10 @@ def _readings(answer: str, key: Value, question: str) -> list[Value]:
     if asked and readings[0].number is not None and (place := numerals.read(asked[1] or asked[2])):
         count = readings[0].number / place
         readings.append(Value(str(count), count))
-    # Asked "몇 분", 1시간 5분 is 65. A question that names two measures does not say which the key is in.
+    # Asked "몇 분", 1시간 5분 is 65 and 65초 is not. A question that names two measures does not say which it means.
     measures = _ASKED_MEASURE.findall(question) if readings[0].unit else []
     if len(measures) == 1 and not key.unit and (amount := values.converted(readings[0], measures[0])):
-        readings.append(Value(str(amount), amount))
+        return [Value(str(amount), amount)]
     return readings
 
 

@@ -28,7 +28,7 @@ _ENDING = (
 # Words that may stand before a name or a number without making it another.
 _HARMLESS = (
     r"약|대략|총|즉|곧|단|딱|만|오직|바로|아마|역시|흔히|주로|보통|모두|정확히|서기|매[년월주일]|현재|따라서|결국"
-    r"|아니|또는|혹은|및|정답|답|\d+[년월]|\d+[.)]|\W*"
+    r"|아니|또는|혹은|및|정답|답|故|\d+[년월]|\d+[.)]|\W*"
     r"|is|was|are|were|its|the|an?|in|by|at|about|called|probably|named|not|no|or|and|vs"
 )
 _KIND_OF_THING = (
@@ -51,7 +51,7 @@ _IS = (
 _LAST_WORD = re.compile(
     rf"(?<![^\s:(\[,/{BOX}は])(?!\d+\.\s)[\w#+°%][\w#+°%.·~/^-]{{0,40}}?(?=(?: ?\([^()\n]{{0,80}}\))?"
     rf"(?:[^\w\n,:(?]{{0,6}}(?:\n|\Z)|[.!] | ?(?:{_IS}|이?라고 (?!\w+는 ))|[이가] (?:맞|옳|정답|됩)"
-    r"|으?로 (?:정정|보입|알려|하겠)|일 수도|이?기도 |도 정답| 등\w? | 중"
+    r"|으?로, |으?로 (?:정정|보입|알려|하겠)|일 수도|이?기도 |도 정답| 등\w? | 중"
     rf"|(?P<listed>(?:{AND}|{OR})[, ]| (?:{OR}|및|and) | ?/)))"
 )
 _VERB = re.compile(
