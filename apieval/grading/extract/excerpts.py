@@ -51,6 +51,8 @@ _REVISION_CUES = tuple(
     )
 )
 _CONCLUSION_CUES = tuple(map(re.compile, ("따라서", "그러므로", "결론", "herefore", "Thus", "Hence")))
+_CLOSING_CONCLUSION = re.compile(r"(?:따라서|그러므로|Therefore|Thus)(?:[^\n.]|\.(?=\d))*\.?\Z")
+_CHECK_CUES = tuple(map(re.compile, ("검[산증]", "확인", "heck", "erif", "만[약일]", "참고", "※")))
 _SECOND_ENTRY = re.compile(r"\n\W{0,4}[B2②](?![A-Za-z\d])")
 _SENTENCE_END = re.compile(r"\n|[.!?](?<=[^\W\d][^\W\d].) |。")
 _BOXED_DIGIT = re.compile(r"oxed\{\d\}")
@@ -111,6 +113,15 @@ def _is_made_up(turn: str, question: Question) -> bool:
         said = letters(plain(turn))
         return 2 * sum(letters(plain(option))[:8] in said for option in question.options) < len(question.options)
     return bool(found and question.words and not question.coverage(plain(found["asks"]).lower()))
+
+
+def closing_conclusion(text: str, turn: Span) -> Span | None:
+    """The last sentence, if it begins with "therefore" and nothing before it gives an answer or begins a check."""
+    start, end = turn
+    found = _CLOSING_CONCLUSION.search(text, max(start, end - REACH), end)
+    if not found or any(cue.search(text, start, end) for cue in (*_ANSWER_CUES, *_CHECK_CUES)):
+        return None
+    return found.span()
 
 
 class Excerpt:

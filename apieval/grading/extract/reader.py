@@ -15,7 +15,8 @@ _ANSWER_LINE = re.compile(
     r"\(?(\w)\)?\*{0,2}(?: ?입니다\.?)?"
 )
 _BOX_ENDING = re.compile(
-    r"\\boxed\{((?:[^{}]|\{[^{}]{0,40}\}){1,80})\}[\s$*\\)\]]{0,12}(?:[가-힣]{0,4} ?입니다)?[\s$.]{0,6}"
+    r"\\boxed\{((?:[^{}]|\{[^{}]{0,40}\}){1,80})\}[\s$*\\)\]]{0,12}"
+    r"(?:(?:(?!아[니닙닌]|[않없틀]|오답|수도|잘못|지만|으나|는데|어렵)[가-힣 ]){0,30}니다)?[\s$.。]{0,6}"
 )
 _QUALIFIES = re.compile("oxed|참고|만약|만일|※|If |Note|~~")
 _REFUSAL = re.compile(
@@ -87,16 +88,25 @@ def _read(text: str, turn: Span, values: Values[V], question: Question, *, is_cu
         if value is not None:
             return Reading("stated", [value], span)
     # Compiling the wording takes longer than scoring a whole run of bare labels.
-    from apieval.grading.extract.claims import ClaimFinder
+    from apieval.grading.extract.claims import ClaimFinder, Resolved
     from apieval.grading.extract.outline import outline
     from apieval.grading.extract.resolve import OUTRIGHT, Resolver
 
-    for excerpt in excerpts.excerpts(text, turn, question, only_ends=values.is_maths):
+    def resolve(excerpt: excerpts.Excerpt) -> Resolved[V]:
         source = excerpt.text if values.is_maths else plain(excerpt.text)
         claims = ClaimFinder(outline(source, values), question, is_maths=values.is_maths)
-        rule, claim = Resolver(claims, allows_several=values.allows_several).resolve(is_cut_off=is_cut_off)
-        if claim and rule in OUTRIGHT and not claim.is_other_case:
-            break  # nothing before it could outrank it
+        return Resolver(claims, allows_several=values.allows_several).resolve(is_cut_off=is_cut_off)
+
+    rule = ""
+    # Most solutions end on "therefore …", and the working before that need not be read.
+    if values.is_maths and (span := excerpts.closing_conclusion(text, turn)):
+        excerpt = excerpts.Excerpt(text, turn, [span])
+        rule, claim = resolve(excerpt)
+    if rule != "conclusion":
+        for excerpt in excerpts.excerpts(text, turn, question, only_ends=values.is_maths):
+            rule, claim = resolve(excerpt)
+            if claim and rule in OUTRIGHT and not claim.is_other_case:
+                break  # nothing before it could outrank it
     if claim is None:
         return Reading(rule)
     start, end = claim.term.start, claim.term.end

@@ -101,7 +101,12 @@ def of_answer(text: str, key: Value) -> list[Value]:
 
 def is_phrase(text: str, phrases: Sequence[str]) -> bool:
     """Whether a text is one of some answers in words."""
-    return any(Value(notation.tidy(text)).spelling == of_key(phrase).spelling for phrase in phrases)
+    return Value(notation.tidy(text)).spelling in _spellings(tuple(phrases))
+
+
+@lru_cache(maxsize=64)
+def _spellings(phrases: tuple[str, ...]) -> set[str]:
+    return {of_key(phrase).spelling for phrase in phrases}
 
 
 def _result(latex: str, keeps_sides: bool) -> Value:
