@@ -69,13 +69,15 @@ class Ran(NamedTuple):
 def cli(home, capsys, monkeypatch):
     """Run the command line in this process, with waits shortened."""
     from apieval.cli import main
-    from apieval.sending import batch, connection, health, retrying
+    from apieval.sending import connection
+    from apieval.sending.batch import sender
+    from apieval.sending.retry import backoff, outages
 
-    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
-    monkeypatch.setattr(health, "NEVER_UP_SECONDS", 0.5)
+    monkeypatch.setattr(backoff, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(outages, "NEVER_UP_SECONDS", 0.5)
     monkeypatch.setattr(connection, "FALLBACK_PATIENCE", 2)
-    monkeypatch.setattr(batch, "FIRST_POLL", 0.01)
-    monkeypatch.setattr(batch, "LOOK_SECONDS", 0.1)
+    monkeypatch.setattr(sender, "FIRST_POLL", 0.01)
+    monkeypatch.setattr(sender, "LOOK_SECONDS", 0.1)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def run(*arguments):

@@ -163,7 +163,7 @@ def cancel(
     import asyncio
 
     from apieval.reporting.console import say
-    from apieval.sending.cancelling import cancel_batches
+    from apieval.sending.batch.cancelling import cancel_batches
 
     cache, as_json = _inherit(context, cache, as_json)
     with stored(cache) as db:

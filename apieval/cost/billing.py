@@ -10,7 +10,7 @@ from apieval.cost.totals import Conversion, Payee, Total, add, sum_if_known
 from apieval.providers.formats import api_format
 from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
-from apieval.sending.bounds import HEADROOM
+from apieval.sending.budget.bounds import HEADROOM
 from apieval.sending.tally import Tally
 from apieval.settings import Settings
 from apieval.store import bills, runs

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from apieval.providers import network
 
 CONNECT_SECONDS = 10
-POOL = 4096  # the pacer decides how many requests are in flight, not the pool
+POOL = 4096  # the rate limiter decides how many requests are in flight, not the pool
 
 
 class Transport(Protocol):

@@ -14,8 +14,8 @@ from apieval.groups import grouped
 from apieval.rescoring import following
 from apieval.scoring.remarks import MANY
 from apieval.scoring.statistics import wilson
-from apieval.sending.ledger import is_empty
-from apieval.sending.retrying import MOST_PAID_ATTEMPTS
+from apieval.sending.budget.ledger import is_empty
+from apieval.sending.retry.backoff import MOST_PAID_ATTEMPTS
 from apieval.store import replies
 from apieval.store.database import Store
 from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Request, RequestGroup, Run

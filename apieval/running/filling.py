@@ -13,9 +13,9 @@ from apieval.running import sharing
 from apieval.running.job import Job
 from apieval.sending.budget import Budget
 from apieval.sending.connection import Connection
+from apieval.sending.retry.trails import Trail
 from apieval.sending.tally import Stop
 from apieval.sending.task_group import ending
-from apieval.sending.trails import Trail
 
 Reaches = Mapping[Job, int | None]  # how many of its questions each is to ask; None is all
 AsBaseModel = Callable[[Endpoint], list[Job]]  # plans a model's runs anew, as completions

@@ -16,8 +16,8 @@ from apieval.running.backlog import Backlog, Gap, is_most
 from apieval.running.events import Finished, Listener, Notice, Replied, Sending
 from apieval.running.watching import Watch
 from apieval.scoring.summary import is_complete, summarise
+from apieval.sending.budget.ledger import is_turned_away
 from apieval.sending.connection import Connection
-from apieval.sending.ledger import is_turned_away
 from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.store import options, replies, runs, scores, verdicts
 from apieval.store.database import Store

@@ -12,8 +12,8 @@ from statistics import fmean
 from apieval.planning import judges
 from apieval.rescoring import following
 from apieval.running.job import Job
-from apieval.sending.bounds import Bounds
 from apieval.sending.budget import Budget
+from apieval.sending.budget.bounds import CostBounds
 from apieval.store import batches
 from apieval.types import Request
 
@@ -54,7 +54,7 @@ def _most(job: Job, budget: Budget) -> float:
     total = 0.0
     for role, requests in coming.items():
         endpoint = job.plan.endpoint_of(job.run.roles[role])
-        bounds = Bounds(endpoint)
+        bounds = CostBounds(endpoint)
         most = bounds.most_in_batch if judges.settings_for(role, endpoint, job.settings).batch else bounds.most
         charges = map(most, requests[:: len(requests) // SAMPLE + 1])
         total += len(requests) * fmean(budget.convert(each.cost or 0, each.currency) for each in charges)

@@ -14,15 +14,15 @@ from apieval.providers.faults import FIREWALL, is_firewall
 from apieval.providers.limits import retry_after
 from apieval.providers.parameters import with_cap
 from apieval.providers.traffic import receive
+from apieval.sending.budget.ledger import Attempt, Ledger
 from apieval.sending.deadline import Deadline
 from apieval.sending.endpoint import OpenEndpoint
-from apieval.sending.ledger import Attempt, Ledger
-from apieval.sending.misses import EMPTY, MISSES, Misses, is_miss
-from apieval.sending.pacing import Ticket
-from apieval.sending.retrying import PASSING
-from apieval.sending.streaks import Place
+from apieval.sending.ratelimit.limiter import Ticket
+from apieval.sending.retry.backoff import PASSING
+from apieval.sending.retry.refusals import EMPTY, MISSES, Misses, is_miss
+from apieval.sending.retry.streaks import Place
+from apieval.sending.retry.streaming import Mode
 from apieval.sending.tally import Stopped
-from apieval.sending.transport import Mode
 from apieval.types import Reply, Request
 
 ABOUT_CONTENT = (400, 403, 422)  # statuses that a prompt's text can draw
@@ -94,18 +94,18 @@ class Asker:
         while True:
             attempt = await self._ledger.reserve(request)
             try:
-                ticket = await self._opened.pacer.admit(size, request.config.cap or 0)
+                ticket = await self._opened.limiter.admit(size, request.config.cap or 0)
             except asyncio.CancelledError:
                 self._ledger.unbilled(attempt)
                 raise
             if self._ledger.still_fits(attempt) and not self._health.holds_back:
                 return attempt, ticket
-            self._opened.pacer.withdraw(ticket)
+            self._opened.limiter.withdraw(ticket)
             self._ledger.unbilled(attempt)
             await self._health.turn()
 
     async def _fly(self, attempt: Attempt, ticket: Ticket, place: Place, content: bytes, mode: Mode) -> None:
-        request, pacer = attempt.request, self._opened.pacer
+        request, limiter = attempt.request, self._opened.limiter
         headers: Mapping[str, str] = {}
         wait = None
         self._ledger.sending(attempt)
@@ -115,7 +115,7 @@ class Asker:
                 wait = retry_after(headers, text)
             reply, body = receive(request.config, status, text, wait)
         except Fault as fault:
-            pacer.release(ticket, headers, None, fault.kind)
+            limiter.release(ticket, headers, None, fault.kind)
             self._account_for(attempt, place, fault)
             if fault.kind in ABOUT_SIZE and self._is_shortened(attempt):
                 raise Stopped("cap", self._ledger.budget.exhausted()) from None  # the lower cap may be at fault
@@ -125,7 +125,7 @@ class Asker:
             try:
                 self._store(attempt, place, reply, body)
             finally:
-                pacer.release(ticket, headers, reply.usage, None)
+                limiter.release(ticket, headers, reply.usage, None)
 
     async def _send(self, request: Request, content: bytes, mode: Mode) -> Response:
         async with Deadline(mode.silence, mode.whole) as heard:
@@ -230,8 +230,7 @@ class Asker:
             raise Stopped("down", death)
         if wait:
             health.check_wait(fault, wait)
-            if not (fault.kind == "throttled" and self._opened.pacer.seems_open):  # or only this request waits
-                self._opened.pacer.pause(wait)
+            self._opened.limiter.pause(wait, fault.kind)
         tries = self._misses.tries[place.key]
         if not health.is_own(place.key, fault, tries, accepted=self._misses.accepted):
             health.failed(fault, wait)

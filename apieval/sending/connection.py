@@ -7,18 +7,18 @@ from contextlib import AsyncExitStack
 from apieval.errors import Fault
 from apieval.providers.clients import connect
 from apieval.providers.targets import Endpoint, read_key
-from apieval.sending.batch import Batcher
-from apieval.sending.bounds import Bounds
+from apieval.sending.batch.sender import Batcher
 from apieval.sending.budget import Budget
+from apieval.sending.budget.bounds import CostBounds
+from apieval.sending.budget.ledger import Ledger
 from apieval.sending.endpoint import OpenEndpoint
-from apieval.sending.health import Health
-from apieval.sending.ledger import Ledger
 from apieval.sending.live import Sender
-from apieval.sending.misses import Misses
-from apieval.sending.pacing import Pacer
+from apieval.sending.ratelimit.limiter import RateLimiter
+from apieval.sending.retry.outages import Health
+from apieval.sending.retry.refusals import Misses
+from apieval.sending.retry.streaming import Transport
+from apieval.sending.retry.trails import Trail
 from apieval.sending.tally import PAUSE, Stop, Tally
-from apieval.sending.trails import Trail
-from apieval.sending.transport import Transport
 from apieval.settings import Settings
 from apieval.store import batches, replies
 from apieval.store.database import Store
@@ -47,7 +47,7 @@ class Connection(AsyncExitStack):
         self._settings = settings
         self._budget = budget
         self._say = say
-        self._bounds = Bounds(endpoint)
+        self._bounds = CostBounds(endpoint)
         self._opened: OpenEndpoint | None = None
         self._trails = (Trail(), account)  # a filter may be of one model, or of all that share an API key
         self._opening = asyncio.Lock()
@@ -91,8 +91,8 @@ class Connection(AsyncExitStack):
             return stop
         misses = Misses(ledger, accepted=proven, trusted=trusted, empty_attempts=EMPTY_ATTEMPTS)
         stop = await Sender(ledger, opened, misses, self._say).fill(list(ledger.requests.values())) or stop
-        if opened.pacer.stated:
-            replies.set_limits(self._db, ledger.config, opened.pacer.stated)
+        if opened.limiter.stated:
+            replies.set_limits(self._db, ledger.config, opened.limiter.stated)
         return stop
 
     async def _open(self, config: ModelConfig) -> OpenEndpoint:
@@ -115,13 +115,13 @@ class Connection(AsyncExitStack):
         transport = Transport(
             stream=settings.stream, timeout=settings.timeout, local=endpoint.preset.local, falls_back=falls_back
         )
-        return OpenEndpoint(client, server, self._pacer(), Health(endpoint.model, patience, self._say), transport)
+        return OpenEndpoint(client, server, self._limiter(), Health(endpoint.model, patience, self._say), transport)
 
-    def _pacer(self) -> Pacer:
+    def _limiter(self) -> RateLimiter:
         endpoint, settings = self._endpoint, self._settings
         concurrency = settings.concurrency
         if not concurrency and endpoint.backend and endpoint.backend.engine == "transformers":
             concurrency = SERIAL_CONCURRENCY
         if endpoint.fallback:  # the rates that were given are the hosted endpoint's
-            return Pacer(endpoint.preset.counts, concurrency, None, None)
-        return Pacer(endpoint.preset.counts, concurrency, settings.rpm, settings.tpm)
+            return RateLimiter(endpoint.preset.counts, concurrency, None, None)
+        return RateLimiter(endpoint.preset.counts, concurrency, settings.rpm, settings.tpm)

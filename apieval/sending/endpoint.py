@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from apieval.providers.clients import Client
-from apieval.sending.health import Health
-from apieval.sending.pacing import Pacer
-from apieval.sending.transport import Transport
+from apieval.sending.ratelimit.limiter import RateLimiter
+from apieval.sending.retry.outages import Health
+from apieval.sending.retry.streaming import Transport
 
 if TYPE_CHECKING:
     from apieval.sending.local import Server
@@ -16,6 +16,6 @@ if TYPE_CHECKING:
 class OpenEndpoint:
     client: Client
     server: "Server | None"  # of an open model
-    pacer: Pacer
+    limiter: RateLimiter
     health: Health
     transport: Transport

@@ -8,10 +8,10 @@ from functools import partial
 
 from apieval.errors import Fault
 from apieval.sending.asking import Asker
+from apieval.sending.budget.ledger import Ledger
 from apieval.sending.endpoint import OpenEndpoint
-from apieval.sending.ledger import Ledger
-from apieval.sending.misses import LONGEST_STREAK, Misses
-from apieval.sending.retrying import MOST_PAID_ATTEMPTS, with_retries
+from apieval.sending.retry.backoff import MOST_PAID_ATTEMPTS, with_retries
+from apieval.sending.retry.refusals import LONGEST_STREAK, Misses
 from apieval.sending.tally import PAUSE, Stop, Stopped
 from apieval.store import batches, replies
 from apieval.types import Message, Request

@@ -1,4 +1,4 @@
-"""How much of each kind of limit the pacer uses, on a virtual clock: python -m tests.bench.pacing [TABLE...]"""
+"""How much of each kind of limit the rate limiter uses, on a virtual clock: python -m tests.bench.pacing [TABLE...]"""
 
 import sys
 from functools import partial

@@ -5,7 +5,7 @@ import json
 import pytest
 from aiohttp import web
 
-from apieval.sending import health
+from apieval.sending.retry import outages
 from tests.conftest import oracle
 from tests.fake import DROP, error
 
@@ -41,7 +41,7 @@ def test_nothing_but_empty_replies_get_a_handful_too(cli, fake, command):
 
 
 def test_the_run_goes_on_once_replies_come_back(cli, fake, command, monkeypatch):
-    monkeypatch.setattr(health, "PAID_PROBE_FACTOR", 0)
+    monkeypatch.setattr(outages, "PAID_PROBE_FACTOR", 0)
     fake.script = lambda seen: DROP if 5 < len(fake.seen) <= 13 else None
     assert cli(*command, "--concurrency", 4).json["counts"]["correct"] == 60
 

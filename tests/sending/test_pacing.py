@@ -1,11 +1,11 @@
-"""The pacer against simulated servers, on a virtual clock. The full table is tests/bench/pacing.py."""
+"""The rate limiter against simulated servers, on a virtual clock. The full table is tests/bench/pacing.py."""
 
 import asyncio
 
 import pytest
 
 from apieval.providers.limits import read_limits, retry_after
-from apieval.sending.pacing import Pacer
+from apieval.sending.ratelimit.limiter import RateLimiter
 from tests.fake import error
 from tests.world.clock import virtual_time
 from tests.world.limiters import Bucket, Fixed, Sliding
@@ -89,12 +89,12 @@ def test_little_is_risked_before_the_first_reply(seconds, sent):
 
 def test_a_cancelled_wait_and_a_withdrawn_ticket_leave_room():
     async def main():
-        pacer = Pacer("max", 1, None, None)
-        ticket = await pacer.admit(100, 10)
+        limiter = RateLimiter("max", 1, None, None)
+        ticket = await limiter.admit(100, 10)
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(pacer.admit(100, 10), 60)
-        pacer.withdraw(ticket)
-        assert (await asyncio.wait_for(pacer.admit(100, 10), 1)).crowd == 1
+            await asyncio.wait_for(limiter.admit(100, 10), 60)
+        limiter.withdraw(ticket)
+        assert (await asyncio.wait_for(limiter.admit(100, 10), 1)).in_flight == 1
 
     with virtual_time() as run:
         run(main())

@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 from aiohttp import web
 
-from apieval.sending import health, transport
-from apieval.sending.retrying import PAID_ATTEMPTS
+from apieval.sending.retry import outages, streaming
+from apieval.sending.retry.backoff import PAID_ATTEMPTS
 from tests.conftest import oracle
 from tests.fake import DROP, HANG, Said, error, stream
 
@@ -88,7 +88,7 @@ def test_a_question_that_is_always_cut_is_paid_for_a_few_times_and_bounds_the_sc
 
 
 def test_a_question_that_ran_out_of_time_is_given_longer(run, fake, monkeypatch):
-    monkeypatch.setattr(transport, "BASE_SECONDS", 0.5)
+    monkeypatch.setattr(streaming, "BASE_SECONDS", 0.5)
     fake.latency = lambda seen: 1.2 if "Law test 7번" in seen.prompt else 0
     ran = run("--max-tokens", 4)
     assert (ran.code, len(fake.billed)) == (0, 61)
@@ -279,7 +279,7 @@ def test_an_endless_reply_is_cut_short_and_not_asked_again(run, fake):
 
 def test_a_limit_with_no_headers_is_found(run, fake, monkeypatch):
     """Ten requests in each fixed second."""
-    monkeypatch.setattr(health, "NEVER_UP_SECONDS", 5)
+    monkeypatch.setattr(outages, "NEVER_UP_SECONDS", 5)
     windows = Counter()
 
     def script(seen):

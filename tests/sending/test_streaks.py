@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.errors import Fault
-from apieval.sending.streaks import Place, Streaks
+from apieval.sending.retry.streaks import Place, Streaks
 
 
 def play(outcomes, *, overlap=0):

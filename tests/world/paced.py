@@ -1,4 +1,4 @@
-"""The pacer alone against a simulated endpoint, driven as the sender drives it."""
+"""The rate limiter alone against a simulated endpoint, driven as the sender drives it."""
 
 import asyncio
 import math
@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from apieval.providers.limits import retry_after
-from apieval.sending.pacing import Pacer
+from apieval.sending.ratelimit.limiter import RateLimiter
 from apieval.types import Usage
 from tests.world import limiters
 from tests.world.clock import virtual_time
@@ -86,20 +86,19 @@ class Endpoint:
 
 
 async def drive(endpoint, seconds, *, concurrency=None, rpm=None, tpm=None):
-    """Keep asking for `seconds`, and return the pacer."""
-    pacer, sizes, tasks = Pacer("max", concurrency, rpm, tpm), random.Random(endpoint.seed), set()
+    """Keep asking for `seconds`, and return the limiter."""
+    limiter, sizes, tasks = RateLimiter("max", concurrency, rpm, tpm), random.Random(endpoint.seed), set()
 
     async def ask():
         tokens = sizes.randint(300, 1500)
-        ticket = await pacer.admit(tokens * BYTES_PER_TOKEN, 100)
+        ticket = await limiter.admit(tokens * BYTES_PER_TOKEN, 100)
         start()
         answered, headers = await endpoint.ask(tokens)
         if answered:
-            pacer.release(ticket, headers, Usage(tokens, 1), None)
+            limiter.release(ticket, headers, Usage(tokens, 1), None)
         else:
-            pacer.release(ticket, headers, None, "throttled")
-            if not pacer.seems_open:
-                pacer.pause(retry_after(headers, "") or 0)
+            limiter.release(ticket, headers, None, "throttled")
+            limiter.pause(retry_after(headers, "") or 0, "throttled")
 
     def start():
         task = group.create_task(ask())
@@ -112,7 +111,7 @@ async def drive(endpoint, seconds, *, concurrency=None, rpm=None, tpm=None):
         await asyncio.sleep(seconds)
         for task in tasks:
             task.cancel()
-    return pacer
+    return limiter
 
 
 def simulate(endpoint, seconds, *events, **given):

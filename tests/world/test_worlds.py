@@ -7,7 +7,9 @@ import random
 import pytest
 
 from apieval import screening
-from apieval.sending import health, live, pacing, streaks
+from apieval.sending import live
+from apieval.sending.ratelimit.limiter import RateLimiter
+from apieval.sending.retry import outages, streaks
 from tests.world.conditions import FIRST_JUDGED_SEED, FIRST_LYING_SEED, FIRST_SHARED_SEED, Conditions, questions
 from tests.world.world import Broken, World
 
@@ -43,7 +45,7 @@ def forget_what_is_in_flight(patch):
 
 
 def count_a_gateways_error_as_free(patch):
-    patch.setattr(health.Health, "may_have_billed", lambda self, fault, sent_at: fault.kind in ("lost", "timeout"))
+    patch.setattr(outages.Health, "may_have_billed", lambda self, fault, sent_at: fault.kind in ("lost", "timeout"))
 
 
 def take_every_refusal_for_the_questions_own(patch):
@@ -55,10 +57,10 @@ def crawl_after_a_429(patch):
         release(self, ticket, headers, usage, fault)
         self.crawls = getattr(self, "crawls", False) or fault == "throttled"
         if self.crawls:
-            self.pause(20)
+            self.pause(20, "overloaded")
 
-    release = pacing.Pacer.release
-    patch.setattr(pacing.Pacer, "release", slow_down)
+    release = RateLimiter.release
+    patch.setattr(RateLimiter, "release", slow_down)
 
 
 @pytest.mark.parametrize(

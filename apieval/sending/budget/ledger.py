@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from apieval.providers import tokens
 from apieval.providers.targets import Endpoint
 from apieval.providers.traffic import body_for
-from apieval.sending.bounds import Bounds
 from apieval.sending.budget import Budget, Hold, needs_price
+from apieval.sending.budget.bounds import CostBounds
 from apieval.sending.tally import Stopped, Tally
 from apieval.store import bills, replies, reservations
 from apieval.store.database import Store
@@ -50,7 +50,13 @@ class Ledger:
     """For one list of requests to one model."""
 
     def __init__(
-        self, db: Store, endpoint: Endpoint, budget: Budget, bounds: Bounds, tally: Tally, requests: Sequence[Request]
+        self,
+        db: Store,
+        endpoint: Endpoint,
+        budget: Budget,
+        bounds: CostBounds,
+        tally: Tally,
+        requests: Sequence[Request],
     ) -> None:
         self.db = db
         self.endpoint = endpoint

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from apieval.errors import Fault
-from apieval.sending.retrying import Tries
+from apieval.sending.retry.backoff import Tries
 from apieval.sending.tally import Stopped
 
 NEVER_UP_SECONDS = 5.0  # patience with an endpoint that has not answered: more likely its address is wrong

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from apieval.errors import Fault
-from apieval.sending.ledger import Delivery
+from apieval.sending.budget.ledger import Delivery
 
 LEAST_STREAK = 3
 UNLIKELY = 0.001  # the chance under which a streak is not taken for chance

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from apieval.sending.ledger import Ledger
-from apieval.sending.misses import ACCEPT
-from apieval.sending.streaks import LEAST_STREAK
+from apieval.sending.budget.ledger import Ledger
+from apieval.sending.retry.refusals import ACCEPT
+from apieval.sending.retry.streaks import LEAST_STREAK
 from apieval.store import replies
 from apieval.store.database import Store
 from apieval.types import Request

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from apieval.errors import Fault
 from apieval.providers.batch_apis import Line
 from apieval.providers.traffic import receive
-from apieval.sending.ledger import Ledger
-from apieval.sending.misses import MISSES, Misses, is_miss
-from apieval.sending.retrying import PASSING
-from apieval.sending.streaks import Place
+from apieval.sending.budget.ledger import Ledger
+from apieval.sending.retry.backoff import PASSING
+from apieval.sending.retry.refusals import MISSES, Misses, is_miss
+from apieval.sending.retry.streaks import Place
 from apieval.sending.tally import Stop
 from apieval.store.replies import Charge
 from apieval.store.reservations import ItemResult

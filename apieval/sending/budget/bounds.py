@@ -26,7 +26,7 @@ COUNT_MARGIN = 1.02
 COUNT_SLACK_TOKENS = 16
 
 
-class Bounds:
+class CostBounds:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self.seen_reply = False

@@ -11,14 +11,14 @@ from typing import TypeVar
 from apieval.errors import Fault, UsageError
 from apieval.providers import tokens
 from apieval.providers.batch_apis import Line, State
-from apieval.sending.batch_lines import CANCELLED, Collection
-from apieval.sending.batch_orders import Entry, Orders
+from apieval.sending.batch.orders import Entry, Orders
+from apieval.sending.batch.results import CANCELLED, Collection
 from apieval.sending.budget import Hold
+from apieval.sending.budget.ledger import Ledger
 from apieval.sending.deadline import Deadline
 from apieval.sending.endpoint import OpenEndpoint
-from apieval.sending.ledger import Ledger
-from apieval.sending.misses import Misses
-from apieval.sending.retrying import PAID_ATTEMPTS, PASSING, with_retries
+from apieval.sending.retry.backoff import PAID_ATTEMPTS, PASSING, with_retries
+from apieval.sending.retry.refusals import Misses
 from apieval.sending.tally import Stop, Stopped
 from apieval.store import batches, replies, reservations
 from apieval.store.batches import Batch

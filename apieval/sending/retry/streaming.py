@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from apieval.errors import Fault
 from apieval.providers.traffic import can_stream
-from apieval.sending.retrying import Tries
+from apieval.sending.retry.backoff import Tries
 from apieval.types import ModelConfig, Reply
 
 LONG_REPLY_TOKENS = 1024  # a larger output cap is streamed, since gateways drop connections that stay silent

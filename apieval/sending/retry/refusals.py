@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from apieval.errors import Fault
-from apieval.sending.ledger import Delivery, Ledger, is_empty
-from apieval.sending.retrying import MOST_PAID_ATTEMPTS, PAID_ATTEMPTS, Tries
-from apieval.sending.streaks import Place, Streaks
+from apieval.sending.budget.ledger import Delivery, Ledger, is_empty
+from apieval.sending.retry.backoff import MOST_PAID_ATTEMPTS, PAID_ATTEMPTS, Tries
+from apieval.sending.retry.streaks import Place, Streaks
 from apieval.sending.tally import Stop
 from apieval.types import Reply
 

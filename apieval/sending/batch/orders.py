@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from apieval.sending.ledger import Ledger
+from apieval.sending.budget.ledger import Ledger
 from apieval.store import batches, replies, reservations
 from apieval.store.batches import Batch
 from apieval.store.replies import Charge

@@ -1,0 +1,1 @@
+"""Send requests through a provider's Batch API."""

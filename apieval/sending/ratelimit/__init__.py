@@ -1,0 +1,1 @@
+"""Send as fast as the provider allows, and no faster."""
