@@ -26,16 +26,38 @@ FaultKind = Literal[
     "certificate",
     "down",
 ]
+# What lies behind a fault, where that calls for advice of its own. Whoever makes the fault sets it, once.
+Reason = Literal[
+    "firewall",  # a firewall or gateway blocked the request
+    "cannot_connect",
+    "not_tls",  # https was spoken to a plain port
+    "wrong_certificate",  # it has expired, or is for another host
+    "proxy_password",
+    "account",  # the account is barred, whatever the key
+    "redirect",
+    "data_policy",  # the account's settings rule out every host of the model
+    "no_host",  # no host of the model takes all of the request's fields
+    "only_responses",  # the model is served only by the Responses API
+    "chat_template",  # the model has none
+    "system_role",  # it takes no system message
+    "stream_options",
+    "streaming",
+    "cache_hints",
+    "too_long",  # the prompt and max_tokens do not fit together
+    "counted_too_long",  # the same, by our own count, and the message says what to do
+    "constraint",  # the server ignored the list of allowed answers
+    "unconfirmed",  # the provider never confirmed that it took a batch
+]
 
 
-class _Discreet(Exception):
+class _Redacted(Exception):
     """Its message may reach a log or the store, so it holds no known secret."""
 
     def __init__(self, message: str) -> None:
         super().__init__(hidden(message))
 
 
-class UsageError(_Discreet):
+class UsageError(_Redacted):
     """Bad usage, input or credentials. The message names the cause and the next thing to try."""
 
 
@@ -72,14 +94,23 @@ def within(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-class Fault(_Discreet):
-    """A request that got no usable reply. The message is in the server's words where it gave any."""
+class Fault(_Redacted):
+    """A request that got no usable reply. The message is for people: code reads the attributes."""
 
     def __init__(
-        self, kind: FaultKind, message: str, status: int | None = None, retry_after: float | None = None
+        self,
+        kind: FaultKind,
+        message: str,
+        status: int | None = None,
+        retry_after: float | None = None,
+        *,
+        reason: Reason | None = None,
+        said: str = "",
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.status = status  # of the HTTP response, if one began
         self.retry_after = retry_after  # seconds that the server asked us to wait
+        self.reason = reason
+        self.said = said  # the server's own words, without ours
         self.usage: Usage | None = None  # what the server says that the failed attempt used

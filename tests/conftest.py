@@ -71,9 +71,9 @@ def cli(home, capsys, monkeypatch):
     from apieval.cli import main
     from apieval.sending import connection
     from apieval.sending.batch import sender
-    from apieval.sending.retry import backoff, outages
+    from apieval.sending.retry import outages, waiting
 
-    monkeypatch.setattr(backoff, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(waiting, "FIRST_WAIT", 0.002)
     monkeypatch.setattr(outages, "NEVER_UP_SECONDS", 0.5)
     monkeypatch.setattr(connection, "FALLBACK_PATIENCE", 2)
     monkeypatch.setattr(sender, "FIRST_POLL", 0.01)

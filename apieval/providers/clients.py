@@ -1,5 +1,6 @@
 """The one HTTP client. It makes one attempt, and hands back the response with our secrets taken out."""
 
+import re
 import ssl
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import aclosing
@@ -118,11 +119,14 @@ class Client:
         words = next((str(cause) for cause in reversed(causes) if str(cause)), type(error).__name__)
         words = self.discretion.everything(words)
         if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
-            return Fault("certificate", words)
+            return Fault(
+                "certificate", words, reason="wrong_certificate" if re.search("mismatch|expired", words) else None
+            )
         if status is None and any(map(_before_sending, causes)):
             if words.startswith("407"):  # a proxy's answer to the request for a tunnel
-                return Fault("key", f"HTTP {words}")
-            return Fault("passing", f"cannot connect: {words}")
+                return Fault("key", f"HTTP {words}", reason="proxy_password")
+            is_plain_port = "WRONG_VERSION_NUMBER" in words
+            return Fault("passing", f"cannot connect: {words}", reason="not_tls" if is_plain_port else "cannot_connect")
         return Fault("lost", f"no reply: {words}", status)
 
 

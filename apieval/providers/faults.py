@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from apieval.errors import Fault, FaultKind
+from apieval.errors import Fault, FaultKind, Reason
 from apieval.jsontext import utf8
 from apieval.providers.catalog import data
 from apieval.types import Json
@@ -21,7 +21,6 @@ from apieval.types import Json
 SHOWN = 500  # characters of a server's message
 SEARCHED = 4000  # the rest of a message is likely to be our own request, quoted
 DEEPEST = 4  # errors within errors
-FIREWALL = "a firewall or gateway blocked the request"
 
 _STATUSES: dict[int, FaultKind] = {
     401: "key", 403: "key", 407: "key", 451: "key", 404: "model", 405: "model", 410: "model", 413: "rejected",
@@ -36,6 +35,14 @@ _ABOUT_ONE_REQUEST = (400, 413, 422)
 _WORDED: tuple[FaultKind, ...] = ("credit", "rejected", "parameter", "refused", "key", "model", "throttled")
 # A status with a meaning of its own leaves words less to decide. No question is at fault for a 404.
 _WORDED_UNDER: dict[int, tuple[FaultKind, ...]] = {403: ("rejected",), 404: ("credit", "parameter", "key")}
+_STATUS_REASONS: dict[int, Reason] = {407: "proxy_password", **dict.fromkeys(range(300, 400), "redirect")}
+# The reasons that a server's words can give for a kind of fault, in the order in which they are tried.
+_FOR_A_BAD_REQUEST: tuple[Reason, ...] = (
+    "system_role", "chat_template", "only_responses", "stream_options", "streaming", "no_host", "too_long",
+    "cache_hints",
+)  # fmt: skip
+_REASONS: dict[FaultKind, tuple[Reason, ...]] = {"key": ("account",), "model": ("only_responses", "data_policy")}
+_REASONS |= dict.fromkeys(("parameter", "streaming", "invalid", "rejected"), _FOR_A_BAD_REQUEST)
 _BLOCKED = (403, 406, 418, 451)  # what firewalls answer with
 _PAGE = re.compile(r"\s*<[!?a-z]", re.IGNORECASE)
 _MARKUP = re.compile(r"<(script|style)\b.*?(</\1>|$)|<[^<>]*>", re.IGNORECASE | re.DOTALL)
@@ -58,8 +65,7 @@ def classify(status: int, text: str, *, retry_after: float | None = None) -> Fau
     if status in _BLOCKED and _is_from_a_firewall(text, error):
         # Its rule may be about this question's text, or about all that we send. Other questions will tell.
         words = " ".join(_MARKUP.sub(" ", text[:SEARCHED]).split()) if _PAGE.match(text) else error.message
-        said = f" ({words[:SHOWN]})" if words else ""
-        return Fault("invalid", utf8(f"HTTP {status}: {FIREWALL}{said}").decode(), status)
+        return blocked(status, words[:SHOWN], label=f"HTTP {status}: ")
     meant = status
     # A failure after the headers comes inside a 200, and a gateway may report a bad request as its own 5xx.
     if error.status and (status < 300 or (status >= 500 and error.status in _ABOUT_ONE_REQUEST)):
@@ -69,12 +75,21 @@ def classify(status: int, text: str, *, retry_after: float | None = None) -> Fau
     words = error.message[:SHOWN]
     if kind == "parameter" and error.param not in words:
         words += f" ({error.param[:SHOWN]})"
-    return Fault(kind, utf8(f"{label}: {words}").decode().removesuffix(": "), status, retry_after)
+    message = utf8(f"{label}: {words}").decode().removesuffix(": ")
+    reason = _STATUS_REASONS.get(meant) or reason_for(kind, words)
+    return Fault(kind, message, status, retry_after, reason=reason, said=words)
 
 
-def is_firewall(words: str) -> bool:
-    """Whether `classify` put a fault with these words down to a firewall."""
-    return FIREWALL in words
+def blocked(status: int, words: str, *, label: str = "") -> Fault:
+    """The fault for a request that a firewall turned away."""
+    message = f"{label}a firewall or gateway blocked the request{f' ({words})' if words else ''}"
+    return Fault("invalid", utf8(message).decode(), status, reason="firewall")
+
+
+def reason_for(kind: FaultKind, said: str) -> Reason | None:
+    """What a server's words give as the reason for a fault."""
+    reasons = _REASONS.get(kind, ())
+    return next((each for each in reasons if _says("rejected" if each == "too_long" else each, said)), None)
 
 
 def _is_from_a_firewall(text: str, error: Error) -> bool:
@@ -83,16 +98,16 @@ def _is_from_a_firewall(text: str, error: Error) -> bool:
         return True
     if error.structured:
         return error.message == "Forbidden" and not error.codes
-    return not any(says(topic, error.message) for topic in ("account", "credit", "key"))
+    return not any(_says(topic, error.message) for topic in ("account", "credit", "key"))
 
 
 def reached_cap(text: str) -> bool:
     """Whether an error only says that the reply ran into the output cap."""
     error = _unwrap(text)
-    return bool(error.codes & _codes("cut_off")) or says("cut_off", error.message)
+    return bool(error.codes & _codes("cut_off")) or _says("cut_off", error.message)
 
 
-def says(topic: str, message: str) -> bool:
+def _says(topic: str, message: str) -> bool:
     """Whether a message has one of the wordings that wordings.toml lists under a topic."""
     return bool(_wordings(topic).search(message, 0, SEARCHED))
 
@@ -101,7 +116,7 @@ def _kind(status: int, error: Error, text: str, retry_after: float | None) -> Fa
     coded = next((kind for kind in _BY_RANK if error.codes & _codes(kind)), None)
     if status == 402:
         return "credit" if retry_after is None else "throttled"
-    if status == 429 and says("not_spent", error.message):
+    if status == 429 and _says("not_spent", error.message):
         return "throttled"
     if coded == "credit":
         return coded
@@ -111,7 +126,7 @@ def _kind(status: int, error: Error, text: str, retry_after: float | None) -> Fa
         return overruling
     if coded and not (status == 401 and coded != "model"):
         return coded
-    if status == 500 and error.structured and says("no_crash", error.message):
+    if status == 500 and error.structured and _says("no_crash", error.message):
         return _worded(400, error) or "passing"
     if status >= 500:
         return _STATUSES.get(status, "passing")
@@ -134,11 +149,11 @@ def _overruling(status: int, error: Error) -> FaultKind | None:
         return None
     if 400 <= status < 500 and (barred := _barred(message)):
         return barred
-    if status in (401, 403) and says("credit", message):
+    if status in (401, 403) and _says("credit", message):
         return "credit"
-    if error.param in ("stream", "stream_options") or says("streaming", message):
+    if error.param in ("stream", "stream_options") or _says("streaming", message):
         return "streaming"
-    if says("system_role", message) or says("no_host", message):
+    if _says("system_role", message) or _says("no_host", message):
         return "parameter"
     return None
 
@@ -146,16 +161,16 @@ def _overruling(status: int, error: Error) -> FaultKind | None:
 def _worded(status: int, error: Error) -> FaultKind | None:
     if status == 401 or not (error.structured or status in _ABOUT_ONE_REQUEST):
         return None
-    if status == 403 and says("input_flagged", error.message):
+    if status == 403 and _says("input_flagged", error.message):
         return "refused"
     kinds = _WORDED_UNDER.get(status, () if status in _STATUSES else _WORDED)
-    return next((kind for kind in kinds if says(kind, error.message)), None)
+    return next((kind for kind in kinds if _says(kind, error.message)), None)
 
 
 def _barred(message: str) -> FaultKind | None:
-    if not says("account", message):
+    if not _says("account", message):
         return None
-    return "credit" if says("credit", message) else "key"
+    return "credit" if _says("credit", message) else "key"
 
 
 def _limit(message: str, text: str, retry_after: float | None) -> FaultKind:
@@ -167,10 +182,10 @@ def _limit(message: str, text: str, retry_after: float | None) -> FaultKind:
     minute, day = (_wordings(topic).search(message, 0, SEARCHED) for topic in ("per_minute", "per_day"))
     if minute and not (day and day.start() < minute.start()):
         return "throttled"
-    if day or says("per_day", text):
+    if day or _says("per_day", text):
         return "credit"
     # Gemini says "exceeded your current quota" of its per-minute limit too, but then gives a delay.
-    if says("spent", message) and retry_after is None and not says("per_minute", text):
+    if _says("spent", message) and retry_after is None and not _says("per_minute", text):
         return "credit"
     return "throttled"
 

@@ -13,7 +13,8 @@ from apieval.running import sharing
 from apieval.running.job import Job
 from apieval.sending.budget import Budget
 from apieval.sending.connection import Connection
-from apieval.sending.retry.trails import Trail
+from apieval.sending.local import NoChatTemplate
+from apieval.sending.retry.refusals import Streak
 from apieval.sending.tally import Stop
 from apieval.sending.task_group import ending
 
@@ -31,13 +32,21 @@ class Filling(AsyncExitStack):
         self._as_base_model = as_base_model
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._connections: dict[Endpoint, Connection] = {}  # so one judge has one pace, whoever it grades
-        self._accounts: defaultdict[tuple[str, str], Trail] = defaultdict(Trail)
+        self._accounts: defaultdict[tuple[str, str], Streak] = defaultdict(Streak)
+        self._waiting: list[Job] = []
+        self.callback(self._connections.clear)  # scoring needs the memory that their histories hold
 
     async def fill(self, jobs: Sequence[Job]) -> None:
         shares = sharing.shares(jobs, self._budget)
         paying = {share.job for share in shares}
         others = dict.fromkeys(job for job in jobs if job not in paying)
         await _together([self._round(others), self._rounds(shares)])
+        # A run's last refusals stay held while other runs go on, whose replies show whether they began a streak.
+        while self._waiting:
+            waiting, self._waiting = self._waiting, []
+            for job in waiting:
+                job.stop_waiting()
+            await self._round(dict.fromkeys(waiting))
 
     async def _rounds(self, shares: Sequence[sharing.Share]) -> None:
         for reaches in sharing.rounds(shares, self._budget):
@@ -65,33 +74,30 @@ class Filling(AsyncExitStack):
     async def _model(self, reaches: Reaches) -> bool:
         """False if the model has no chat template, which only its running server could tell."""
         async with AsyncExitStack() as servers:
-            connections = dict(self._connections)
             for job, reach in reaches.items():
-                await self._connect(job, connections, servers)
+                self._connect(job, servers)
                 try:
-                    await job.fill(connections, reach)
+                    await job.fill(reach)
                 except UsageError as error:
-                    from apieval.sending.local import NoChatTemplate
-
                     asked = job.plan.endpoint_of(job.asking)
                     if isinstance(error, NoChatTemplate) and asked is job.plan.endpoint:
                         return False
-                    job.stop = connections[asked].stop = Stop("setup", str(error))
+                    job.stop = self._connections[asked].stop = Stop("setup", str(error))
+                if job.is_waiting:
+                    self._waiting.append(job)
         return True
 
-    async def _connect(self, job: Job, connections: dict[Endpoint, Connection], servers: AsyncExitStack) -> None:
+    def _connect(self, job: Job, servers: AsyncExitStack) -> None:
+        """A server that we find or start is closed with `servers`, and any other connection with the command."""
+        job.connections = self._connections
         for config, endpoint in zip(job.run.configs, job.plan.endpoints, strict=True):
-            if known := connections.get(endpoint) or self._connections.get(endpoint):
-                connections[endpoint] = known
-                continue
-            settings = judges.settings_for(config.role, endpoint, job.settings)
-            account = self._accounts[endpoint.base_url, endpoint.key_env] if endpoint.base_url else Trail()
-            connection = connections[endpoint] = Connection(
-                job.db, endpoint, settings, self._budget, self._say, account
-            )
-            if endpoint.base_url:
-                self._connections[endpoint] = connection
-            await (self if endpoint.base_url else servers).enter_async_context(connection)
+            if endpoint not in self._connections:
+                settings = judges.settings_for(config.role, endpoint, job.settings)
+                account = self._accounts[endpoint.base_url, endpoint.key_env] if endpoint.base_url else Streak()
+                connection = Connection(job.db, endpoint, settings, self._budget, self._say, account)
+                self._connections[endpoint] = self.push_async_exit(connection)
+            if not endpoint.base_url:
+                servers.push_async_exit(self._connections[endpoint])
 
 
 def _starts_server(job: Job) -> bool:

@@ -16,8 +16,8 @@ from apieval.running.backlog import Backlog, Gap, is_most
 from apieval.running.events import Finished, Listener, Notice, Replied, Sending
 from apieval.running.watching import Watch
 from apieval.scoring.summary import is_complete, summarise
-from apieval.sending.budget.ledger import is_turned_away
 from apieval.sending.connection import Connection
+from apieval.sending.retry.attempts import History
 from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.store import options, replies, runs, scores, verdicts
 from apieval.store.database import Store
@@ -27,7 +27,6 @@ from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, Mod
 from apieval.words import plural
 
 FALLS_BACK = ("down", "credit", "model")
-BEYOND_A_MISS = 4  # questions; with fewer, a filter on the account could pass for their own refusals
 TRIAL = 20  # requests; so small a run is not stopped early
 FIRST_WAIT, LONGEST_WAIT = 0.125, 4  # seconds, before a probe that follows a failed one
 
@@ -39,18 +38,24 @@ class Job:
         self.asking = self.run.configs[0]  # the model config that was last sent to
         self.stop: Stop | None = None
         self.scorer_failure = ""  # why COMET or BERTScore left replies unscored
-        self.is_over = False  # it sends no more in this command
+        self.is_over = False  # it has been through all of its questions, or has stopped
+        self.is_waiting = False  # it is over, but for refusals that the command's later answers will speak for
         self.replied = asyncio.Event()
         self.settings = plan.settings
         self.converses = task_of(self.run.task).follows
-        self._ended_on_a_miss = False
+        self.connections: Mapping[Endpoint, Connection] = {}  # while it is being filled
         self._watches: dict[str, Watch] = {}  # by role
         self.backlog = Backlog(
-            db, self.run, plan.request_groups, retry_rejected=self.settings.retry_rejected, batch=self.settings.batch
+            db,
+            self.run,
+            plan.request_groups,
+            self._history,
+            retry_rejected=self.settings.retry_rejected,
+            batch=self.settings.batch,
         )
         self.missing = self.backlog.requests()
         self.cached = self.backlog.cached.total()
-        # The roles whose settings have been seen to work.
+        # The roles whose settings earlier commands have shown to work.
         self._proven = set(self.backlog.arrived + self.backlog.cached)
 
     @property
@@ -67,33 +72,43 @@ class Job:
         runs.save(self.db, self.run, self.plan.request_groups)
         options.save(self.db, self.run.id, recording.options_of(self.plan))
 
-    async def fill(self, connections: Mapping[Endpoint, Connection], reach: int | None = None) -> None:
+    async def fill(self, reach: int | None = None) -> None:
         """Finish the first `reach` questions, or all. Once no more will be asked, reach the verdicts that are due."""
-        waiting, self.stop = self.stop, None  # for a batch of an earlier round
+        earlier, self.stop = self.stop, None  # such as a batch of an earlier round that has not ended
         try:
-            await self._ask(connections, reach)
-            # Only an answer can show that the last refusals were those questions' own.
-            while self._ended_on_a_miss and not self.stop and reach is not None and not self.backlog.is_all(reach):
-                reach += BEYOND_A_MISS
-                await self._ask(connections, reach)
+            await self._ask(reach)
         except BaseException:
-            self._finish()
+            self.is_over, self.is_waiting = True, False
+            self._tell(Finished(self.run))
             raise
         halted = self.stop is not None and self.stop.cause != "batch"  # a batch holds nothing else back
-        if halted or self.backlog.is_all(reach):
-            self._finish()
-        if waiting and (self.stop is None or self.stop.cause == "cap"):
-            self.stop = waiting
-        if self.is_over and task_of(self.run.task).decides:
-            await self._decide()
+        self.is_over = halted or self.backlog.is_all(reach)
+        self.is_waiting = self.is_over and not halted and bool(self.backlog.held())
+        if earlier and (self.stop is None or self.stop.cause == "cap"):
+            self.stop = earlier
+        if self.is_over and not self.is_waiting:
+            self._tell(Finished(self.run))
+            if task_of(self.run.task).decides:
+                await self._decide()
 
-    def _finish(self) -> None:
-        self.is_over = True
-        self._tell(Finished(self.run))
+    def stop_waiting(self) -> None:
+        """Have the refusals that are still held decided, since no later answer is to come. More may follow them."""
+        held = [request for group in self.backlog.held() for request in group.current]
+        for config in self.run.configs:
+            keys = {request.key for request in held if request.config is config}
+            if keys and (stop := self._connection(config).finish(keys)):
+                self.stop, self.asking = stop, config
 
-    async def _ask(self, connections: Mapping[Endpoint, Connection], reach: int | None) -> None:
+    def _connection(self, config: ModelConfig) -> Connection:
+        return self.connections[self.plan.endpoint_of(config)]
+
+    def _history(self, group: RequestGroup) -> History:
+        """What has become of a request in this command: at the fallback, if it was sent there."""
+        found = (self._connection(request.config).policy.history(request.key) for request in reversed(group.current))
+        return next(filter(None, found), None) or History()
+
+    async def _ask(self, reach: int | None) -> None:
         """Repair what is spoilt, stop if more would be wasted, and otherwise ask what is left."""
-        self._put_back_unasked()
         while self.missing and self.stop is None:
             self.backlog.look(reach, on_growth=self.save)
             due, failures = self.backlog.repairs()
@@ -103,17 +118,9 @@ class Job:
                 due = self.backlog.fresh()
                 if not due or self._stops_before(due):
                     return
-            await self._send(self.backlog.take(due), connections, more_to_come=not self.backlog.is_all(reach))
-            for tally in self.tallies.values():
-                self.backlog.count_paid(tally.bought)
+            await self._send(self.backlog.take(due))
             if self.stop and self.stop.cause == PAUSE:
                 self.stop = None
-                self._put_back_unasked()
-
-    def _put_back_unasked(self) -> None:
-        for tally in self.tallies.values():
-            self.backlog.put_back(tally.deferred)
-            tally.deferred.clear()
 
     def _stops_before(self, due: Sequence[Gap]) -> bool:
         role, completions = due[0].request.config.role, self.backlog.completions
@@ -128,9 +135,7 @@ class Job:
             self.asking = self.run.roles[role]
         return self.stop is not None
 
-    async def _send(
-        self, request_groups: list[RequestGroup], connections: Mapping[Endpoint, Connection], *, more_to_come: bool
-    ) -> None:
+    async def _send(self, request_groups: list[RequestGroup]) -> None:
         """To the model and, if that cannot go on, what is left to its fallback."""
         for at, config in enumerate([request.config for request in request_groups[0].current]):
             if at:
@@ -141,13 +146,13 @@ class Job:
                 request_groups = self.backlog.unanswered(request_groups)
             self.stop, self.asking = None, config
             if request_groups:
-                endpoint, tally = self.plan.endpoint_of(config), self.tallies[config.role]
+                tally = self.tallies[config.role]
                 currency = self.plan.endpoint_of(self.run.roles[config.role]).currency
                 self._tell(Sending(self.run, len(request_groups), tally, currency, config.role))
                 proven = config.role in self._proven and not config.fallback
                 self._start_watching(config.role)
                 requests = [group.current[at] for group in request_groups]
-                self.stop = await connections[endpoint].fill(requests, tally, proven=proven, more_to_come=more_to_come)
+                self.stop = await self._connection(config).fill(requests, tally, proven=proven)
 
     def _start_watching(self, role: str) -> None:
         if role not in self._watches:
@@ -160,9 +165,6 @@ class Job:
         alone = not self.converses
         score = read(self.run, [completion])[0] if alone else Score(completion, "pending")
         self._tell(Replied(self.run, score))
-        self._ended_on_a_miss = is_turned_away(completion)
-        if not (self._ended_on_a_miss or completion.config.fallback):
-            self._proven.add(completion.config.role)
         self._watches[completion.config.role].see(completion)
 
     async def _decide(self) -> None:
@@ -209,7 +211,7 @@ class Job:
         for request in self.missing:
             status, message = problems.get(request.key, ("", ""))
             if status == "failed":
-                return Stop("failed", message)
+                return Stop("failed", message, self.tallies[request.config.role].reasons.get(request.key))
         if not any(item_result.status in UNANSWERED for item_result in item_results):
             self.asking = self.run.roles[JUDGE]
             return stopping.no_grades(self.run, sum(item_result.score.unmarked for item_result in item_results))

@@ -1,23 +1,26 @@
-"""One model's endpoint and, if we start one, server: opened only when something must be sent."""
+"""Send a command's requests to one endpoint. Its client, and any server that we start, open only when needed."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 
 from apieval.errors import Fault
 from apieval.providers.clients import connect
 from apieval.providers.targets import Endpoint, read_key
-from apieval.sending.batch.sender import Batcher
+from apieval.sending import local
+from apieval.sending.batch.sender import BatchSender
 from apieval.sending.budget import Budget
 from apieval.sending.budget.bounds import CostBounds
 from apieval.sending.budget.ledger import Ledger
 from apieval.sending.endpoint import OpenEndpoint
-from apieval.sending.live import Sender
+from apieval.sending.live.sender import LiveSender
 from apieval.sending.ratelimit.limiter import RateLimiter
-from apieval.sending.retry.outages import Health
-from apieval.sending.retry.refusals import Misses
-from apieval.sending.retry.streaming import Transport
-from apieval.sending.retry.trails import Trail
+from apieval.sending.recorder import Recorder, first_stop
+from apieval.sending.retry.attempts import Action
+from apieval.sending.retry.policy import FailurePolicy
+from apieval.sending.retry.refusals import Streak
+from apieval.sending.retry.streaming import StreamingPolicy
+from apieval.sending.retry.waiting import OutageGate
 from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.settings import Settings
 from apieval.store import batches, replies
@@ -26,12 +29,12 @@ from apieval.types import ModelConfig, Request
 
 FALLBACK_PATIENCE = 15.0  # seconds; with another server at hand there is no reason to wait long
 SERIAL_CONCURRENCY = 2  # for an engine that answers one request at a time
-EMPTY_ATTEMPTS = 3  # each is paid for
-EMPTY_ATTEMPTS_IN_BATCHES = 2  # and each can take a day
 RUNS_OWN = ("batch", "cap", "setup", PAUSE)  # stops that say nothing of the endpoint
 
 
 class Connection(AsyncExitStack):
+    """Leaving it closes the client and the server. It can be entered again, and remembers what it had learnt."""
+
     def __init__(
         self,
         db: Store,
@@ -39,7 +42,7 @@ class Connection(AsyncExitStack):
         settings: Settings,
         budget: Budget,
         say: Callable[[str], None],
-        account: Trail,
+        account: Streak,
     ) -> None:
         super().__init__()
         self._db = db
@@ -48,74 +51,85 @@ class Connection(AsyncExitStack):
         self._budget = budget
         self._say = say
         self._bounds = CostBounds(endpoint)
+        self._batching = settings.batch and not endpoint.fallback
+        self._waits = self._batching and not settings.no_wait
+        self._falls_back = bool(settings.fallback or settings.fallback_url) and not endpoint.fallback
+        streaming = StreamingPolicy(
+            stream=settings.stream, timeout=settings.timeout, local=endpoint.preset.local, falls_back=self._falls_back
+        )
+        patience = min(settings.patience, FALLBACK_PATIENCE) if self._falls_back else settings.patience
+        self.policy = FailurePolicy(
+            streaming, account, patience=patience, is_free=endpoint.is_free, waits_for_batches=self._waits
+        )
+        self._recorder = Recorder(db)
         self._opened: OpenEndpoint | None = None
-        self._trails = (Trail(), account)  # a filter may be of one model, or of all that share an API key
         self._opening = asyncio.Lock()
         self.stop: Stop | None = None  # once it has stopped, later runs of this command do not try again
 
-    async def fill(self, requests: Sequence[Request], tally: Tally, *, proven: bool, more_to_come: bool) -> Stop | None:
-        """`proven`: this endpoint has answered this run before, so its settings are not at fault."""
+    async def fill(self, requests: Sequence[Request], tally: Tally, *, proven: bool) -> Stop | None:
+        """`proven`: this endpoint answered this run in an earlier command, so its settings are not at fault."""
+        ledger = Ledger(self._db, self._endpoint, self._budget, self._bounds, tally, requests)
+        # A question that is asked again after its refusal was kept, as for a judge, may well be refused again.
+        problems = replies.problems(self._db).items()
+        trusted = {key for key, (status, _) in problems if self._settings.retry_rejected or status != "failed"}
+        self.policy.expect(ledger.requests.keys(), tally, proven=proven, trusted=trusted)
         if self.stop:
             return self.stop
         try:
             async with self._opening:
-                self._opened = self._opened or await self._open(requests[0].config)
+                self._opened = self._opened or await self._open(ledger.config)
         except Fault as fault:
-            self.stop = Stop(fault.kind if fault.kind in ("key", "certificate") else "down", str(fault))
+            self.stop = Stop.after(fault, fault.kind if fault.kind in ("key", "certificate") else "down")
             return self.stop
-        ledger = Ledger(self._db, self._endpoint, self._budget, self._bounds, tally, requests)
-        ledger.more_to_come = more_to_come
-        stop = await self._fill(ledger, self._opened, proven)
+        stop = await self._send(ledger, self._opened)
         if stop and stop.cause == PAUSE:
-            tally.deferred |= ledger.requests.keys() - ledger.given_up - replies.present(self._db, ledger.requests)
-        for trail in self._trails:
-            trail.follow(ledger, trusted=self._settings.retry_rejected)
+            self.policy.hand_back(ledger.requests)
         if stop and stop.cause not in RUNS_OWN:
             self.stop = stop
         return stop
 
-    async def _fill(self, ledger: Ledger, opened: OpenEndpoint, proven: bool) -> Stop | None:
-        settings = self._settings
-        # A question that is asked again after its refusal was settled, as for a judge, may well be refused again.
-        problems = replies.problems(self._db).items()
-        trusted = {key for key, (status, _) in problems if settings.retry_rejected or status != "failed"}
-        batching = settings.batch and not self._endpoint.fallback
+    def finish(self, keys: Collection[str]) -> Stop | None:
+        """Decide these held requests, since the command has nothing else to ask."""
+        return self._record(self.policy.finish(keys))
+
+    def _record(self, actions: Sequence[Action]) -> Stop | None:
+        self._recorder.carry_out(actions)
+        self._recorder.announce()  # nothing is being sent, so there is nothing for a watcher to pause
+        return first_stop(actions)
+
+    async def _send(self, ledger: Ledger, opened: OpenEndpoint) -> Stop | None:
+        """An open batch that holds any of the requests is collected, also by a live run."""
         stop = None
-        if batching or not batches.held_keys(self._db).isdisjoint(ledger.requests):
-            wait = batching and not settings.no_wait
-            attempts = EMPTY_ATTEMPTS_IN_BATCHES if wait else 1  # only a command that waits sees a second one
-            misses = Misses(ledger, accepted=proven, trusted=trusted, empty_attempts=attempts)
-            batcher = Batcher(ledger, opened, misses, self._say)
-            stop = await batcher.fill(submit=batching, wait=wait)
-        if batching or (stop and stop.cause != "batch"):
+        if self._batching or not batches.held_keys(self._db).isdisjoint(ledger.requests):
+            stop = await BatchSender(ledger, opened, self._say).fill(submit=self._batching, wait=self._waits)
+        if self._batching or (stop and stop.cause != "batch"):
             return stop
-        misses = Misses(ledger, accepted=proven, trusted=trusted, empty_attempts=EMPTY_ATTEMPTS)
-        stop = await Sender(ledger, opened, misses, self._say).fill(list(ledger.requests.values())) or stop
+        stop = await LiveSender(ledger, opened, self._say).fill() or stop
         if opened.limiter.stated:
             replies.set_limits(self._db, ledger.config, opened.limiter.stated)
         return stop
 
     async def _open(self, config: ModelConfig) -> OpenEndpoint:
-        endpoint, settings = self._endpoint, self._settings
+        endpoint = self._endpoint
         key, url = read_key(endpoint.key_env), endpoint.base_url
+        self.callback(self._close)
         server = None
-        if endpoint.backend or config.method != "generate":
-            from apieval.sending import local
-
-            if endpoint.backend:
-                serving = local.serve(endpoint.backend, config, key=key, say=self._say, headers=endpoint.headers)
-                server = await self.enter_async_context(serving)
-                url = server.base_url
-            else:
-                await local.probe(url, config, key, endpoint.headers)
+        if endpoint.backend:
+            serving = local.serve(endpoint.backend, config, key=key, say=self._say, headers=endpoint.headers)
+            server = await self.enter_async_context(serving)
+            url = server.base_url
+        elif config.method != "generate":
+            await local.probe(url, config, key, endpoint.headers)
         client = connect(endpoint, config, url, key)
         self.push_async_callback(client.aclose)
-        falls_back = bool(settings.fallback or settings.fallback_url) and not endpoint.fallback
-        patience = min(settings.patience, FALLBACK_PATIENCE) if falls_back else settings.patience
-        transport = Transport(
-            stream=settings.stream, timeout=settings.timeout, local=endpoint.preset.local, falls_back=falls_back
-        )
-        return OpenEndpoint(client, server, self._limiter(), Health(endpoint.model, patience, self._say), transport)
+        gate = OutageGate(self.policy.outage, endpoint.model, self._say)
+        return OpenEndpoint(client, server, self._limiter(), gate, self.policy, self._recorder)
+
+    def _close(self) -> None:
+        self._opened = None
+        if not self._falls_back:
+            self.stop = None  # a server that is started anew gets a new chance
+        self._record(self.policy.review(whole=False))
 
     def _limiter(self) -> RateLimiter:
         endpoint, settings = self._endpoint, self._settings

@@ -1,21 +1,20 @@
 """An open endpoint, and what a command has learnt of it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from apieval.providers.clients import Client
+from apieval.sending.local import Server
 from apieval.sending.ratelimit.limiter import RateLimiter
-from apieval.sending.retry.outages import Health
-from apieval.sending.retry.streaming import Transport
-
-if TYPE_CHECKING:
-    from apieval.sending.local import Server
+from apieval.sending.recorder import Recorder
+from apieval.sending.retry.policy import FailurePolicy
+from apieval.sending.retry.waiting import OutageGate
 
 
 @dataclass(frozen=True)
 class OpenEndpoint:
     client: Client
-    server: "Server | None"  # of an open model
+    server: Server | None  # of an open model
     limiter: RateLimiter
-    health: Health
-    transport: Transport
+    gate: OutageGate
+    policy: FailurePolicy
+    recorder: Recorder

@@ -1,10 +1,10 @@
 """What sending tells the rest of a command."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from apieval.errors import Fault, Reason
 from apieval.types import Completion
 
 PAUSE = "pause"  # the run looks at its replies, and may then go on
@@ -15,24 +15,29 @@ class Stop(NamedTuple):
 
     cause: str
     message: str
+    reason: Reason | None = None  # this and the next are those of the fault behind it, if there is one
+    said: str = ""
+
+    @classmethod
+    def after(cls, fault: Fault, cause: str = "", message: str = "") -> "Stop":
+        """The cause and the message are the fault's own, unless others are given."""
+        return cls(cause or fault.kind, message or str(fault), fault.reason, fault.said)
 
 
 class Stopped(Exception):
-    def __init__(self, cause: str, message: str) -> None:
-        super().__init__(message)
-        self.stop = Stop(cause, message)
+    def __init__(self, stop: Stop) -> None:
+        super().__init__(stop.message)
+        self.stop = stop
 
 
-@dataclass
+@dataclass(eq=False)
 class Tally:
-    """What this command did for one run."""
+    """What this command has sent and paid for one role of one run."""
 
     sent: int = 0
     retries: int = 0
     paid: float | None = 0.0  # None once a reply had no price
     last_fault: str = ""
     overruns: dict[str, str] = field(default_factory=dict)  # how the server went past a bound, by the bound
-    bought: Counter[str] = field(default_factory=Counter)  # attempts that were probably billed, by key
-    timeouts: Counter[str] = field(default_factory=Counter)  # by key
-    deferred: set[str] = field(default_factory=set)  # keys to ask again in the next round
+    reasons: dict[str, Reason | None] = field(default_factory=dict)  # of the requests that were given up, by key
     watch: Callable[[Completion], None] | None = None  # sees each completion once it is stored, and may raise Stopped

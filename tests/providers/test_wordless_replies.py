@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from apieval.providers.formats import api_format
-from apieval.sending.budget.ledger import is_empty
+from apieval.sending.retry.attempts import is_empty
 
 MODELS = {"openai": "gpt-6-luna", "openai-responses": "gpt-6-luna", "anthropic": None, "clova": None}
 ARGUMENTS = {"도시": "부산"}

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from aiohttp import web
 
-from apieval.sending.retry import backoff
+from apieval.sending.retry import policy
 from tests.conftest import CLOSED, oracle
 from tests.fake import DROP, HANG, Said, error
 
@@ -63,7 +63,7 @@ def test_retries_are_bounded_with_one_more_pass_and_the_next_run_asks_again(cli,
     fake.script = lambda seen: error(500, "poison") if "Law test 7번" in seen.prompt else None
     ran = cli("run", *fake.options(), *kmmlu, "--json")
     assert (ran.code, ran.json["counts"]["failed"], ran.json["complete"]) == (3, 1, False)
-    assert 0 <= len(fake.seen) - 59 - 2 * backoff.ATTEMPTS <= 1  # until another is answered, it may be an outage
+    assert 0 <= len(fake.seen) - 59 - 2 * policy.ATTEMPTS <= 1  # until another is answered, it may be an outage
     assert "poison" in ran.err
     assert cli("score", "--json").json["counts"] == ran.json["counts"]
     fake.script = lambda seen: None

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from apieval.sending.retry import outages, streaming
-from apieval.sending.retry.backoff import PAID_ATTEMPTS
+from apieval.sending.retry.attempts import PAID_ATTEMPTS
 from tests.conftest import oracle
 from tests.fake import DROP, HANG, Said, error, stream
 

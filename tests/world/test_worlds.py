@@ -7,9 +7,9 @@ import random
 import pytest
 
 from apieval import screening
-from apieval.sending import live
+from apieval.sending.live.sender import LiveSender
 from apieval.sending.ratelimit.limiter import RateLimiter
-from apieval.sending.retry import outages, streaks
+from apieval.sending.retry import outages, refusals
 from tests.world.conditions import FIRST_JUDGED_SEED, FIRST_LYING_SEED, FIRST_SHARED_SEED, Conditions, questions
 from tests.world.world import Broken, World
 
@@ -40,16 +40,18 @@ def forget_what_is_in_flight(patch):
         for task in self._tasks - {asyncio.current_task()}:
             task.cancel()
 
-    halt = live.Sender._halt
-    patch.setattr(live.Sender, "_halt", halt_all)
+    halt = LiveSender._halt
+    patch.setattr(LiveSender, "_halt", halt_all)
 
 
 def count_a_gateways_error_as_free(patch):
-    patch.setattr(outages.Health, "may_have_billed", lambda self, fault, sent_at: fault.kind in ("lost", "timeout"))
+    patch.setattr(
+        outages.OutageDetector, "may_have_billed", lambda self, fault, seconds: fault.kind in ("lost", "timeout")
+    )
 
 
 def take_every_refusal_for_the_questions_own(patch):
-    patch.setattr(streaks, "LEAST_STREAK", math.inf)
+    patch.setattr(refusals, "LEAST_STREAK", math.inf)
 
 
 def crawl_after_a_429(patch):

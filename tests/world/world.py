@@ -28,7 +28,7 @@ from apieval.providers.discretion import Discretion
 from apieval.providers.formats import api_format
 from apieval.rescoring import results
 from apieval.sending import connection
-from apieval.sending.retry.backoff import MOST_PAID_ATTEMPTS
+from apieval.sending.retry.attempts import MOST_PAID_ATTEMPTS
 from apieval.store import runs
 from apieval.store.database import open_store
 from tests.world.clock import Stuck, virtual_time

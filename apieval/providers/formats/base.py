@@ -23,7 +23,6 @@ class ApiFormat(ABC):
     caps: tuple[str, ...] = ("max_tokens", "max_completion_tokens", "maxTokens", "maxCompletionTokens")
     built: tuple[str, ...] = ("stream", "messages", "prompt", "model")  # fields that --param may not set
     url_tails: tuple[str, ...] = ()  # what people paste after the base URL
-    url_hint = ""
     hint_field = ""  # `--param` with this name and null switches caching hints off
     cache_prices = (1.0, 1.0)  # of reading and writing, as multiples of the input price, where those are fixed
 
@@ -33,6 +32,10 @@ class ApiFormat(ABC):
 
     def credentials(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
+
+    def url_hint(self, role: str) -> str:
+        """What to check in the base URL of a server that does not know the path."""
+        return ""
 
     def model_name(self, given: str) -> str:
         return given

@@ -31,13 +31,15 @@ _TEXT_PARTS = ("text", "output_text")
 
 class OpenAIChat(ApiFormat):
     url_tails = ("/chat/completions", "/responses")
-    url_hint = "it usually ends in /v1"
     hint_field = "prompt_cache_options"
 
     def transport(self, base_url: str, *, own_key: bool) -> Transport:
         import openai
 
         return Sdk(openai, openai.AsyncOpenAI, base_url, () if own_key else ("OpenAI-Organization", "OpenAI-Project"))
+
+    def url_hint(self, role: str) -> str:
+        return "it usually ends in /v1"
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
         body = {"model": config.model, "messages": turns(config, prompt), **fields(config)}

@@ -8,6 +8,7 @@ from apieval.providers.formats.base import fields, turns
 from apieval.providers.formats.openai import OpenAIBatches, OpenAIChat, stated_cost, with_breakpoint
 from apieval.providers.streams import Assembly
 from apieval.providers.usage import at, believed
+from apieval.settings import flag
 from apieval.types import Json, ModelConfig, Prompt, Reply
 
 if TYPE_CHECKING:
@@ -21,7 +22,10 @@ _OTHER_LIMITS = ("reasoning_deadline_exceeded", "max_messages", "steered")
 class Responses(OpenAIChat):
     caps = ("max_output_tokens",)
     built = (*OpenAIChat.built, "input", "background")
-    url_hint = "it usually ends in /v1; for a gateway with chat alone, use --provider compatible and --api-key-env"
+
+    def url_hint(self, role: str) -> str:
+        options = f"{flag('provider', role)} compatible and {flag('api_key_env', role)}"
+        return f"{super().url_hint(role)}; for a gateway with chat alone, use {options}"
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
         return {"model": config.model, "input": turns(config, prompt), **fields(config)}

@@ -11,7 +11,7 @@ from apieval.store.batches import Batch
 from apieval.store.replies import Charge
 from apieval.types import Json, Request
 
-LEAST_WAVE = 0.01  # of the cap. Each wave can take a day, so less than this is not worth another
+LEAST_WAVE = 0.01  # of the budget. Each wave can take a day, so less than this is not worth another
 
 
 class Entry(NamedTuple):
@@ -26,12 +26,12 @@ class Orders:
         self._line = line
 
     def most(self, request: Request) -> Charge:
-        """Counting takes time, and is worth it only under a cap."""
+        """Counting takes time, and is worth it only under --max-cost."""
         bounds = self._ledger.bounds
         return bounds.most_in_batch(request) if self._ledger.budget.limited else bounds.most(request, batch=True)
 
     def choose(self, todo: Sequence[Request], max_requests: int, max_bytes: int) -> list[Entry]:
-        """As many as fit in one batch and under the cap."""
+        """As many as fit in one batch and in the budget."""
         ledger, budget = self._ledger, self._ledger.budget
         entries: list[Entry] = []
         size = 0

@@ -3,22 +3,23 @@
 import asyncio
 import itertools
 import time
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from apieval.errors import Fault, UsageError
 from apieval.providers import tokens
 from apieval.providers.batch_apis import Line, State
+from apieval.providers.faults import reason_for
 from apieval.sending.batch.orders import Entry, Orders
-from apieval.sending.batch.results import CANCELLED, Collection
+from apieval.sending.batch.results import CANCELLED, BatchResults
 from apieval.sending.budget import Hold
 from apieval.sending.budget.ledger import Ledger
 from apieval.sending.deadline import Deadline
 from apieval.sending.endpoint import OpenEndpoint
-from apieval.sending.retry.backoff import PAID_ATTEMPTS, PASSING, with_retries
-from apieval.sending.retry.refusals import Misses
+from apieval.sending.retry.attempts import PASSING
+from apieval.sending.retry.waiting import with_retries
 from apieval.sending.tally import Stop, Stopped
 from apieval.store import batches, replies, reservations
 from apieval.store.batches import Batch
@@ -30,7 +31,6 @@ FIRST_POLL = 1.0
 LONGEST_POLL = 60.0
 POLL_GROWTH = 1.2
 CLAIM_POLL_SECONDS = 0.5
-SUBMISSIONS = 2  # per request and command: what expires or fails gets one more pass
 QUEUE_SHARE = 0.9  # of a queue whose size is stated, since tokens are only estimated
 # A submission that was cut off may still be on its way into the provider's list. The longer it took, the
 # longer we look. For an earlier command's we cannot tell, and look for longer unless it is old.
@@ -45,22 +45,19 @@ async def _in_time(call: Awaitable[T]) -> T:
         return await call
 
 
-class Batcher:
-    def __init__(self, ledger: Ledger, opened: OpenEndpoint, misses: Misses, say: Callable[[str], None]) -> None:
+class BatchSender:
+    def __init__(self, ledger: Ledger, opened: OpenEndpoint, say: Callable[[str], None]) -> None:
         self._ledger = ledger
         self._db = ledger.db
-        self._health = opened.health
-        self._misses = misses
+        self._opened = opened
         self._say = say
         self._api = opened.client.api_format.batches(opened.client)
         self._orders = Orders(ledger, self._api.line)
         self._stop: Stop | None = None
-        self._submitted: Counter[str] = Counter()
         self._holds: dict[str, Hold] = {}  # this and the next two by batch
         self._look_until: dict[str, float] = {}
         self._not_it: defaultdict[str, set[str]] = defaultdict(set)
         self._not_before = 0.0  # for a server that has asked us to wait
-        self._clock = itertools.count()
         # Whoever holds this is submitting, so no other process does, or takes its batch for a lost one.
         self._claim = f"batches {ledger.config.endpoint} {ledger.config.model}"
 
@@ -71,7 +68,7 @@ class Batcher:
         except Stopped as stopped:
             return stopped.stop
         except Fault as fault:
-            return Stop("parameter" if fault.kind == "invalid" else fault.kind, str(fault))
+            return Stop.after(fault, "parameter" if fault.kind == "invalid" else fault.kind)
         finally:
             self._release()
 
@@ -87,7 +84,7 @@ class Batcher:
                 if not fits and await self._ledger.budget.settlement():
                     continue
                 if not fits:
-                    return Stop("cap", self._ledger.budget.exhausted())
+                    return self._ledger.budget.exhausted()
                 if not (submitting and self._todo()):  # what is left, a live run is asking
                     return self._stop
             if not wait:
@@ -97,7 +94,7 @@ class Batcher:
             delay = min(LONGEST_POLL, delay * POLL_GROWTH)
 
     def _release(self) -> None:
-        """A batch that we did not collect still counts against the cap."""
+        """A batch that we did not collect still counts against the budget."""
         while self._holds:
             _, hold = self._holds.popitem()
             self._ledger.budget.settle(hold, hold.amount)
@@ -108,35 +105,39 @@ class Batcher:
 
     def _todo(self) -> list[Request]:
         requests = self._ledger.requests
-        skip = batches.held_keys(self._db) | self._ledger.given_up | replies.present(self._db, requests)
-        return [request for key, request in requests.items() if key not in skip]
+        skip = batches.held_keys(self._db) | replies.present(self._db, requests)
+        return [request for key, request in requests.items() if key not in skip and self._opened.policy.is_to_send(key)]
 
     async def _call(self, call: Callable[[], Awaitable[T]], *, timed: bool = True) -> T:
         """For a call that is safe to repeat after any fault that it raises. An outage is waited out."""
+        outage = self._opened.policy.outage
 
         async def attempt() -> T:
             await asyncio.sleep(self._not_before - time.monotonic())
-            await self._health.turn()
-            sent_at = self._health.took_off()
+            await self._opened.gate.turn()
+            sent_at = time.monotonic()
+            outage.in_flight += 1
             try:
                 result = await (_in_time(call()) if timed else call())
             except Fault as fault:
                 if fault.kind in PASSING:
-                    self._health.check_wait(fault, fault.retry_after or 0)
-                    self._health.failed(fault, fault.retry_after)
+                    if stop := outage.too_long_a_wait(fault):
+                        raise Stopped(stop) from None
+                    outage.failed(fault, time.monotonic())
                     self._not_before = time.monotonic() + (fault.retry_after or 0)
                     self._ledger.tally.retries += 1
                     self._ledger.tally.last_fault = str(fault)
                 raise
             finally:
-                self._health.landed()
-            self._health.answered(sent_at)
+                outage.in_flight -= 1
+                self._opened.gate.attempt_ended()
+            outage.answered(sent_at, time.monotonic())
             return result
 
         return await with_retries(attempt)
 
     async def _submit(self) -> bool:
-        """Submit what fits under the cap. False if something does not."""
+        """Submit what fits in the budget. False if something does not."""
         config = self._ledger.config
         while not self._db.claims.take(self._claim):  # noqa: ASYNC110 - another process holds it
             await asyncio.sleep(CLAIM_POLL_SECONDS)
@@ -163,7 +164,6 @@ class Batcher:
         except BaseException:
             self._close_unbought(batch, "not sent")
             raise
-        self._submitted.update(batch.keys)
         began = time.time()
         try:
             remote = await self._buy(order)
@@ -241,12 +241,12 @@ class Batcher:
         if time.time() >= self._look_until.setdefault(batch.id, default) and batches.abandon(self._db, batch.id):
             hold = self._holds.pop(batch.id)
             self._ledger.settle_batch(hold, hold.amount)
-            self._retire(dict.fromkeys(batch.keys, "the provider did not take the batch"), PAID_ATTEMPTS)
+            BatchResults(self._ledger, self._opened).never_confirmed(batch.keys)
 
     def _store(self, batch: Batch, state: State, lines: Sequence[Line]) -> None:
         """In one transaction, so that a crash leaves the batch either open or wholly collected."""
         assert batch.remote
-        collection = Collection(self._ledger, self._misses, self._clock)
+        results = BatchResults(self._ledger, self._opened)
         too_large = state.queue_full and len(batch.keys) > 1
         words = f"{batches.QUEUE_HOLDS}{self._smaller(batch, state)}" if too_large else state.words
         with self._db.atomic():
@@ -254,23 +254,18 @@ class Batcher:
             if batches.close(self._db, batch.id, words):
                 unrun = state.error or state.cancelled  # so a line that is missing was never run
                 listed = {line.key for line in lines}
-                collection.store([key for key in batch.keys if key in listed or not unrun], lines)
-                reservations.leave_batch(self._db, batch.id, collection.unknown)
-                self._retire(collection.failed, SUBMISSIONS)
-        paid = collection.paid + self._most(batch, list(collection.unknown))
+                results.store([key for key in batch.keys if key in listed or not unrun], lines)
+                reservations.leave_batch(self._db, batch.id, results.unknown)
+        paid = results.paid + self._most(batch, list(results.unknown))
         self._ledger.settle_batch(self._holds.pop(batch.id), paid)
-        if too_large:
-            self._submitted.subtract(batch.keys)
-        elif state.error:
-            self._stop = Stop("parameter", f"the batch failed: {state.error}")
+        if state.error and not too_large:
+            reason = reason_for("parameter", state.error)
+            self._stop = Stop("parameter", f"the batch failed: {state.error}", reason, state.error)
         elif state.cancelled:
             self._stop = CANCELLED
-        self._stop = self._stop or collection.stop or self._misses.stop
         self._say(f"Batch {batch.remote} {state.words}. {state.error}".strip())
-        try:
-            self._ledger.announce()
-        except Stopped as stopped:  # the batches that are open are paid for, and are still collected
-            self._stop = self._stop or stopped.stop
+        watchers = self._opened.recorder.announce()
+        self._stop = self._stop or results.stop or watchers  # any other open batch is paid for, and is still collected
 
     def _smaller(self, batch: Batch, state: State) -> int:
         """How many requests to try next, after a batch that the provider's queue had no room for."""
@@ -281,12 +276,6 @@ class Batcher:
             each = characters * tokens.ratio(self._ledger.endpoint.rules) + tokens.overhead(sample[0].prompt)
             size = min(size, int(state.queue_tokens * QUEUE_SHARE / each))
         return max(1, size)
-
-    def _retire(self, failed: Mapping[str, str], submissions: int) -> None:
-        """Count as failed those that have had their last submission of this command."""
-        for key, words in failed.items():
-            if self._submitted[key] >= submissions:
-                self._ledger.fail(key, words)
 
     def _close_unbought(self, batch: Batch, state: str) -> None:
         with self._db.atomic():

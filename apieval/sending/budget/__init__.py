@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from apieval.errors import UsageError
 from apieval.providers.targets import Endpoint
+from apieval.sending.tally import Stop
 from apieval.settings import Settings
 from apieval.types import ModelConfig
 
@@ -72,8 +73,8 @@ class Budget:
         self._settled.clear()
         return await self._settled.wait()
 
-    def exhausted(self) -> str:
-        return f"one more request could take the cost over --max-cost {self.cap:g} {self.currency}"
+    def exhausted(self) -> Stop:
+        return Stop("cap", f"one more request could take the cost over --max-cost {self.cap:g} {self.currency}")
 
     def overrun(self) -> str | None:
         excess = self._spent - self.cap

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from apieval.errors import Fault, UsageError
+from apieval.errors import Fault, Reason, UsageError
 from apieval.jsontext import dump
 from apieval.providers import clients
 from apieval.providers.faults import classify
@@ -25,47 +25,49 @@ class Client:
     base_url: str
     http: clients.Client
 
-    async def ask(self, url: str, body: Json | None = None, seconds: float = 10) -> tuple[int, Json, str]:
-        """The status, the body if it is a JSON object, and the server's words."""
+    async def ask(self, url: str, body: Json | None = None, seconds: float = 10) -> tuple[Json, Fault | None]:
+        """The response's body if it is a JSON object, and the fault if the server turned the question down."""
         try:
             async with asyncio.timeout(seconds):
                 status, _, text = await (self.http.post(url, dump(body)) if body else self.http.get(url))
-        except (Fault, TimeoutError) as error:
-            if isinstance(error, Fault) and error.kind == "certificate":
-                raise
-            reason = str(error) or f"nothing in {seconds:g} s"
-            raise Fault("down", f"{self.base_url} does not answer ({reason}). Is the server running?") from None
+        except TimeoutError:
+            raise self._silent(f"nothing in {seconds:g} s") from None
+        except Fault as error:
+            raise error if error.kind == "certificate" else self._silent(str(error), error.reason) from None
         try:
             payload = dict(json.loads(text))
         except (ValueError, TypeError, RecursionError):
             payload = {}
-        words = "" if status == 200 else str(classify(status, text))
+        fault = None if status == 200 else classify(status, text)
         if status in (429, 502, 503, 504):
-            raise Fault("down", f"{self.base_url} is not ready ({words}). Try again in a moment.", status)
-        return status, payload, words
+            raise Fault("down", f"{self.base_url} is not ready ({fault}). Try again in a moment.", status)
+        return payload, fault
+
+    def _silent(self, why: str, reason: Reason | None = None) -> Fault:
+        return Fault("down", f"{self.base_url} does not answer ({why}). Is the server running?", reason=reason)
 
     async def models(self, seconds: float = 10) -> dict[str, Json] | None:
         """What the server lists, by name, or None if it has no list."""
-        status, payload, words = await self.ask(f"{self.base_url}/models", seconds=seconds)
-        if status in (401, 403):
+        payload, fault = await self.ask(f"{self.base_url}/models", seconds=seconds)
+        if fault and fault.status in (401, 403):
             raise UsageError(
-                f"{self.base_url} needs an API key ({words}). Give its variable in --api-key-env, or a --header."
+                f"{self.base_url} needs an API key ({fault}). Give its variable in --api-key-env, or a --header."
             )
         if not isinstance(payload.get("data"), list):
             return None
         return {str(card.get("id")): card for card in payload["data"] if isinstance(card, dict)}
 
-    async def tokenize(self, body: Json) -> tuple[int | None, str]:
+    async def tokenize(self, body: Json) -> tuple[int | None, Fault | None]:
         """A prompt's length, where the server will say. vLLM's overflow error does not give the real one."""
         fields: Json = {
             name: body[name] for name in ("model", "prompt", "messages", "chat_template_kwargs") if name in body
         }
-        _, payload, words = await self.ask(f"{self.base_url.removesuffix('/v1')}/tokenize", fields, 60)
-        return (payload["count"], "") if isinstance(payload.get("count"), int) else (None, words)
+        payload, fault = await self.ask(f"{self.base_url.removesuffix('/v1')}/tokenize", fields, 60)
+        return (payload["count"], None) if isinstance(payload.get("count"), int) else (None, fault)
 
     async def require_template(self, model: str) -> None:
-        _, words = await self.tokenize({"model": model, "messages": [{"role": "user", "content": "안녕"}]})
-        if "chat template" in words:
+        _, fault = await self.tokenize({"model": model, "messages": [{"role": "user", "content": "안녕"}]})
+        if fault and "chat template" in fault.said:
             raise NoChatTemplate(
                 f"{model} has no chat template at {self.base_url}. Use --method loglikelihood, or start the "
                 "server with --chat-template."
@@ -87,6 +89,7 @@ class Client:
                     "rejected",
                     f"The prompt has {count:,} tokens and the server's context holds {context:,}. "
                     "Use fewer --shots, or raise the server's --max-model-len.",
+                    reason="counted_too_long",
                 )
 
     async def probe(self, config: ModelConfig) -> None:
@@ -102,9 +105,9 @@ class Client:
 
     async def _echo(self, config: ModelConfig) -> str | None:
         body = {"model": config.model, "prompt": ["정답: 가", "정답: 나"], **completions.ECHO}
-        status, payload, words = await self.ask(f"{self.base_url}/completions", body, 300)
-        if status != 200:
-            return f"it refused a request for the prompt's log-probabilities ({words})"
+        payload, fault = await self.ask(f"{self.base_url}/completions", body, 300)
+        if fault:
+            return f"it refused a request for the prompt's log-probabilities ({fault})"
         try:
             if len(completions.FORMAT.decode(payload).loglikelihoods) == 2:
                 return None
@@ -119,9 +122,9 @@ class Client:
         body: Json = {"model": config.model, "max_tokens": 16, "structured_outputs": {"choice": choices}}
         chat = api_format(config.api_format).chats
         body |= {"messages": [{"role": "user", "content": "안녕"}]} if chat else {"prompt": "안녕"}
-        status, payload, words = await self.ask(f"{self.base_url}{'/chat' * chat}/completions", body, 300)
-        if status != 200:
-            return f"it refused `structured_outputs` ({words})"
+        payload, fault = await self.ask(f"{self.base_url}{'/chat' * chat}/completions", body, 300)
+        if fault:
+            return f"it refused `structured_outputs` ({fault})"
         match payload.get("choices"):
             case [{"text": str(text)} | {"message": {"content": str(text)}}] if text.strip() in choices:
                 return None

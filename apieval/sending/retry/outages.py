@@ -1,14 +1,18 @@
-"""Tell an outage from one question's own faults, wait it out, and say when to give up."""
+"""Tell an outage from one question's own faults, and say how long to wait it out.
 
-import asyncio
+| State           | Begins                                            | Requests go                                  |
+|-----------------|---------------------------------------------------|----------------------------------------------|
+| up              | at first, and when a later request is answered    | freely                                       |
+| outage          | after 4 failures that count against the endpoint  | one at a time, ever further apart            |
+| losing money    | after 4 questions that were billed and unanswered | one at a time, each after 3 times its age    |
+| out of patience | when either has lasted for --patience             | not at all. Once none is in flight, it stops |
+"""
+
 import math
-import time
-from collections.abc import Callable
-from contextlib import suppress
 
 from apieval.errors import Fault
-from apieval.sending.retry.backoff import Tries
-from apieval.sending.tally import Stopped
+from apieval.sending.retry.attempts import History
+from apieval.sending.tally import Stop
 
 NEVER_UP_SECONDS = 5.0  # patience with an endpoint that has not answered: more likely its address is wrong
 THROTTLED_SECONDS = 90.0  # the least patience with 429s: longer than any per-minute window
@@ -21,7 +25,6 @@ MOST_PROBE_SECONDS = 15.0
 # Where failures are paid for, the gap is a multiple of its age: half an hour then takes seven requests.
 PAID_PROBE_FACTOR = 3
 LEAST_PAID_PROBE_SECONDS = 1.0
-ANNOUNCE_SECONDS = 5.0
 # A server's error may have come after the model did its work, unless it came at once. If late, that is likely.
 INSTANT_SECONDS = 0.25
 SLOW_SECONDS = 1.0
@@ -29,47 +32,43 @@ TIMED_OUT = (408, 504, 524)
 UNAVAILABLE = (None, 502, 503, 529)  # None: no connection could be made
 
 
-class Health:
-    def __init__(self, name: str, patience: float, say: Callable[[str], None]) -> None:
-        self._name = name
-        self._patience = patience
-        self._say = say
-        self.proven = False  # it has answered during this command
-        self.flying = 0
+def was_probably_billed(fault: Fault, seconds: float) -> bool:
+    """Whether an attempt that failed after so many seconds counts as a paid one."""
+    if fault.kind in ("lost", "timeout", "oversize") or fault.status in TIMED_OUT:
+        return True
+    return _after_accepting(fault) and seconds >= SLOW_SECONDS
+
+
+def _after_accepting(fault: Fault) -> bool:
+    """Whether the server had the request and did not turn it down."""
+    return fault.status is not None and (fault.status < 300 or fault.status >= 500)
+
+
+class OutageDetector:
+    def __init__(self, patience: float) -> None:
+        self.patience = patience
+        self.has_answered = False  # during this command
+        self.in_flight = 0
         self._answered_sent = -math.inf  # when the latest of the answered requests was sent
-        self._quickest = math.inf
-        self._line = asyncio.Lock()
-        self._landed = asyncio.Event()
-        self._recovered = asyncio.Event()
+        self._quickest = math.inf  # of the replies, in seconds
         self._recover()
 
     def _recover(self) -> None:
-        self._since = math.inf  # when the present run of failures began
+        self.since = math.inf  # when the present run of failures began
+        self.last: Fault | None = None  # of those that counted against the endpoint
         self._failures = 0
         self._failing: set[str] = set()
         self._lost: set[str] = set()  # questions that may have been billed, with no answer to a later request
         self._probe_at = -math.inf
-        self._last = ""
-        self._throttled = False
         self._out_of_patience = False
-        self._announced = False
-        self._recovered.set()
 
-    def took_off(self) -> float:
-        self.flying += 1
-        return time.monotonic()
-
-    def landed(self) -> None:
-        self.flying -= 1
-        self._landed.set()
-
-    def answered(self, sent_at: float) -> None:
-        self.proven = True
+    def answered(self, sent_at: float, now: float) -> None:
+        self.has_answered = True
         self._out_of_patience = False  # it may have earned more; the next failure will tell
         self._answered_sent = max(self._answered_sent, sent_at)
-        self._quickest = min(self._quickest, time.monotonic() - sent_at)
+        self._quickest = min(self._quickest, now - sent_at)
         # A reply to a request from before the trouble does not show that the trouble is over.
-        if sent_at >= self._since:
+        if sent_at >= self.since:
             self._recover()
         elif self._lost:  # but failures are only suspicious while they outnumber the replies
             self._lost.pop()
@@ -77,110 +76,78 @@ class Health:
     def answered_since(self, moment: float) -> bool:
         return self._answered_sent > moment
 
-    def surely_worked(self, fault: Fault, sent_at: float) -> bool:
-        """Whether a failed attempt is likely enough to be on the bill to count as a paid one."""
-        if fault.kind in ("lost", "timeout", "oversize") or fault.status in TIMED_OUT:
-            return True
-        return self._after_accepting(fault) and time.monotonic() - sent_at >= SLOW_SECONDS
-
-    def may_have_billed(self, fault: Fault, sent_at: float) -> bool:
-        if self.surely_worked(fault, sent_at) or fault.status == 200:
+    def may_have_billed(self, fault: Fault, seconds: float) -> bool:
+        """Whether an attempt that failed after so many seconds must keep its reservation."""
+        if fault.usage or fault.status == 200 or was_probably_billed(fault, seconds):
             return True
         if fault.kind in ("refused", "invalid"):  # a filter may have turned down the output, not the prompt
-            return time.monotonic() - sent_at >= SLOW_SECONDS
-        waited = time.monotonic() - sent_at >= min(INSTANT_SECONDS, self._quickest / 2)
-        return waited and fault.kind == "passing" and self._after_accepting(fault)
+            return seconds >= SLOW_SECONDS
+        waited = seconds >= min(INSTANT_SECONDS, self._quickest / 2)
+        return waited and fault.kind == "passing" and _after_accepting(fault)
 
-    @staticmethod
-    def _after_accepting(fault: Fault) -> bool:
-        """Whether the server had the request and did not turn it down."""
-        return fault.status is not None and (fault.status < 300 or fault.status >= 500)
-
-    def is_own(self, key: str, fault: Fault, tries: Tries, *, accepted: bool) -> bool:
-        """Whether a fault is the question's, and not the endpoint's. `accepted`: it answered an earlier command."""
+    def is_own(self, key: str, fault: Fault, history: History, now: float, *, proven: bool) -> bool:
+        """Whether a fault is the question's, and not the endpoint's. `proven`: it answered an earlier command."""
         if fault.kind in ("throttled", "overloaded") or (fault.kind == "passing" and fault.status in UNAVAILABLE):
-            return self.answered_since(tries.last_sent)
-        if self.answered_since(tries.first_sent):
+            return self.answered_since(history.last_sent)
+        if self.answered_since(history.first_sent):
             return True
         self._failing.add(key)
-        self._since = min(self._since, time.monotonic())
-        return (self.proven or accepted) and len(self._failing) < OUTAGE_FAILURES
+        self.since = min(self.since, now)
+        return (self.has_answered or proven) and len(self._failing) < OUTAGE_FAILURES
 
-    def failed(self, fault: Fault, retry_after: float | None = None) -> None:
+    def failed(self, fault: Fault, now: float) -> None:
         """Count a fault against the endpoint."""
-        now = time.monotonic()
-        self._since = min(self._since, now)
+        self.since, self.last = min(self.since, now), fault
         self._failures += 1
-        self._last = str(fault)
-        self._throttled = fault.kind == "throttled"
-        self._recovered.clear()
         patience = self._usual_patience
-        if self._throttled or retry_after:
+        if fault.kind == "throttled" or fault.retry_after:
             patience = max(patience, THROTTLED_SECONDS)
-        self._out_of_patience = now - self._since >= patience
+        self._out_of_patience = now - self.since >= patience
 
-    def lost(self, key: str, tries: Tries) -> None:
+    def lost(self, key: str, history: History, now: float) -> None:
         """Count an attempt that was probably billed, and brought nothing."""
-        now = time.monotonic()
-        if not self.answered_since(tries.first_sent):
+        if not self.answered_since(history.first_sent):
             self._lost.add(key)
-            self._since = min(self._since, now)
-            self._recovered.clear()
-        gap = max(LEAST_PAID_PROBE_SECONDS, PAID_PROBE_FACTOR * (now - self._since))
-        self._probe_at = min(now + gap, self._since + self._usual_patience)
+            self.since = min(self.since, now)
+        gap = max(LEAST_PAID_PROBE_SECONDS, PAID_PROBE_FACTOR * (now - self.since))
+        self._probe_at = min(now + gap, self.since + self._usual_patience)
 
     @property
     def _usual_patience(self) -> float:
-        return self._patience if self.proven else NEVER_UP_SECONDS
+        return self.patience if self.has_answered else NEVER_UP_SECONDS
 
     @property
-    def _losing_money(self) -> bool:
+    def is_losing_money(self) -> bool:
         return len(self._lost) >= OUTAGE_FAILURES
 
     @property
-    def holds_back(self) -> bool:
+    def is_down(self) -> bool:
+        """Whether it is in any state but "up"."""
+        failing = self._failures >= OUTAGE_FAILURES and self._failures > FAILURES_PER_FLIGHT * self.in_flight
+        return failing or self.is_losing_money
+
+    def holds_back(self, now: float) -> bool:
         """Whether a request sent now would probably be paid for and lost, as the last few were."""
-        return self._losing_money and (self.flying > 0 or time.monotonic() < self._probe_at)
+        return self.is_losing_money and (self.in_flight > 0 or now < self._probe_at)
 
-    def check_wait(self, fault: Fault, retry_after: float) -> None:
-        """Stop if the server asks for a longer wait than we have patience for."""
-        if retry_after > max(self._patience, THROTTLED_SECONDS):
-            cause = "credit" if fault.kind == "throttled" else "down"
-            raise Stopped(cause, f"{fault} (it asks us to wait {retry_after / 60:,.0f} minutes)")
+    def gap(self, now: float) -> float:
+        """Seconds to wait before the next request, unless the endpoint recovers sooner."""
+        if self.holds_back(now):
+            return max(self._probe_at - now, LEAST_PROBE_SECONDS)
+        is_throttled = self.last and self.last.kind == "throttled"  # the rate limiter does that waiting
+        if not self.is_down or is_throttled or self._out_of_patience:
+            return 0
+        return min(max((now - self.since) * PROBE_SHARE, LEAST_PROBE_SECONDS), MOST_PROBE_SECONDS)
 
-    @property
-    def _in_outage(self) -> bool:
-        failing = self._failures >= OUTAGE_FAILURES and self._failures > FAILURES_PER_FLIGHT * self.flying
-        return failing or self._losing_money
+    def out_of_patience(self, now: float) -> Stop | None:
+        if not (self.last and self.is_down and self._out_of_patience):
+            return None
+        return Stop.after(self.last, "down", f"{self.last} (nothing but failures for {now - self.since:.0f} s)")
 
-    async def turn(self) -> None:
-        """Wait until a request may be sent. Raises Stopped once waiting is no use."""
-        if not self._in_outage:
-            return
-        async with self._line:
-            while self._losing_money and self.flying:
-                await self._landing()
-            # 429s are the pacer's.
-            if self.holds_back or (self._in_outage and not (self._throttled or self._out_of_patience)):
-                await self._rest()
-            while self._in_outage and self._out_of_patience:
-                if not self.flying:
-                    age = time.monotonic() - self._since
-                    raise Stopped("down", f"{self._last} (nothing but failures for {age:.0f} s)")
-                await self._landing()
-
-    async def _landing(self) -> None:
-        self._landed.clear()
-        await self._landed.wait()
-
-    async def _rest(self) -> None:
-        age = time.monotonic() - self._since
-        seconds = min(max(age * PROBE_SHARE, LEAST_PROBE_SECONDS), MOST_PROBE_SECONDS)
-        if self.holds_back:
-            seconds = self._probe_at - time.monotonic()
-        if self.proven and age + seconds > ANNOUNCE_SECONDS and not self._announced:
-            self._announced = True
-            self._say(f"{self._name} is failing: {self._last}. Waiting up to {self._patience:,.0f} s (--patience).")
-        with suppress(TimeoutError):
-            async with asyncio.timeout(max(seconds, LEAST_PROBE_SECONDS)):
-                await self._recovered.wait()
+    def too_long_a_wait(self, fault: Fault) -> Stop | None:
+        """The stop that follows if the server asks for a longer wait than we have patience for."""
+        seconds = fault.retry_after or 0
+        if seconds <= max(self.patience, THROTTLED_SECONDS):
+            return None
+        cause = "credit" if fault.kind == "throttled" else "down"
+        return Stop.after(fault, cause, f"{fault} (it asks us to wait {seconds / 60:,.0f} minutes)")

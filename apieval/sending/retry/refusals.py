@@ -1,202 +1,291 @@
-"""What becomes of a refusal, a rejection, an unexplained 400 or an empty reply, live or in a batch."""
+"""Decide whether a non-answer is the question's own, or is the doing of the account or the server.
 
-from collections import defaultdict
-from collections.abc import Collection
+A non-answer is a refusal, a rejection, an unexplained 400 or an empty reply. It scores as wrong and is never asked
+again, so it is held until other questions show whose it is. A streak is more of them in a row than chance explains.
+
+| A held non-answer | An answer follows it           | Its run has no more to ask     | The streak reaches 20 |
+|-------------------|--------------------------------|--------------------------------|-----------------------|
+| outside a streak  | Keep                           | Keep                           |                       |
+| in a streak       | Retry; Keep if it comes again  | GiveUp and Stop                | GiveUp and Stop       |
+| an empty reply    | Retry; Keep after the last try | Retry; GiveUp after the last   | (an outage)           |
+
+Attempts are read in the order of sending, because non-answers come back sooner than answers do.
+"""
+
+import itertools
+from collections import Counter, deque
+from collections.abc import Collection, Mapping, Sequence
 
 from apieval.errors import Fault
-from apieval.sending.budget.ledger import Delivery, Ledger, is_empty
-from apieval.sending.retry.backoff import MOST_PAID_ATTEMPTS, PAID_ATTEMPTS, Tries
-from apieval.sending.retry.streaks import Place, Streaks
-from apieval.sending.tally import Stop
-from apieval.types import Reply
+from apieval.sending.retry.attempts import Action, Attempt, GiveUp, History, Keep, Retry
+from apieval.sending.tally import Stop, Tally
 
-MISSES = ("refused", "rejected", "invalid")
-LONGEST_STREAK = 20  # of doubtful refusals and rejections, at which the run stops
+LEAST_STREAK = 3
+LONGEST_STREAK = 20  # of refusals and rejections, at which the run stops
+UNLIKELY = 0.001  # the probability under which so many in a row are not put down to chance
+# Before anything is known, one question in twenty is expected to get a non-answer.
+PRIOR_NON_ANSWERS = 0.5
+PRIOR_QUESTIONS = 10
+SUBJECT_PRIOR_QUESTIONS = 2  # how soon a subject's own rate outweighs the endpoint's
 COMMON = 0.1  # a model that is empty this often may well be so on the last question, with none after it to tell
+EMPTY_ATTEMPTS = 3  # each is paid for
 CURES = 3  # empty replies that asking again has mended, which shows that the server gives them at random
+
 EMPTY = "an empty reply"
 ACCEPT = "If these questions are really at fault, run again with --retry-rejected, which accepts a second such answer"
-UNVOUCHED = f"{EMPTY}, while no other question was answered. {ACCEPT}"
+_ALONE = f"{EMPTY}, while no other question was answered. {ACCEPT}"
 
 
-def is_miss(reply: Reply) -> bool:
-    return reply.stop == "refusal" or is_empty(reply)
+class Streak:
+    """The non-answers since the last answer, of one endpoint or of all that share an API key."""
 
-
-class Misses:
-    """`accepted`: the endpoint has answered this run before. `trusted`: keys whose next miss is their own."""
-
-    def __init__(self, ledger: Ledger, *, accepted: bool, trusted: Collection[str], empty_attempts: int) -> None:
-        self._ledger = ledger
-        self._empty_attempts = empty_attempts
-        self._trusted = trusted
-        self._streaks = Streaks(trusted)
-        self._stray_empties: set[str] = set()  # outside any streak
-        self._cures = 0
-        self._ends_in_empties = False
-        self._always_empty: list[Place] = []  # settled last, when it is known whether empties come at random
-        self.accepted = accepted
-        self.tries: defaultdict[str, Tries] = defaultdict(Tries)
-        for key in ledger.tally.bought.keys() & ledger.requests.keys():  # asked again, as when a reply was spoilt
-            paid = ledger.tally.bought[key]
-            most_paid = min(paid + PAID_ATTEMPTS, MOST_PAID_ATTEMPTS)
-            self.tries[key] = Tries(paid=paid, most_paid=most_paid, timeouts=ledger.tally.timeouts[key])
-        self.again: list[str] = []  # for the caller to take and ask once more
-        self.stop: Stop | None = None
-        self.in_a_row = 0  # in the order of their return
-
-    def sent(self, key: str, moment: float) -> Place:
-        request = self._ledger.requests.get(key)
-        place = Place(key, request.prompt.item.subject if request else "", moment)
-        self._streaks.enter(place)
-        return place
-
-    def answered(self, place: Place) -> None:
-        place.answered = True
-        self.accepted = True
-        self.in_a_row = 0
-        self._cures += place.key in self._stray_empties
-
-    def turned_away(self, place: Place, fault: Fault) -> None:
-        place.fault = fault
-        self.in_a_row += 1
-
-    def came_as_miss(self, place: Place, delivery: Delivery) -> None:
-        place.delivery = delivery
-        place.discarded = self._ledger.discard(delivery)
-        tries = self.tries[place.key]
-        tries.paid += 1
-        if delivery.reply.stop == "refusal":
-            self.turned_away(place, Fault("refused", " ".join(delivery.reply.text.split())[:200] or "no text"))
-        else:
-            tries.empties += 1
-            place.fault = Fault("passing", EMPTY)
-
-    def ended(self, place: Place, moment: float) -> None:
-        """Call once for each place, whatever came of it."""
-        place.ended_at = moment
-        for vouched in self._streaks.advance():
-            self._decide(vouched)
+    def __init__(self) -> None:
+        self.held: list[deque[Attempt]] = []  # what each of those endpoints has yet to decide
+        self.attempts: dict[str, Attempt] = {}  # the latest for each key, as a question counts once
+        self.chance = 1.0
 
     @property
-    def in_doubt(self) -> bool:
-        return self._streaks.doubtful
+    def is_unlikely(self) -> bool:
+        return len(self.attempts) >= LEAST_STREAK and self.chance < UNLIKELY
 
-    def is_repeat(self, place: Place) -> bool:
-        return self._streaks.is_repeat(place)
+    def add(self, attempt: Attempt, rate: float) -> None:
+        """`rate` is the share of such questions that get a non-answer."""
+        was_unlikely = self.is_unlikely
+        if attempt.key not in self.attempts:
+            self.chance *= rate
+        self.attempts[attempt.key] = attempt
+        if self.is_unlikely:
+            for each in [attempt] if was_unlikely else itertools.chain(*self.held):
+                each.in_doubt = True
 
-    def stop_a_long_streak(self) -> None:
-        streak = self._streaks.streak
-        if self._streaks.doubtful and len(streak) >= LONGEST_STREAK and self.in_a_row >= LONGEST_STREAK:
-            self.stop = self.stop or self._stop(streak)
+    def end(self) -> Collection[Attempt]:
+        """Call for each answer. Gives the non-answers that the streak had."""
+        if self.is_unlikely:
+            for each in itertools.chain(*self.held):
+                each.followed = True
+        attempts, self.attempts, self.chance = self.attempts, {}, 1.0
+        return attempts.values()
 
-    def finish(self, *, whole: bool) -> None:
-        """Decide what is still held. `whole`: every request was tried, so no later answer is to come."""
-        common = self._streaks.chance >= COMMON
-        held = self._streaks.flush()
-        last = [place for place in held if not place.followed]
-        news = [place for place in last if not place.repeat]
-        if not self.accepted and len(news) > 1:
-            for place in news:
-                place.in_doubt = True
-        suspects = [place for place in last if self._is_suspect(place)]
-        undecided = set(suspects)  # a whole batch can be among them
-        for place in held:
-            # A refusal that came as a reply is paid for, so it is kept however the command ends.
-            paid_refusal = place.delivery and place.delivery.reply.stop == "refusal"
-            if news and self._can_wait(place) and place not in undecided:
-                self._ledger.defer(place.key)
-            elif place.followed or ((whole or paid_refusal) and place not in undecided):
-                self._decide(place, common=common)
-        self._settle_empties()
-        if whole and self.again and not self.stop:  # so answers may yet come after them
-            self.again += [place.key for place in suspects]
-        elif suspects and (whole or self.stop):
-            self.stop = self.stop or self._stop(suspects)
-            for place in suspects:
-                self._ledger.fail(place.key, str(place.fault))
 
-    def _can_wait(self, place: Place) -> bool:
-        """Where a round ends on a miss, those that cost nothing are asked again in the next, before other questions."""
-        assert place.fault
-        is_free = place.fault.kind in MISSES and not place.delivery
-        return self._ledger.more_to_come and is_free and not place.repeat
+class RefusalPolicy:
+    """A filter may be on one model or on a whole account, so it watches for a streak of either."""
 
-    def _is_suspect(self, place: Place) -> bool:
-        """Whether a miss with no answer after it points at the account or the settings."""
-        assert place.fault
-        if place.fault.kind == "invalid" and not self.accepted:
-            return True
-        return place.fault.kind in MISSES and place.in_doubt
+    def __init__(self, histories: Mapping[str, History], account: Streak, batch_empty_attempts: int) -> None:
+        self.trusted: Collection[str] = ()  # the keys whose next non-answer is their own, whatever surrounds it
+        self.proven: set[Tally] = set()  # the runs that have had an answer here, so that their settings work
+        self.in_a_row = 0  # refusals and rejections, in the order of their return
+        self._histories = histories
+        self._batch_empty_attempts = batch_empty_attempts
+        self._order = itertools.count(1)
+        self._unread: deque[Attempt] = deque()  # from the oldest attempt that is still in flight
+        self._held: deque[Attempt] = deque()
+        self._since_answer: list[Attempt] = []
+        self._streak, self._account = Streak(), account
+        self._streak.held.append(self._held)
+        account.held.append(self._held)
+        self._doubt_until = 0  # attempts that started before this place in the order overlap a streak
+        self._has_stopped = False
+        self._singled_out: set[tuple[str, str]] = set()  # the key and kind of each non-answer that an answer followed
+        self._asked: Counter[str] = Counter()  # this and the next by subject, outside streaks
+        self._unanswered: Counter[str] = Counter()
+        self._stray_empties: set[str] = set()  # the keys of those outside any streak
+        self._cures = 0
+        self._ends_in_empties = False
+        self._always_empty: list[Attempt] = []  # decided last, when it is known whether empties come at random
 
-    def _decide(self, place: Place, *, common: bool = False) -> None:
-        assert place.fault
-        if place.fault.kind not in MISSES:
-            self._decide_empty(place, common=common)
-        elif place.in_doubt and not place.repeat:
-            self._ledger.met_a_streak = True
-            self.again.append(place.key)
-        else:
-            if place.repeat:
-                self._streaks.count_as_own(place)
-            self._settle(place)
+    def start(self, attempt: Attempt) -> None:
+        attempt.started = next(self._order)
+        self._unread.append(attempt)
 
-    def _decide_empty(self, place: Place, *, common: bool) -> None:
-        if not place.in_doubt:
-            self._stray_empties.add(place.key)
-        own = not place.in_doubt and (common or self.is_repeat(place))
-        enough = self.tries[place.key].empties >= self._empty_attempts
-        if own and enough:
-            self._always_empty.append(place)
-        elif place.in_doubt or not enough:
-            self._ask_again_if_allowed(place)
-        else:
-            self._ends_in_empties = True
-            self._ledger.fail(place.key, UNVOUCHED)
+    def observe(self, attempt: Attempt) -> list[Action]:
+        """Call once for each attempt that ends, whatever came of it."""
+        attempt.ended = next(self._order)
+        if attempt.non_answer:
+            self.in_a_row += not _is_empty(attempt)
+        elif attempt.reply:
+            self.proven.add(attempt.tally)
+            self.in_a_row = 0
+            self._cures += attempt.key in self._stray_empties
+        actions: list[Action] = []
+        while self._unread and self._unread[0].ended:
+            oldest = self._unread.popleft()
+            if oldest.non_answer:
+                self._hold(oldest)
+            elif oldest.reply:
+                self._asked[_subject(oldest)] += 1
+                actions += self._answered(oldest.started)
+        # The rest of a batch is paid for already, so it is read to its end.
+        streak = self._streak
+        if attempt.mode and min(self.in_a_row, len(streak.attempts)) >= LONGEST_STREAK and streak.is_unlikely:
+            self._has_stopped = True
+            actions += self._stop(list(streak.attempts.values()))
+        return actions
 
-    def _settle_empties(self) -> None:
-        for place in self._always_empty:
-            if place.key in self._trusted:
-                self._settle(place)
-            elif self._ends_in_empties and not place.followed:  # an outage may have begun with it
-                self._ledger.fail(place.key, UNVOUCHED)
-            elif self._cures < CURES:
-                self._settle(place)
+    def batch_had_answer(self) -> list[Action]:
+        """A batch's lines are run in no set order, so any answer in it counts as following a few non-answers."""
+        return [] if self._streak.is_unlikely else self._answered(next(self._order))
+
+    def review(self, *, whole: bool, blame: Collection[str] = (), accept: Collection[str] = ()) -> list[Action]:
+        """Decide what can be decided now that nothing is in flight. The rest stays held.
+
+        `whole`: every request in hand was tried. Suspects with a key in `blame` stop the run, and others with a key in
+        `accept` are kept, although no answer has followed them.
+        """
+        self._widen_doubt()
+        common = self._streak.chance >= COMMON
+        actions: list[Action] = []
+        suspects = []
+        for _ in range(len(self._held)):
+            attempt = self._held.popleft()
+            if not attempt.followed and self._is_suspect(attempt):
+                suspects.append(attempt)
+                self._held.append(attempt)
+            elif attempt.key in accept or not _can_wait(attempt, whole=whole):
+                actions += self._decide(attempt, common=common)
             else:
-                self._ask_again_if_allowed(place)
+                self._held.append(attempt)
+        actions += [self._decide_always_empty(attempt) for attempt in self._always_empty]
         self._always_empty.clear()
+        if not self._has_stopped:  # whatever is asked again may yet be answered, and clear the suspects
+            asks_again = any(isinstance(action, Retry) for action in actions)
+            suspects = [attempt for attempt in suspects if attempt.key in blame and not asks_again]
+        self._has_stopped = False
+        return actions + self._give_up(suspects)
 
-    def _ask_again_if_allowed(self, place: Place) -> None:
-        if self.tries[place.key].paid >= MOST_PAID_ATTEMPTS:
-            self._ledger.fail(place.key, f"{EMPTY}, as the server gave at times for other questions too. {ACCEPT}")
-            return
-        self._ledger.tally.retries += 1
-        self._ledger.tally.last_fault = EMPTY
-        self.again.append(place.key)
+    def is_repeat(self, attempt: Attempt) -> bool:
+        """Whether the question is known for its non-answer, which then says nothing about the server."""
+        return attempt.key in self.trusted or _mark(attempt) in self._singled_out
 
-    def _settle(self, place: Place) -> None:
-        ledger, fault = self._ledger, place.fault
-        assert fault
-        if place.delivery:
-            ledger.keep_after_all(place.delivery, place.discarded)
-        elif fault.kind == "refused":
-            ledger.turn_away(place.key, "refused", str(fault))
-        elif fault.kind == "rejected" or place.key in self._trusted:
-            ledger.turn_away(place.key, "rejected", str(fault))
-        else:
-            ledger.fail(place.key, f"{str(fault).rstrip('.')}. {ACCEPT}")
+    def _hold(self, attempt: Attempt) -> None:
+        self._held.append(attempt)
+        self._since_answer.append(attempt)
+        attempt.repeat = self.is_repeat(attempt)
+        if not attempt.repeat:
+            rate = self._rate(_subject(attempt))
+            self._streak.add(attempt, rate)
+            self._account.add(attempt, rate)
+        if self._streak.is_unlikely:
+            self._doubt_until = max(self._doubt_until, attempt.ended)
+        attempt.in_doubt |= attempt.started < self._doubt_until
 
-    def _stop(self, streak: list[Place]) -> Stop:
-        faults = [place.fault for place in streak if place.fault and place.fault.kind in MISSES]
-        words = str(faults[-1]).rstrip(".")
-        is_about_settings = faults[-1].kind == "invalid" and not self.accepted
-        self._ledger.met_a_streak |= not is_about_settings
-        if faults[-1].kind == "refused":
-            return Stop(
-                "refusals",
+    def _answered(self, started: int) -> list[Action]:
+        """End the streak, and decide the non-answers that had come back before an answered request was sent."""
+        self._ends_in_empties = False
+        self._account.end()
+        for attempt in self._streak.end():
+            if not attempt.in_doubt:
+                self._count_as_own(attempt)
+        for attempt in self._since_answer:
+            attempt.followed = True
+            self._singled_out.add(_mark(attempt))
+        self._since_answer.clear()
+        actions: list[Action] = []
+        while self._held and self._held[0].ended < started:
+            actions += self._decide(self._held.popleft())
+        return actions
+
+    def _widen_doubt(self) -> None:
+        new = [attempt for attempt in self._held if not attempt.repeat]
+        if self._streak.is_unlikely or self._account.is_unlikely:
+            # Any answers among these were requested before the streak began, and so do not show that it is over.
+            for attempt in new:
+                attempt.followed = False
+                self._singled_out.discard(_mark(attempt))
+        # For a run that has never had an answer, two are enough.
+        unproven = [attempt for attempt in new if not attempt.followed and attempt.tally not in self.proven]
+        by_run = Counter(attempt.tally for attempt in unproven)
+        for attempt in unproven:
+            attempt.in_doubt |= by_run[attempt.tally] > 1
+
+    def _is_suspect(self, attempt: Attempt) -> bool:
+        """Whether a non-answer with no answer after it points at the account or the settings."""
+        if _fault(attempt).kind == "invalid" and attempt.tally not in self.proven:
+            return True
+        return attempt.in_doubt and not _is_empty(attempt)
+
+    def _decide(self, attempt: Attempt, *, common: bool = False) -> list[Action]:
+        if _is_empty(attempt):
+            return self._decide_empty(attempt, common=common)
+        if attempt.repeat:
+            self._count_as_own(attempt)
+        elif attempt.in_doubt:
+            return [Retry(attempt)]
+        fault = _fault(attempt)
+        if fault.kind == "invalid" and attempt.key not in self.trusted:
+            return [GiveUp(attempt, f"{str(fault).rstrip('.')}. {ACCEPT}", fault.reason)]
+        return [Keep(attempt)]
+
+    def _decide_empty(self, attempt: Attempt, *, common: bool) -> list[Action]:
+        if not attempt.in_doubt:
+            self._stray_empties.add(attempt.key)
+        enough = EMPTY_ATTEMPTS if attempt.mode else self._batch_empty_attempts
+        if attempt.in_doubt or self._histories[attempt.key].empties < enough:
+            return [Retry(attempt, attempt.non_answer)]
+        if common or self.is_repeat(attempt):
+            self._always_empty.append(attempt)
+            return []
+        self._ends_in_empties = True
+        return [GiveUp(attempt, _ALONE)]
+
+    def _decide_always_empty(self, attempt: Attempt) -> Action:
+        if attempt.key in self.trusted:
+            return Keep(attempt)
+        if self._ends_in_empties and not attempt.followed:  # an outage may have begun with it
+            return GiveUp(attempt, _ALONE)
+        return Keep(attempt) if self._cures < CURES else Retry(attempt, attempt.non_answer)
+
+    def _give_up(self, suspects: Sequence[Attempt]) -> list[Action]:
+        for attempt in suspects:
+            self._held.remove(attempt)
+        return [*(GiveUp(each, str(_fault(each)), _fault(each).reason) for each in suspects), *self._stop(suspects)]
+
+    def _stop(self, streak: Sequence[Attempt]) -> list[Action]:
+        last = next((attempt for attempt in reversed(streak) if not _is_empty(attempt)), None)
+        if last is None:
+            return []
+        fault = _fault(last)
+        words = str(fault).rstrip(".")
+        if fault.kind == "refused":
+            message = (
                 f"One question after another was refused: {words}. That points to the account or its filter, "
-                f"so they are not scored. Check the account, and run the same command again. {ACCEPT}.",
+                f"so they are not scored. Check the account, and run the same command again. {ACCEPT}."
             )
-        if not self.accepted:
-            return Stop("parameter", words)
-        return Stop("parameter", f"{words}. That was so for one question after another. {ACCEPT}")
+            return [Stop("refusals", message)]
+        if last.tally in self.proven:
+            words = f"{words}. That was so for one question after another. {ACCEPT}"
+        return [Stop.after(fault, "parameter", words)]
+
+    def _count_as_own(self, attempt: Attempt) -> None:
+        self._asked[_subject(attempt)] += 1
+        self._unanswered[_subject(attempt)] += 1
+
+    def _rate(self, subject: str) -> float:
+        """The share of a subject's questions that get a non-answer. Filters and length limits hit some only."""
+        overall = (self._unanswered.total() + PRIOR_NON_ANSWERS) / (self._asked.total() + PRIOR_QUESTIONS)
+        unanswered = self._unanswered[subject] + overall * SUBJECT_PRIOR_QUESTIONS
+        return unanswered / (self._asked[subject] + SUBJECT_PRIOR_QUESTIONS)
+
+
+def _can_wait(attempt: Attempt, *, whole: bool) -> bool:
+    """Whether to go on holding a non-answer that is no suspect, for the command's next requests to judge."""
+    if whole:
+        return not (attempt.in_doubt or attempt.repeat or _is_empty(attempt))
+    # Sending was cut short. A refusal that came as a reply is paid for, so it is kept however the command ends.
+    return not attempt.followed and (attempt.reply is None or _is_empty(attempt))
+
+
+def _fault(attempt: Attempt) -> Fault:
+    assert attempt.non_answer
+    return attempt.non_answer
+
+
+def _is_empty(attempt: Attempt) -> bool:
+    return _fault(attempt).kind == "passing"
+
+
+def _mark(attempt: Attempt) -> tuple[str, str]:
+    return attempt.key, _fault(attempt).kind
+
+
+def _subject(attempt: Attempt) -> str:
+    return attempt.prompt.item.subject if attempt.prompt else ""

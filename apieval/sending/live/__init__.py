@@ -1,0 +1,1 @@
+"""Send requests one by one, and store each reply as it comes."""
