@@ -4,7 +4,7 @@ A spoilt reply is lacking too. A few of each sort are asked again first, and the
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -14,8 +14,7 @@ from apieval.groups import grouped
 from apieval.rescoring import following
 from apieval.scoring.remarks import MANY
 from apieval.scoring.statistics import wilson
-from apieval.sending.budget.ledger import is_empty
-from apieval.sending.retry.backoff import MOST_PAID_ATTEMPTS
+from apieval.sending.retry.attempts import MOST_PAID_ATTEMPTS, History, is_empty
 from apieval.store import replies
 from apieval.store.database import Store
 from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Request, RequestGroup, Run
@@ -64,14 +63,23 @@ class Backlog:
     A `reach` is a number of questions from the start of the run. None is all of them.
     """
 
-    def __init__(self, db: Store, run: Run, planned: list[RequestGroup], *, retry_rejected: bool, batch: bool) -> None:
+    def __init__(
+        self,
+        db: Store,
+        run: Run,
+        planned: list[RequestGroup],
+        history: Callable[[RequestGroup], History],
+        *,
+        retry_rejected: bool,
+        batch: bool,
+    ) -> None:
         self._db = db
         self._run = run
         self._planned = planned
         self._retry_rejected = retry_rejected
         self._probes = {} if batch else PROBES  # each batch can take a day
         self._asked: set[str] = set()  # by this command
-        self._paid: Counter[str] = Counter()
+        self._history = history
         self._repairs: dict[tuple[str, Cause], _Repair] = {}
         self._looked = replies.version(db)
         self.completions = following.catch_up(db, run, planned)
@@ -134,13 +142,13 @@ class Backlog:
         settled |= {key for key, (status, _) in replies.problems(self._db).items() if status != "failed"}
         return [group for group in request_groups if not any(each.key in settled for each in group.current)]
 
-    def put_back(self, keys: Collection[str]) -> None:
-        """These were taken, and sending ended before it had finished with them."""
-        self._asked.difference_update(key for key in keys if self._paid[key] < MOST_PAID_ATTEMPTS)
+    def _is_to_ask(self, gap: Gap) -> bool:
+        """Whether this run has not asked it yet, or sending has handed it back."""
+        return gap.request.key not in self._asked or self._history(gap.group).fate == "due"
 
-    def count_paid(self, bought: Counter[str]) -> None:
-        """`bought` has all of a role's billed attempts in this command."""
-        self._paid |= bought
+    def held(self) -> list[RequestGroup]:
+        """Those with a refusal or an empty reply that sending has yet to judge."""
+        return [gap.group for gap in self._gaps if self._history(gap.group).fate == "held"]
 
     def repairs(self) -> tuple[list[Gap], int]:
         """The spoilt replies to ask again now, if any, and how many probes of that fault have failed in a row."""
@@ -153,13 +161,13 @@ class Backlog:
                 repair.failures = 0 if helped else repair.failures + 1
                 repair.last = set()
             if cause in NEEDS_ROOM:
-                due, repair.failures = [gap for gap in gaps if gap.request.key not in self._asked], 0
+                due, repair.failures = [gap for gap in gaps if self._is_to_ask(gap)], 0
             else:
-                due = [gap for gap in gaps if self._paid[gap.request.key] < ATTEMPTS.get(cause, 1)]
+                due = [gap for gap in gaps if self._history(gap.group).paid < ATTEMPTS.get(cause, 1)]
             if due and repair.failures < self._probes.get(cause, 1):
                 if cause in self._probes and not helped:  # any question shows whether an outage is over
                     due += [gap for gap in self.fresh() if gap.completion.prompt.role == role]
-                due.sort(key=lambda gap: self._paid[gap.request.key])
+                due.sort(key=lambda gap: self._history(gap.group).paid)
                 due = due if helped else due[:PROBE]
                 due = [gap for gap in due if gap.request.config is due[0].request.config]
                 repair.last = {gap.request.key for gap in due}
@@ -168,7 +176,7 @@ class Backlog:
 
     def fresh(self) -> list[Gap]:
         """The rest that this command has not asked, on the earliest model config that has any."""
-        untried = [gap for gap in self._gaps if gap.request.key not in self._asked and gap.cause in (None, "cap")]
+        untried = [gap for gap in self._gaps if self._is_to_ask(gap) and gap.cause in (None, "cap")]
         for config in self._run.configs:
             if due := [gap for gap in untried if gap.request.config is config]:
                 # A judge's further attempts go first, since they show whether it can grade at all.
