@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from apieval.errors import UsageError
-from apieval.planning import judges
 from apieval.providers.targets import Endpoint
 from apieval.running import sharing
 from apieval.running.job import Job
@@ -90,11 +89,10 @@ class Filling(AsyncExitStack):
     def _connect(self, job: Job, servers: AsyncExitStack) -> None:
         """A server that we find or start is closed with `servers`, and any other connection with the command."""
         job.connections = self._connections
-        for config, endpoint in zip(job.run.configs, job.plan.endpoints, strict=True):
+        for endpoint in job.plan.endpoints:
             if endpoint not in self._connections:
-                settings = judges.settings_for(config.role, endpoint, job.settings)
                 account = self._accounts[endpoint.base_url, endpoint.key_env] if endpoint.base_url else Streak()
-                connection = Connection(job.db, endpoint, settings, self._budget, self._say, account)
+                connection = Connection(job.db, endpoint, self._budget, self._say, account)
                 self._connections[endpoint] = self.push_async_exit(connection)
             if not endpoint.base_url:
                 servers.push_async_exit(self._connections[endpoint])

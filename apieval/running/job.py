@@ -41,7 +41,7 @@ class Job:
         self.is_over = False  # it has been through all of its questions, or has stopped
         self.is_waiting = False  # it is over, but for refusals that the command's later answers will speak for
         self.replied = asyncio.Event()
-        self.settings = plan.settings
+        self.settings = plan.endpoint.spec.sending
         self.converses = task_of(self.run.task).follows
         self.connections: Mapping[Endpoint, Connection] = {}  # while it is being filled
         self._watches: dict[str, Watch] = {}  # by role

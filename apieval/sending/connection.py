@@ -22,7 +22,6 @@ from apieval.sending.retry.refusals import Streak
 from apieval.sending.retry.streaming import StreamingPolicy
 from apieval.sending.retry.waiting import OutageGate
 from apieval.sending.tally import PAUSE, Stop, Tally
-from apieval.settings import Settings
 from apieval.store import batches, replies
 from apieval.store.database import Store
 from apieval.types import ModelConfig, Request
@@ -36,24 +35,18 @@ class Connection(AsyncExitStack):
     """Leaving it closes the client and the server. It can be entered again, and remembers what it had learnt."""
 
     def __init__(
-        self,
-        db: Store,
-        endpoint: Endpoint,
-        settings: Settings,
-        budget: Budget,
-        say: Callable[[str], None],
-        account: Streak,
+        self, db: Store, endpoint: Endpoint, budget: Budget, say: Callable[[str], None], account: Streak
     ) -> None:
         super().__init__()
         self._db = db
         self._endpoint = endpoint
-        self._settings = settings
+        self._settings = settings = endpoint.spec.sending
         self._budget = budget
         self._say = say
         self._bounds = CostBounds(endpoint)
-        self._batching = settings.batch and not endpoint.fallback
+        self._batching = endpoint.batches
         self._waits = self._batching and not settings.no_wait
-        self._falls_back = bool(settings.fallback or settings.fallback_url) and not endpoint.fallback
+        self._falls_back = endpoint.spec.falls_back and not endpoint.fallback
         streaming = StreamingPolicy(
             stream=settings.stream, timeout=settings.timeout, local=endpoint.preset.local, falls_back=self._falls_back
         )
