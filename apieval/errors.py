@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Literal
 
 from apieval.redaction import hidden
-from apieval.types import Usage
+from apieval.types import ANSWER, Usage
 
 FaultKind = Literal[
     "passing",  # worth another attempt
@@ -92,6 +92,11 @@ def within(place: str) -> Iterator[None]:
         if not place:
             raise
         raise type(error)(f"{place}: {error}") from None
+
+
+def in_role(role: str) -> AbstractContextManager[None]:
+    """Say which model a usage error is about, unless it is the one under test."""
+    return within("" if role == ANSWER else role.capitalize())
 
 
 class Fault(_Redacted):

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from apieval.errors import UsageError
-from apieval.types import Json
+from apieval.settings import flag
+from apieval.types import ANSWER, Json
 
 _CONDITIONS = ("api_format", "providers", "match", "unless")  # of an entry in models.toml
 _PREFIX = re.compile(r"^(.*/)?([\w-]+\.)?anthropic\.|^.*/|^ft:")  # Bedrock's region and maker, an owner, or tuning
@@ -72,7 +73,7 @@ def presets() -> dict[str, Preset]:
     return {name: Preset(name, **entry) for name, entry in data("presets").items()}
 
 
-def find_preset(provider: str | None, model: str | None, base_url: str | None) -> Preset:
+def find_preset(provider: str | None, model: str | None, base_url: str | None, role: str = ANSWER) -> Preset:
     """The provider that was named, or else the one that the model's name implies."""
     known = presets()
     if provider:
@@ -88,7 +89,8 @@ def find_preset(provider: str | None, model: str | None, base_url: str | None) -
             return preset
     if base_url:
         return known["compatible"]
-    raise UsageError(f"Cannot tell who serves {model!r}. Give --provider, or a hub id such as Qwen/Qwen3-8B.")
+    option = flag("provider", role)
+    raise UsageError(f"Cannot tell who serves {model!r}. Give {option}, or a hub id such as Qwen/Qwen3-8B.")
 
 
 @functools.cache

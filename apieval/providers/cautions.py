@@ -1,18 +1,18 @@
-"""What to say before spending, when one option applies to several models and may not suit them all."""
+"""Warn before spending when one option applies to several models, and may not suit them all."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import urlsplit
 
+from apieval.notes import Note, Value, info, warning
 from apieval.providers.prices import Price, list_price
 from apieval.providers.targets import Endpoint
 
 MILLION = 1e6
-APART = "To keep it to one, put it in that model's table of a study file."
 Sharing = Callable[[str], Sequence[Endpoint]]  # the models that have an option because it was given once for all
 
 
-def cautions(sharing: Sharing, *, capped: bool) -> list[str]:
+def cautions(sharing: Sharing, *, capped: bool) -> list[Note]:
     def several(option: str) -> Sequence[Endpoint]:
         endpoints = sharing(option)
         return endpoints if len(endpoints) > 1 else ()
@@ -26,55 +26,48 @@ def cautions(sharing: Sharing, *, capped: bool) -> list[str]:
     ]
 
 
-def _misdirected(endpoints: Sequence[Endpoint]) -> Iterator[str]:
+def _misdirected(endpoints: Sequence[Endpoint]) -> Iterator[Note]:
     for endpoint in endpoints:
-        preset = endpoint.preset
+        preset, host = endpoint.preset, _host(endpoint.base_url)
         usual = os.environ.get(preset.url_env) or preset.base_url
-        if usual and _host(usual) != _host(endpoint.base_url):
-            yield (
-                f"The one --base-url applies to every model, so {endpoint.key_env} goes to {_host(endpoint.base_url)} "
-                f"and its replies count as {endpoint.model}'s. To ask {preset.name} itself, give --base-url once "
-                f"for each model, with {preset.base_url or 'its own URL'} for this one."
+        if usual and _host(usual) != host:
+            url = preset.base_url or info("own_url")
+            yield warning(
+                "one_base_url", key=endpoint.key_env, host=host, model=endpoint.model, provider=preset.name, url=url
             )
 
 
-def _shared_key(endpoints: Sequence[Endpoint]) -> Iterator[str]:
+def _shared_key(endpoints: Sequence[Endpoint]) -> Iterator[Note]:
     if len(hosts := _hosts(endpoints)) > 1:
-        yield (
-            f"The one --api-key-env applies to every model, so {endpoints[0].key_env} goes to {_listed(hosts)}. "
-            "Give it once for each model to keep them apart."
-        )
+        yield warning("one_api_key", key=endpoints[0].key_env, hosts=_all_of(hosts))
 
 
-def _overruled(endpoints: Sequence[Endpoint], *, capped: bool) -> Iterator[str]:
+def _overruled(endpoints: Sequence[Endpoint], *, capped: bool) -> Iterator[Note]:
     for endpoint in endpoints:
         known, given = list_price(endpoint.preset, endpoint.model, endpoint.tier), endpoint.given_price
         if known and known.currency and given and _per_million(known) != _per_million(given):
-            yield (
-                f"The one price applies to every model, so the cost{' and --max-cost' if capped else ''} will count "
-                f"{endpoint.model} at {_per_million(given)} a million tokens, not at its known {_per_million(known)}. "
-                "Give --price-in and --price-out once for each model."
-            )
+            what = info("the_cost_and_cap") if capped else info("the_cost")
+            prices = {"given": _per_million(given), "known": _per_million(known)}
+            yield warning("one_price", what=what, model=endpoint.model, **prices)
 
 
-def _per_million(price: Price) -> str:
+def _per_million(price: Price) -> Note:
     rates = price.rates(1)
-    return f"{rates.input * MILLION:g} and {rates.output * MILLION:g} {price.currency}"
+    sent, received = (f"{rate * MILLION:g}" for rate in (rates.input, rates.output))
+    return info("price_pair", input=sent, output=received, currency=price.currency or "")
 
 
-def _shared_params(endpoints: Sequence[Endpoint]) -> Iterator[str]:
+def _shared_params(endpoints: Sequence[Endpoint]) -> Iterator[Note]:
     if endpoints and endpoints[0].given:
-        models = [endpoint.model for endpoint in endpoints]
-        yield f"--param ({', '.join(endpoints[0].given)}) applies to every model: {_listed(models)}. {APART}"
+        models = _all_of([endpoint.model for endpoint in endpoints])
+        yield warning("one_param", info("keep_to_one_model"), names=tuple(endpoints[0].given), models=models)
 
 
-def _shared_headers(endpoints: Sequence[Endpoint]) -> Iterator[str]:
-    hosts = _hosts(endpoints)
-    names = (
-        [name for name in endpoints[0].headers if all(name in each.headers for each in endpoints)] if endpoints else []
-    )
-    if names and len(hosts) > 1:
-        yield f"--header ({', '.join(names)}) goes to every model's host: {_listed(hosts)}. {APART}"
+def _shared_headers(endpoints: Sequence[Endpoint]) -> Iterator[Note]:
+    if len(hosts := _hosts(endpoints)) > 1:
+        names = tuple(name for name in endpoints[0].headers if all(name in each.headers for each in endpoints))
+        if names:
+            yield warning("one_header", info("keep_to_one_model"), names=names, hosts=_all_of(hosts))
 
 
 def _host(url: str) -> str:
@@ -84,9 +77,9 @@ def _host(url: str) -> str:
         return ""
 
 
-def _hosts(endpoints: Sequence[Endpoint]) -> list[str]:
-    return list(dict.fromkeys(_host(endpoint.base_url) or "a local server" for endpoint in endpoints))
+def _hosts(endpoints: Sequence[Endpoint]) -> list[Value]:
+    return list(dict.fromkeys(_host(endpoint.base_url) or info("a_local_server") for endpoint in endpoints))
 
 
-def _listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+def _all_of(names: Sequence[Value]) -> Note:
+    return info("all_of", first=tuple(names[:-1]), last=names[-1])

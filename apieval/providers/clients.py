@@ -14,7 +14,7 @@ from apieval.providers.formats import ApiFormat, api_format
 from apieval.providers.streams import ERROR_BOUNDS, FILE_BOUNDS, Bounds, Reader, bounds_for
 from apieval.providers.targets import Endpoint
 from apieval.redaction import secrets_in
-from apieval.types import ModelConfig
+from apieval.types import ANSWER, ModelConfig
 
 # The starts of the names of errors that come before anything is sent, by library. Those of the layers above say
 # nothing: the SDKs give a refused connection and a dropped one the same name.
@@ -45,12 +45,13 @@ class Client:
         secrets: Iterable[str] = (),
         model: str = "",
         own_key: bool = False,
+        role: str = ANSWER,
     ) -> None:
         self.api_format, self.base_url = speaks, base_url
+        theirs = network.fill_headers(given or {}, role)
         self.discretion = Discretion(speaks, [key or "", *secrets], given or {}, model)
         ours = {"Content-Type": "application/json", **(speaks.credentials(key) if key else {}), **(fixed or {})}
         spelling = {name.lower(): name for name in (*ours, "Authorization")}
-        theirs = network.fill_headers(given or {})
         self._headers = ours | {spelling.get(name.lower(), name): value for name, value in theirs.items()}
         self._transport = speaks.transport(base_url, own_key=own_key)
 

@@ -9,14 +9,15 @@ from urllib.parse import urlsplit
 
 from apieval.errors import UsageError
 from apieval.redaction import MASK
-from apieval.types import Json
+from apieval.settings import flag
+from apieval.types import ANSWER, Json
 
 _HEADER = re.compile(r"\s*([\w!#%&'*+.^`|~-]+)\s*[=:](.*)", re.ASCII | re.DOTALL)
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 _FRAMING = ("content-length", "content-type", "content-encoding", "transfer-encoding", "connection")
 
 
-def base_url(url: str, *, bare: str = "", tails: Sequence[str] = ()) -> str:
+def base_url(url: str, role: str, *, bare: str = "", tails: Sequence[str] = ()) -> str:
     """One spelling per endpoint, since it is part of the cache key.
 
     `bare` is the path of a URL that has none. The first of `tails` that ends the path is dropped.
@@ -29,9 +30,8 @@ def base_url(url: str, *, bare: str = "", tails: Sequence[str] = ()) -> str:
         valid = False
     # The URL is stored and shown, so it must hold no secret, and the message does not repeat it.
     if not valid or "@" in parts.netloc or parts.query or parts.fragment or re.search(r"[^!-~]", url):
-        raise UsageError(
-            "A base URL looks like https://host/v1, with no password or query. For an API key, use --api-key-env."
-        )
+        fix = f"For an API key, use {flag('api_key_env', role)}."
+        raise UsageError(f"A base URL looks like https://host/v1, with no password or query. {fix}")
     if MASK in url:
         raise UsageError(f"The base URL holds {MASK}, which stands for a secret. Write the secret in its place.")
     path = parts.path.rstrip("/") or bare
@@ -82,28 +82,32 @@ def checking_proxies(invalid_url: type[Exception]) -> Iterator[None]:
         ) from None
 
 
-def parse_headers(given: Sequence[str]) -> dict[str, str]:
-    """From `--header` options, with their variables not yet filled in. No message repeats a value."""
-    headers = {}
+def parse_headers(given: Sequence[str], role: str = ANSWER) -> dict[str, str]:
+    """Read `--header` options, with their variables not yet filled in. No message repeats a value."""
+    headers, option = {}, flag("header", role)
     for text in given:
         found = _HEADER.fullmatch(text)
         if not found:
-            raise UsageError("--header takes NAME=VALUE, such as 'X-Team=${TEAM}'.")
+            raise UsageError(f"{option} takes NAME=VALUE, such as 'X-Team=${{TEAM}}'.")
         name, value = found[1], found[2].strip()
         if name.lower() in _FRAMING:
-            raise UsageError(f"--header cannot set {name}, which describes the request itself. Leave it out.")
+            raise UsageError(f"{option} cannot set {name}, which describes the request itself. Leave it out.")
         if "${" in _VARIABLE.sub("", value):
-            raise UsageError(f"--header {name}: write a variable as ${{NAME}}, with letters, digits and _ only.")
-        headers[name] = _sendable(name, value)
+            raise UsageError(f"{option} {name}: write a variable as ${{NAME}}, with letters, digits and _ only.")
+        headers[name] = _sendable(name, value, option)
     return headers
 
 
-def fill_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    """With each `${VARIABLE}` taken from the environment."""
-    return {
-        name: _sendable(name, _VARIABLE.sub(lambda found: _variable(found[1]), value))
-        for name, value in headers.items()
-    }
+def fill_headers(headers: Mapping[str, str], role: str = ANSWER) -> dict[str, str]:
+    """Take each `${VARIABLE}` from the environment."""
+    option = flag("header", role)
+
+    def filled(found: re.Match[str]) -> str:
+        if value := _variable(found[1]):
+            return value
+        raise UsageError(f"{option} needs {found[1]}, which is not set. Export it, or put it in a .env file here.")
+
+    return {name: _sendable(name, _VARIABLE.sub(filled, value), option) for name, value in headers.items()}
 
 
 def variables_in(value: str) -> list[str]:
@@ -112,15 +116,12 @@ def variables_in(value: str) -> list[str]:
 
 
 def _variable(name: str) -> str:
-    value = os.environ.get(name, "").strip()
-    if not value:
-        raise UsageError(f"--header needs {name}, which is not set. Export it, or put it in a .env file here.")
-    return value
+    return os.environ.get(name, "").strip()
 
 
-def _sendable(name: str, value: str) -> str:
+def _sendable(name: str, value: str, option: str) -> str:
     if not value:
-        raise UsageError(f"--header {name} is empty. Put single quotes round it, so that the shell leaves $ alone.")
+        raise UsageError(f"{option} {name} is empty. Put single quotes round it, so that the shell leaves $ alone.")
     if not (value.isascii() and value.isprintable()):
-        raise UsageError(f"--header {name} holds a line break or a character outside ASCII. Percent-encode it.")
+        raise UsageError(f"{option} {name} holds a line break or a character outside ASCII. Percent-encode it.")
     return value

@@ -6,6 +6,7 @@ from dataclasses import replace
 from apieval.errors import UsageError
 from apieval.providers.catalog import Rules
 from apieval.providers.formats import ApiFormat, api_format
+from apieval.settings import flag
 from apieval.types import Json, ModelConfig
 
 CAPS = (*ApiFormat.caps, "max_output_tokens")  # on any API format
@@ -30,15 +31,15 @@ def configure(
     speaks = api_format(config.api_format)
     for name in given.keys() & set(speaks.built):
         fix = "Use --stream or --no-stream." if name == "stream" else "apieval builds it."
-        raise UsageError(f"--param cannot set `{name}`. {fix}")
+        raise UsageError(f"{flag('param', config.role)} cannot set `{name}`. {fix}")
     if config.method == "loglikelihood":
         return replace(config, params=_merge({}, given))
-    given_cap = _largest_cap(given, speaks)
+    given_cap = _largest_cap(given, config)
     params = dict(rules.always)
     thinks = False
     if speaks.chats:
         effort = given.get("reasoning_effort", effort or rules.effort)
-        params |= _thinking(config.model, rules, effort, given_cap or max_tokens)
+        params |= _thinking(config, rules, effort, given_cap or max_tokens)
         thinks = _thinks(rules, _merge(params, given))
     elif not cot:
         # Left to go on, a base model invents a next question. Reasoning has blank lines of its own.
@@ -56,7 +57,7 @@ def configure(
     greedy = (params.get("temperature") == 0 and not rules.ignores_temperature) or params.get("topK") == 1
     if sampling and greedy:
         raise UsageError("--samples would pay for the same greedy reply each time. Set a temperature above 0.")
-    return replace(config, params=params, cap=_largest_cap(params, speaks), greedy=greedy, thinks=thinks)
+    return replace(config, params=params, cap=_largest_cap(params, config), greedy=greedy, thinks=thinks)
 
 
 def lengthen(config: ModelConfig, cap: int) -> ModelConfig:
@@ -81,39 +82,44 @@ def cap_only_cuts(config: ModelConfig) -> bool:
     return config.cap is not None and not budgeted and "n" not in config.params
 
 
-def _largest_cap(params: Json, speaks: ApiFormat) -> int | None:
+def _largest_cap(params: Json, config: ModelConfig) -> int | None:
     """Sent two, a server may honour either."""
-    caps = [value for name, value in _merge({}, params).items() if name in speaks.caps]
+    caps = [value for name, value in _merge({}, params).items() if name in api_format(config.api_format).caps]
     if not all(isinstance(cap, int) and cap > 0 for cap in caps):
-        raise UsageError("The output cap must be a whole number above 0. Set it with --max-tokens.")
+        raise UsageError(
+            f"The output cap must be a whole number above 0. Set it with {flag('max_tokens', config.role)}."
+        )
     return max(caps, default=None)
 
 
-def _thinking(model: str, rules: Rules, effort: object, cap: int | None) -> Json:
+def _thinking(config: ModelConfig, rules: Rules, effort: object, cap: int | None) -> Json:
+    model, option = config.model, flag("reasoning_effort", config.role)
     if effort is None:
         return {}
     if effort == "none":
         if rules.off is False:
-            raise UsageError(f"{model} cannot switch thinking off. Try --reasoning-effort low.")
+            raise UsageError(f"{model} cannot switch thinking off. Try {option} low.")
         return rules.off
     if rules.on is False:
-        raise UsageError(f"{model} has no thinking to set. Leave out --reasoning-effort.")
+        raise UsageError(f"{model} has no thinking to set. Leave out {option}.")
     text = json.dumps(rules.on).replace('"{effort}"', json.dumps(effort))
     if rules.budgets:
-        text = text.replace('"{budget}"', str(_budget(model, rules, effort, cap)))
+        text = text.replace('"{budget}"', str(_budget(config, rules, effort, cap)))
     return dict(json.loads(text))
 
 
-def _budget(model: str, rules: Rules, effort: object, cap: int | None) -> int:
+def _budget(config: ModelConfig, rules: Rules, effort: object, cap: int | None) -> int:
     """Thinking tokens for an effort. They count toward the cap, which must leave room for the answer."""
     if str(effort) not in rules.budgets:
-        raise UsageError(f"--reasoning-effort for {model} is none, or one of {', '.join(rules.budgets)}.")
+        option = flag("reasoning_effort", config.role)
+        raise UsageError(f"{option} for {config.model} is none, or one of {', '.join(rules.budgets)}.")
     budget: int = rules.budgets[str(effort)]
     least: int = min(rules.budgets.values())
     if cap is None:
         return budget
     if cap <= least:
-        raise UsageError(f"{model} needs room to think. Use --max-tokens {budget + rules.answer_tokens}.")
+        option = flag("max_tokens", config.role)
+        raise UsageError(f"{config.model} needs room to think. Use {option} {budget + rules.answer_tokens}.")
     return max(least, min(budget, cap - rules.answer_tokens))
 
 

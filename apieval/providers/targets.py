@@ -16,7 +16,7 @@ from apieval.providers.formats import api_format
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
 from apieval.redaction import masked_endpoint
-from apieval.settings import params
+from apieval.settings import flag, params
 from apieval.specs import EndpointSpec, ModelSpec
 from apieval.types import ANSWER, Json, ModelConfig, Usage
 
@@ -120,14 +120,14 @@ class Endpoint:
         )
 
 
-def read_key(variable: str) -> str | None:
+def read_key(variable: str, role: str = ANSWER) -> str | None:
     if not variable:
         return None
     key = os.environ.get(variable, "").strip()
     if not key:
         raise UsageError(
             f"{variable} is not set. Export it, or put it in a .env file in this folder. "
-            "--dry-run and --provider local need no API key."
+            f"--dry-run and {flag('provider', role)} local need no API key."
         )
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds a character that no API key has. Copy it again.")
@@ -145,22 +145,24 @@ def fallback_for(endpoint: Endpoint) -> Endpoint | None:
 
 
 def endpoint_for(spec: EndpointSpec) -> Endpoint:
-    preset = catalog.find_preset(spec.provider, spec.model, spec.base_url)
+    role = spec.role
+    preset = catalog.find_preset(spec.provider, spec.model, spec.base_url, role)
     model = api_format(preset.api_format).model_name((spec.model or preset.model).strip())
     if not (model and model.isprintable()):
-        raise UsageError(f"Name the model for --provider {preset.name} with --model.")
-    if spec.sending.batch and spec.role == ANSWER and not preset.batch:
+        raise UsageError(f"Name the model for {flag('provider', role)} {preset.name} with {flag('model', role)}.")
+    if spec.sending.batch and role == ANSWER and not preset.batch:
         raise UsageError(f"{preset.name} has no Batch API. --batch works with openai and anthropic.")
     if spec.method != "generate" and not (preset.local or preset.name == "compatible"):
         raise UsageError(f"{preset.name} cannot do --method {spec.method}. It needs an open model on vLLM.")
     key_env = spec.api_key_env or preset.key_env
     if not re.fullmatch(r"(?a)([A-Za-z]\w{0,80})?", key_env) or re.search(r"[a-z]\d|\d[a-z]", key_env):
-        raise UsageError("--api-key-env takes the name of a variable, such as MY_API_KEY, and not the key.")
+        option = flag("api_key_env", role)
+        raise UsageError(f"{option} takes the name of a variable, such as MY_API_KEY, and not the key.")
     price = None
     if spec.price_in is not None and spec.price_out is not None:
         per_million = spec.price_in, spec.price_out
         price = given_price(preset, per_million, spec.currency or preset.currency, "--price-in and --price-out")
-    given = params(spec.param)
+    given = params(spec.param, role)
     endpoint = Endpoint(
         preset,
         model,
@@ -169,15 +171,16 @@ def endpoint_for(spec: EndpointSpec) -> Endpoint:
         spec.revision or "",
         given_price=price,
         tier=str(given.get("service_tier") or given.get("speed") or ""),
-        headers=network.parse_headers(spec.header),
+        headers=network.parse_headers(spec.header, role),
         given=given,
         spec=spec,
     )
     for name in {name.lower() for name in endpoint.headers} & endpoint.rules.headers.keys():
-        raise UsageError(f"--header cannot set {name}: it changes replies, so apieval pins it. Leave it out.")
+        option = flag("header", role)
+        raise UsageError(f"{option} cannot set {name}: it changes replies, so apieval pins it. Leave it out.")
     if preset.local:
         return _local(replace(endpoint, own_server=_is_own(endpoint, provider_named=bool(spec.provider))))
-    return replace(endpoint, base_url=_base_url(preset, endpoint.base_url))
+    return replace(endpoint, base_url=_base_url(preset, endpoint.base_url, role))
 
 
 def _is_own(endpoint: Endpoint, *, provider_named: bool) -> bool:
@@ -200,13 +203,14 @@ def _local(endpoint: Endpoint) -> Endpoint:
         base_url=endpoint.base_url or None,
         server_args=arguments,
         revision=endpoint.revision or None,
+        role=endpoint.spec.role,
     )
     return replace(endpoint, model=backend.model, backend=backend)
 
 
-def _base_url(preset: Preset, given: str) -> str:
+def _base_url(preset: Preset, given: str, role: str) -> str:
     url = (given or os.environ.get(preset.url_env, "") or preset.base_url).strip()
     if not url:
         variable = f", or set {preset.url_env}" if preset.url_env else ""
-        raise UsageError(f"--provider {preset.name} needs --base-url{variable}.")
-    return network.base_url(url, bare=preset.url_suffix, tails=api_format(preset.api_format).url_tails)
+        raise UsageError(f"{flag('provider', role)} {preset.name} needs {flag('base_url', role)}{variable}.")
+    return network.base_url(url, role, bare=preset.url_suffix, tails=api_format(preset.api_format).url_tails)

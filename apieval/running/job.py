@@ -7,7 +7,7 @@ from dataclasses import replace
 from apieval.cost import billing
 from apieval.grading.outcomes import read, undecided
 from apieval.grading.tasks import task_of
-from apieval.planning import judges
+from apieval.notes import text
 from apieval.planning.plan import Plan
 from apieval.providers.targets import Endpoint
 from apieval.rescoring import deciding, following, results, score_cache
@@ -195,7 +195,7 @@ class Job:
             stop = Stop("interrupted", "") if interrupted else self.stop or self._leftover(item_results)
             words = advice.explain(stop, self.plan.endpoint_of(self.asking), self.asking)
             if stop.cause not in ("interrupted", "failed"):  # those may concern either model
-                words = judges.reworded(self.asking.role, words)
+                words = str(replace(text(words), role=self.asking.role))
             account = replace(account, stopped=Stopped(stop.cause, words))
         elif self.scorer_failure:
             account = replace(account, stopped=Stopped("scorer", self.scorer_failure))

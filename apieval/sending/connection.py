@@ -104,7 +104,7 @@ class Connection(AsyncExitStack):
 
     async def _open(self, config: ModelConfig) -> OpenEndpoint:
         endpoint = self._endpoint
-        key, url = read_key(endpoint.key_env), endpoint.base_url
+        key, url = read_key(endpoint.key_env, config.role), endpoint.base_url
         self.callback(self._close)
         server = None
         if endpoint.backend:

@@ -13,6 +13,8 @@ from pathlib import Path
 from apieval.errors import UsageError
 from apieval.providers import network
 from apieval.providers.local import weights
+from apieval.settings import flag
+from apieval.types import ANSWER
 
 # Options that decide where and how fast a model runs. Any other is taken to change its replies.
 _NEUTRAL = re.compile(
@@ -49,7 +51,13 @@ def executable(engine: str) -> str | None:
 
 
 def identify(
-    provider: str, model: str, *, base_url: str | None, server_args: Sequence[str], revision: str | None
+    provider: str,
+    model: str,
+    *,
+    base_url: str | None,
+    server_args: Sequence[str],
+    revision: str | None,
+    role: str = ANSWER,
 ) -> Backend:
     """Starts no server, asks none, and downloads no weights."""
     path = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's own raises on an unknown ~user
@@ -57,7 +65,7 @@ def identify(
     if base_url:
         if server_args:
             raise UsageError("--server-args is for a server that apieval starts. Leave it out, or the URL.")
-        url = normalise(base_url)
+        url = normalise(base_url, role)
         # Which weights that server loaded is unknown, so only the user's label can stand for them.
         folder = path if on_disk else weights.snapshot(model, None) if "/" in model else None
         return Backend("vllm", model, url, revision or "", weights.chats(folder), url)
@@ -69,9 +77,10 @@ def identify(
     commit = ""
     if on_disk:
         folder, model = path, str(path.resolve())
-        version = " ".join(filter(None, (weights.fingerprint(path), revision)))
+        version = " ".join(filter(None, (weights.fingerprint(path, role), revision)))
     elif path.is_absolute() or model.startswith((".", "~")) or model.count("/") > 1:
-        raise UsageError(f"There is no folder {model}. Give --model a folder, or a hub id like Qwen/Qwen3-8B.")
+        option = flag("model", role)
+        raise UsageError(f"There is no folder {model}. Give {option} a folder, or a hub id like Qwen/Qwen3-8B.")
     else:
         folder = weights.snapshot(model, revision)
         commit = folder.name if folder else revision or ""
@@ -80,14 +89,14 @@ def identify(
         model = f"{model}@{commit}"  # its only way to name a revision
     deciding = [word for name in sorted(options) if not _NEUTRAL.fullmatch(name) for word in options[name]]
     # An option such as --chat-template names a file whose content is what counts.
-    deciding = [weights.fingerprint(Path(w)) if os.path.isfile(w) else w for w in deciding]  # noqa: PTH113
+    deciding = [weights.fingerprint(Path(w), role) if os.path.isfile(w) else w for w in deciding]  # noqa: PTH113
     chat = weights.chats(folder) or bool({"--chat-template", "--tokenizer", "--tokenizer-mode"} & set(options))
     endpoint = f"{engine}:{shlex.join([model, *deciding])}"
     return Backend(engine, model, endpoint, version, chat, None, commit, bool(revision), tuple(server_args))
 
 
-def normalise(url: str) -> str:
-    return network.base_url(url, bare="/v1", tails=["/chat/completions"])
+def normalise(url: str, role: str) -> str:
+    return network.base_url(url, role, bare="/v1", tails=["/chat/completions"])
 
 
 def _has_gpu() -> bool:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from apieval.errors import UsageError
+from apieval.settings import flag
+from apieval.types import ANSWER
 
 _DESCRIPTIONS = ["config.json", "tokenizer_config.json", "chat_template.*"]
 _PARTS = {".safetensors", ".bin", ".pt", ".gguf", ".json", ".jinja", ".model", ".tiktoken", ".txt", ".py"}
@@ -35,7 +37,7 @@ def snapshot(model: str, revision: str | None) -> Path | None:
     return None
 
 
-def fingerprint(path: Path) -> str:
+def fingerprint(path: Path, role: str = ANSWER) -> str:
     """A hash of a file, or of a folder's weights and settings, that does not read gigabytes."""
     digest = hashlib.sha256()
     try:
@@ -55,7 +57,7 @@ def fingerprint(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
     if not files:
-        raise UsageError(f"{path} holds no model. Give --model the folder that has config.json in it.")
+        raise UsageError(f"{path} holds no model. Give {flag('model', role)} the folder that has config.json in it.")
     return digest.hexdigest()[:16]
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from apieval.errors import UsageError
 from apieval.providers.targets import Endpoint
 from apieval.sending.tally import Stop
+from apieval.settings import flag
 from apieval.specs import CommandSpec
 from apieval.types import ModelConfig
 
@@ -87,7 +88,8 @@ def needs_price(endpoint: Endpoint) -> str:
     if endpoint.fallback:
         return "--max-cost cannot cover a fallback that charges. Leave out one of --fallback-url and --max-cost."
     own = "" if endpoint.preset.base_url or endpoint.is_free else " (0 for a server of your own)"
-    return f"--max-cost needs the price of {endpoint.model}. Give --price-in and --price-out{own}."
+    options = f"{flag('price_in', endpoint.spec.role)} and {flag('price_out', endpoint.spec.role)}"
+    return f"--max-cost needs the price of {endpoint.model}. Give {options}{own}."
 
 
 def budget_for(settings: CommandSpec, asked: Sequence[tuple[Endpoint, ModelConfig]]) -> Budget:
@@ -101,7 +103,8 @@ def budget_for(settings: CommandSpec, asked: Sequence[tuple[Endpoint, ModelConfi
         if endpoint.price.currency and any(endpoint.price.rates(1)):  # a price of 0 is the same in any currency
             currencies.add(endpoint.price.currency)
             if config.cap is None and config.method != "loglikelihood":
-                raise UsageError("--max-cost needs an output cap, and --param removed it. Give --max-tokens.")
+                param, max_tokens = flag("param", config.role), flag("max_tokens", config.role)
+                raise UsageError(f"--max-cost needs an output cap, and {param} removed it. Give {max_tokens}.")
     own = settings.currency
     if not own:
         own = min(currencies) if len(currencies) == 1 else "USD"

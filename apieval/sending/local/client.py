@@ -11,6 +11,7 @@ from apieval.jsontext import dump
 from apieval.providers import clients
 from apieval.providers.faults import classify
 from apieval.providers.formats import api_format, completions
+from apieval.settings import flag
 from apieval.types import Json, ModelConfig
 
 _TEMPLATE_ROOM = 1024  # tokens that a chat template may add
@@ -24,6 +25,7 @@ class NoChatTemplate(UsageError):
 class Client:
     base_url: str
     http: clients.Client
+    role: str
 
     async def ask(self, url: str, body: Json | None = None, seconds: float = 10) -> tuple[Json, Fault | None]:
         """The response's body if it is a JSON object, and the fault if the server turned the question down."""
@@ -50,9 +52,8 @@ class Client:
         """What the server lists, by name, or None if it has no list."""
         payload, fault = await self.ask(f"{self.base_url}/models", seconds=seconds)
         if fault and fault.status in (401, 403):
-            raise UsageError(
-                f"{self.base_url} needs an API key ({fault}). Give its variable in --api-key-env, or a --header."
-            )
+            fix = f"Give its variable in {flag('api_key_env', self.role)}, or a {flag('header', self.role)}."
+            raise UsageError(f"{self.base_url} needs an API key ({fault}). {fix}")
         if not isinstance(payload.get("data"), list):
             return None
         return {str(card.get("id")): card for card in payload["data"] if isinstance(card, dict)}
@@ -133,13 +134,13 @@ class Client:
         return "it ignores `structured_outputs`, and replied with something other than the choices given"
 
 
-def connect(base_url: str, key: str | None, headers: Mapping[str, str] | None = None) -> Client:
+def connect(base_url: str, key: str | None, headers: Mapping[str, str] | None, role: str) -> Client:
     base_url = base_url.rstrip("/")
-    return Client(base_url, clients.Client(completions.FORMAT, base_url, key, given=headers))
+    return Client(base_url, clients.Client(completions.FORMAT, base_url, key, given=headers, role=role), role)
 
 
 async def probe(base_url: str, config: ModelConfig, key: str | None, headers: Mapping[str, str] | None = None) -> None:
     """Raise UsageError, with the reason, unless the server supports the model config's method."""
-    client = connect(base_url, key, headers)
+    client = connect(base_url, key, headers, config.role)
     async with aclosing(client.http):
         await client.probe(config)

@@ -14,11 +14,12 @@ from pathlib import Path
 
 from apieval.errors import UsageError
 from apieval.providers.local.backend import Backend, executable
+from apieval.settings import flag
 
 _INSTALL = {
     "vllm": "vLLM is not installed, and no running server has this model. Install the official build "
     "(`pip install vllm` for NVIDIA GPUs; https://docs.vllm.ai/en/latest/getting_started/installation/ for "
-    "others) so that `vllm` is on PATH, give --base-url for a server elsewhere, or use --provider local.",
+    "others) so that `vllm` is on PATH, give {base_url} for a server elsewhere, or use {provider} local.",
     "transformers": "There is no engine to run the model. In apieval's folder, run `pip install '.[local]'`, "
     "or install vLLM (`pip install vllm`) if you have a GPU.",
 }
@@ -33,7 +34,7 @@ _ADVICE = {
     r"gated repo|GatedRepo": "Accept the model's licence on the hub, then set HF_TOKEN.",
     r"trust.remote.code=True": 'If you trust the code of the model, add --server-args "--trust-remote-code".',
     r"RepositoryNotFound|EntryNotFound|not a valid model identifier|Invalid repository|couldn't connect to": (
-        "The weights could not be fetched. Check the name and the network, or give --model a folder."
+        "The weights could not be fetched. Check the name and the network, or give {model} a folder."
     ),
     r"unrecognized arguments|No such option|invalid (choice|\w+ value)": "Check --server-args.",
     r"infer device type|No CUDA GPUs|libcuda": "This vLLM build finds no GPU. Install its CPU build.",
@@ -46,6 +47,7 @@ class Process:
     base_url: str
     guard: subprocess.Popen[bytes]
     log: Path
+    role: str
 
     def lines(self) -> list[str]:
         """The end of the log, without colours, line prefixes or a traceback's carets."""
@@ -65,16 +67,16 @@ class Process:
         evidence = "\n".join([head, *causes, *lines[-15:]])
         advice = next((text for sign, text in _ADVICE.items() if re.search(sign, evidence, re.I)), None)
         shown = [*causes, "...", *lines[-15:]] if causes else lines[-15:]
-        fallback = "Fix the error in the log, or start a server yourself and give --base-url."
-        return "\n".join([head, *(f"  {line}" for line in shown), advice or fallback])
+        fallback = "Fix the error in the log, or start a server yourself and give {base_url}."
+        return "\n".join([head, *(f"  {line}" for line in shown), _with_flags(advice or fallback, self.role)])
 
 
 @asynccontextmanager
-async def start(backend: Backend) -> AsyncIterator[Process]:
+async def start(backend: Backend, role: str) -> AsyncIterator[Process]:
     """The engine as a running process, not yet ready for requests."""
     program = executable(backend.engine)
     if program is None:
-        raise UsageError(_INSTALL[backend.engine])
+        raise UsageError(_with_flags(_INSTALL[backend.engine], role))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [program, "serve", backend.model, "--host", "127.0.0.1", "--port", str(port)]
@@ -90,7 +92,7 @@ async def start(backend: Backend) -> AsyncIterator[Process]:
             env=_environment(backend),
             start_new_session=True,  # Ctrl-C must not end the server while replies are on their way
         )
-    process = Process(backend.engine, f"http://127.0.0.1:{port}/v1", guard, Path(log.name))
+    process = Process(backend.engine, f"http://127.0.0.1:{port}/v1", guard, Path(log.name), role)
     try:
         yield process
     finally:
@@ -100,6 +102,10 @@ async def start(backend: Backend) -> AsyncIterator[Process]:
         await asyncio.to_thread(guard.wait)
         if not died:
             process.log.unlink(missing_ok=True)
+
+
+def _with_flags(advice: str, role: str) -> str:
+    return advice.format_map({name: flag(name, role) for name in ("base_url", "model", "provider")})
 
 
 def _environment(backend: Backend) -> dict[str, str]:

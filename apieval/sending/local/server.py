@@ -15,9 +15,11 @@ from apieval.providers.local import weights
 from apieval.providers.local.backend import Backend, normalise
 from apieval.sending.local.client import Client, connect
 from apieval.sending.local.process import Process, start
+from apieval.settings import flag
 from apieval.types import Json, ModelConfig
 
 Say = Callable[[str], None]
+USUAL_URL = "http://127.0.0.1:8000/v1"
 PROGRESS_SECONDS = 15.0
 SILENCE_SECONDS = 1800.0  # a large download can write nothing for a long while
 
@@ -51,15 +53,15 @@ async def serve(
     async with AsyncExitStack() as stack:
 
         def client_of(url: str) -> Client:
-            client = connect(url, key, headers)
+            client = connect(url, key, headers, config.role)
             stack.push_async_callback(client.http.aclose)
             return client
 
         process = None
-        client = client_of(backend.url or normalise(os.getenv("VLLM_BASE_URL") or "http://127.0.0.1:8000/v1"))
+        client = client_of(backend.url or normalise(os.getenv("VLLM_BASE_URL") or USUAL_URL, config.role))
         card = await (_named(client, backend, config, say) if backend.url else _running(client, backend, say))
         if card is None:
-            process = await stack.enter_async_context(start(backend))
+            process = await stack.enter_async_context(start(backend, config.role))
             say(f"Starting {backend.engine} with {backend.model}. Its log is {process.log}")
             client = client_of(process.base_url)
             card = await _ready(client, backend, process, say)
@@ -67,7 +69,7 @@ async def serve(
         if server.context and config.cap and config.cap > server.context and not config.gives_room:
             raise UsageError(
                 f"The output cap of {config.cap:,} tokens exceeds the server's context of {server.context:,}. "
-                f"Set --max-tokens {server.context // 2}, or raise the server's --max-model-len."
+                f"Set {flag('max_tokens', config.role)} {server.context // 2}, or raise the server's --max-model-len."
             )
         if api_format(config.api_format).chats and "max_model_len" in card:  # only vLLM can be asked for free
             await client.require_template(backend.model)
@@ -102,7 +104,7 @@ async def _named(client: Client, backend: Backend, config: ModelConfig, say: Say
     if len(dated) == 1:
         say(f"{client.base_url} lists {dated[0]}, which is taken to be {model}.")
         return cards[dated[0]]
-    option = "--fallback-model" if config.fallback else "--model"
+    option = "--fallback-model" if config.fallback else flag("model", config.role)
     raise UsageError(
         f"{client.base_url} does not serve {model}. It lists: {', '.join(list(cards)[:10]) or 'nothing'}. "
         f"If one of those has the same weights, name it with {option}."
@@ -122,7 +124,7 @@ async def _running(client: Client, backend: Backend, say: Say) -> Json | None:
     if not same or card.get("owned_by") == "llamacpp" or backend.arguments or backend.pinned:
         say(
             f"The server at {client.base_url} lists {backend.model}, but perhaps with other weights or "
-            f"options. To use it all the same, give --base-url {client.base_url}"
+            f"options. To use it all the same, give {flag('base_url', client.role)} {client.base_url}"
         )
         return None
     say(f"Using the server at {client.base_url}, which has {backend.model}.")
@@ -142,7 +144,8 @@ async def _ready(client: Client, backend: Backend, process: Process, say: Say) -
             if time.time() - process.log.stat().st_mtime > SILENCE_SECONDS:
                 raise UsageError(
                     f"{backend.engine} is stuck after writing: {last}\nIf it was downloading, run "
-                    f"`hf download {backend.model}` first. Otherwise start it yourself and give --base-url."
+                    f"`hf download {backend.model}` first. "
+                    f"Otherwise start it yourself and give {flag('base_url', client.role)}."
                 )
             say(f"  waiting for {backend.engine}, {told - began:.0f} s{f': {last}' if last else ''}")
         with suppress(Fault):
