@@ -186,21 +186,21 @@ def run_spec(options: Options, place: Place, *, judge_currency: str | None = Non
     return build(RunSpec, options, models=models, place=place, options=options)
 
 
-def pairs(name: str, given: Sequence[str]) -> dict[str, str]:
+def pairs(name: str, given: Sequence[str], role: str = ANSWER) -> dict[str, str]:
     split = [text.partition("=") for text in given]
     for key, equals, _ in split:
         if not (key.strip() and equals):
             start = re.split(r"[^\w.-]", key.strip())[0]  # the rest may be a secret
-            raise UsageError(f"{flag(name)} takes NAME=VALUE, and got no = after {start!r}.")
+            raise UsageError(f"{flag(name, role)} takes NAME=VALUE, and got no = after {start!r}.")
     return {key.strip(): value for key, _, value in split}
 
 
-def params(given: Sequence[str]) -> Json:
+def params(given: Sequence[str], role: str = ANSWER) -> Json:
     """Reads --param's values as fields of a request."""
-    return {key: _value(key, text) for key, text in pairs("param", given).items()}
+    return {key: _value(key, text, role) for key, text in pairs("param", given, role).items()}
 
 
-def _value(key: str, text: str) -> object:
+def _value(key: str, text: str, role: str) -> object:
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False)
@@ -208,7 +208,8 @@ def _value(key: str, text: str) -> object:
         # Shells eat quotes, so a bare word is a string, unless it is Python's spelling of a JSON constant.
         if text.replace("-", "_").isidentifier() and text not in ("True", "False", "None", "NaN", "Infinity"):
             return text
-        raise UsageError(f'--param {key}: the value must be JSON, such as 0.7, true, null or "text".') from None
+        option = flag("param", role)
+        raise UsageError(f'{option} {key}: the value must be JSON, such as 0.7, true, null or "text".') from None
     return value
 
 

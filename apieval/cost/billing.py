@@ -12,6 +12,7 @@ from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
 from apieval.sending.budget.bounds import HEADROOM
 from apieval.sending.tally import Tally
+from apieval.settings import flag
 from apieval.specs import CommandSpec
 from apieval.store import bills, runs
 from apieval.store.bills import Row, Subtotal
@@ -72,7 +73,8 @@ def after_sending(db: Store, run: Run, endpoint: Endpoint, tally: Tally, role: s
         saved = _saved(cost.total, tally.paid)
         return replace(spending, cost=replace(cost, amount=tally.paid, saved=saved, currency=currency), notes=notes)
     if endpoint.price is None:
-        notes.append("Some of the cost is unknown. --price-in and --price-out set the price.")
+        options = f"{flag('price_in', role)} and {flag('price_out', role)}"
+        notes.append(f"Some of the cost is unknown. {options} set the price.")
     cost = replace(cost, amount=tally.paid or None, saved=None, currency=currency)
     return replace(spending, cost=cost, notes=notes)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apieval.errors import UsageError
+from apieval.errors import UsageError, in_role
 from apieval.grading.judged import rubrics
 from apieval.grading.tasks import task_of
-from apieval.planning import judges
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
 from apieval.planning.loading import Loaded
@@ -17,6 +16,7 @@ from apieval.planning.templates import FOLDER, read_text
 from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS, lengthen
 from apieval.providers.targets import Endpoint
+from apieval.settings import flag
 from apieval.specs import ModelSpec, RunSpec
 from apieval.types import ANSWER, JUDGE, Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
 from apieval.version import __version__
@@ -96,9 +96,10 @@ def _models(spec: RunSpec, benchmark: Benchmark, endpoints: Endpoints, *, cot: b
         if role not in endpoints:
             raise UsageError(f"{benchmark.name} needs a {role}. Name its model with --{role} MODEL.")
         (endpoint,) = endpoints[role]
-        with judges.wording(role):
+        with in_role(role):
             if not endpoint.chats:
-                raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another --model.")
+                option = flag("model", role)
+                raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another {option}.")
             config = endpoint.config(spec.models[role], cot=False, answer_tokens=JUDGE_TOKENS, sampling=False)
         models.append((endpoint, _described(config, endpoint, spec.models[role], "default")))
     retried = {config.role for _, config in models if config.longer}

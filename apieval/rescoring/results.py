@@ -7,7 +7,7 @@ from apieval.cost import billing, totals
 from apieval.grading.outcomes import changes, conclude, needs_verdicts, read, undecided
 from apieval.grading.task import Pattern
 from apieval.grading.tasks import task_of
-from apieval.planning import judges
+from apieval.notes import text
 from apieval.rescoring import deciding, following, origins
 from apieval.scoring.summary import summarise
 from apieval.store import runs, verdicts
@@ -32,7 +32,7 @@ def account(bills: Mapping[str, billing.Spending], requests: Requests) -> Accoun
         requests,
         Tokens(sum(part.input_tokens for part in parts), sum(part.output_tokens for part in parts)),
         totals.add([asdict(part.cost) for part in parts]),
-        [judges.reworded(role, note) for role, part in bills.items() for note in part.notes],
+        [str(replace(text(note), role=role)) for role, part in bills.items() for note in part.notes],
         {role: asdict(part.cost) for role, part in bills.items()},
     )
 

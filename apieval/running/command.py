@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from apieval import benchmarks
 from apieval.cost import billing
-from apieval.errors import UsageError, within
-from apieval.planning import judges
+from apieval.errors import UsageError, in_role, within
 from apieval.planning.plan import Plan
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
@@ -56,9 +55,9 @@ class Command(ExitStack):
         for job in self.jobs:
             for config in job.paying:
                 endpoint = job.plan.endpoint_of(config)
-                with within(job.plan.spec.place.tables), judges.wording(config.role):
-                    read_key(endpoint.key_env)
-                    fill_headers(endpoint.headers)
+                with within(job.plan.spec.place.tables), in_role(config.role):
+                    read_key(endpoint.key_env, config.role)
+                    fill_headers(endpoint.headers, config.role)
                     budget_for(
                         self.settings, [(endpoint, config)]
                     )  # alone first, so that a complaint names its options

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from apieval.errors import within
-from apieval.planning import judges
+from apieval.errors import in_role, within
 from apieval.planning.loading import Loaded, Loader
 from apieval.planning.plan import Endpoints, Plan, build_plan
 from apieval.planning.prompt_sets import PromptSet, build_prompt_set
@@ -29,7 +28,7 @@ class Planner:
         for spec in study.runs:
             for role, model in spec.models.items():
                 if model.endpoint not in self._endpoints:
-                    with within(spec.place.model_table if role == ANSWER else ""), judges.wording(role):
+                    with within(spec.place.model_table if role == ANSWER else ""), in_role(role):
                         endpoint = revisions.current(endpoint_for(model.endpoint))
                         self._endpoints[model.endpoint] = tuple(filter(None, (endpoint, fallback_for(endpoint))))
 
@@ -108,7 +107,7 @@ class Planner:
         return self._prompt_sets[key]
 
     def _record(self, plan: Plan, config: ModelConfig) -> Json:
-        with judges.wording(config.role):
+        with in_role(config.role):
             return self._revisions.record(plan.endpoint_of(config), config)
 
 

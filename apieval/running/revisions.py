@@ -15,6 +15,7 @@ from apieval.errors import Fault, UsageError
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.redaction import is_secret_name, masked_endpoint, secrets_in
+from apieval.settings import flag
 from apieval.specs import CommandSpec
 from apieval.types import Json, ModelConfig, Run
 from apieval.words import some
@@ -75,9 +76,9 @@ class Revisions:
             headers = before or {}
         if before is not None and not self._settings.same_model and (changed := _changed(before, headers)):
             raise UsageError(
-                f"{config.model} was asked with another --header before: {some(changed)}. A header can choose a model, "
-                "so apieval cannot tell whether the replies are the same model's. If it is another model, give it a "
-                "--revision LABEL of its own. If it is the same, add --same-model."
+                f"{config.model} was asked with another {flag('header', config.role)} before: {some(changed)}. "
+                "A header can choose a model, so apieval cannot tell whether the replies are the same model's. "
+                "If it is another model, give it a --revision LABEL of its own. If it is the same, add --same-model."
             )
         self._planned[model] = headers
         return self._records.get(endpoint, {}) | {"headers": headers}
@@ -93,7 +94,8 @@ async def _card(endpoint: Endpoint) -> Json:
     from apieval.sending.local.client import connect
 
     url = (endpoint.backend and endpoint.backend.url) or endpoint.base_url
-    client = connect(url, read_key(endpoint.key_env), endpoint.headers)
+    role = endpoint.spec.role
+    client = connect(url, read_key(endpoint.key_env, role), endpoint.headers, role)
     async with aclosing(client.http):
         return (await client.models(CARD_SECONDS) or {}).get(endpoint.model, {})
 

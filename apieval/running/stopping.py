@@ -10,6 +10,7 @@ from apieval.running.remedies import room_to_think
 from apieval.scoring.remarks import MANY
 from apieval.screening import describe
 from apieval.sending.tally import Stop
+from apieval.settings import flag
 from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Finding, Run
 
 UNDETERMINED = "undetermined"  # the cause of a stop, and of an incomplete run, that a mended server would undo
@@ -21,7 +22,7 @@ _REMEDIES: dict[Cause, str] = {
     "context": "Raise the server's context size: num_ctx or OLLAMA_CONTEXT_LENGTH on Ollama, -c on llama.cpp, "
     "--max-model-len on vLLM. Fewer --shots would also fit, as a run of its own.",
     "thinking": "Have the server honour the setting. To measure the model with its thinking, give "
-    "--reasoning-effort low instead.",
+    "{effort} low instead.",
 }
 
 
@@ -43,10 +44,11 @@ def lasting_fault(completions: Sequence[Completion]) -> Stop | None:
 
 def explain_fault(spoilt: Sequence[Completion]) -> Stop:
     finding: Finding = Counter(each.finding for each in spoilt if each.finding).most_common(1)[0][0]
+    remedy = _REMEDIES[finding.cause].format(effort=flag("reasoning_effort", spoilt[0].config.role))
     return Stop(
         UNDETERMINED,
         f"Some replies for {spoilt[0].config.model} are not scored, because {describe(finding)}. "
-        f"{_REMEDIES[finding.cause]} {_AGAIN} "
+        f"{remedy} {_AGAIN} "
         f"If these replies really are what you mean to measure, add --accept {finding.cause}.",
     )
 
@@ -87,5 +89,5 @@ def no_grades(run: Run, turns: int) -> Stop:
         UNDETERMINED,
         f"There is no usable grade for {turns:,} of the turns, which is too many to leave out. See why with: "
         f"apieval show {run.id} --status ungraded. The same command asks for those grades again. "
-        "With another --model, you pay only for the grades.",
+        "With another --judge, you pay only for the grades.",
     )
