@@ -124,7 +124,7 @@ class FailurePolicy:
     def review(self, *, whole: bool) -> list[Action]:
         """Call when a sender has nothing in flight. `whole`: it has tried every request, and was not stopped."""
         actions = self._decided(self._refusals.review(whole=whole))
-        if whole and not any(isinstance(action, Retry) for action in actions):
+        if whole and not _has_retry(actions):
             actions += self._decided(self._second_chances())
         return actions
 
@@ -134,12 +134,15 @@ class FailurePolicy:
         actions = self._refusals.batch_had_answer() if has_answer else []
         # Lines that failed go again, and may yet be answered.
         whole = not any(self.is_to_send(line.key) and not line.non_answer for line in lines)
-        blame = {line.key for line in lines} if whole and not any(isinstance(each, Retry) for each in actions) else ()
-        return self._decided(actions + self._refusals.review(whole=whole, blame=blame))
+        actions += self._refusals.review(whole=whole)
+        again = not whole or _has_retry(actions)
+        actions += self._refusals.decide_suspects({line.key for line in lines}, others_go_again=again)
+        return self._decided(actions)
 
     def finish(self, keys: Collection[str]) -> list[Action]:
         """Decide these held requests, since the command has nothing else to ask that could speak for them."""
-        return self._decided(self._refusals.review(whole=True, blame=keys, accept=keys))
+        actions = self._refusals.review(whole=True, accept=keys)
+        return self._decided(actions + self._refusals.decide_suspects(keys, others_go_again=_has_retry(actions)))
 
     def _decided(self, actions: list[Action]) -> list[Action]:
         """Set each request's fate, and let none be paid for too often."""
@@ -270,6 +273,10 @@ class FailurePolicy:
         if history.failures < BATCH_ATTEMPTS and history.paid < history.most_paid:
             return [Retry(attempt)]
         return [GiveUp(attempt, str(fault))]
+
+
+def _has_retry(actions: Iterable[Action]) -> bool:
+    return any(isinstance(action, Retry) for action in actions)
 
 
 def _stop_at(attempt: Attempt, fault: Fault, cause: str) -> list[Action]:

@@ -125,32 +125,35 @@ class RefusalPolicy:
         """A batch's lines are run in no set order, so any answer in it counts as following a few non-answers."""
         return [] if self._streak.is_unlikely else self._answered(next(self._order))
 
-    def review(self, *, whole: bool, blame: Collection[str] = (), accept: Collection[str] = ()) -> list[Action]:
+    def review(self, *, whole: bool, accept: Collection[str] = ()) -> list[Action]:
         """Decide what can be decided now that nothing is in flight. The rest stays held.
 
-        `whole`: every request in hand was tried. Suspects with a key in `blame` stop the run, and others with a key in
-        `accept` are kept, although no answer has followed them.
+        `whole`: every request in hand was tried. `accept`: keys to keep with no answer after them, unless suspect.
         """
         self._widen_doubt()
         common = self._streak.chance >= COMMON
         actions: list[Action] = []
-        suspects = []
         for _ in range(len(self._held)):
             attempt = self._held.popleft()
-            if not attempt.followed and self._is_suspect(attempt):
-                suspects.append(attempt)
+            if self._is_suspect(attempt) or (attempt.key not in accept and _can_wait(attempt, whole=whole)):
                 self._held.append(attempt)
-            elif attempt.key in accept or not _can_wait(attempt, whole=whole):
-                actions += self._decide(attempt, common=common)
             else:
-                self._held.append(attempt)
+                actions += self._decide(attempt, common=common)
         actions += [self._decide_always_empty(attempt) for attempt in self._always_empty]
         self._always_empty.clear()
-        if not self._has_stopped:  # whatever is asked again may yet be answered, and clear the suspects
-            asks_again = any(isinstance(action, Retry) for action in actions)
-            suspects = [attempt for attempt in suspects if attempt.key in blame and not asks_again]
-        self._has_stopped = False
-        return actions + self._give_up(suspects)
+        if self._has_stopped:
+            self._has_stopped = False
+            actions += self.decide_suspects({attempt.key for attempt in self._held}, others_go_again=False)
+        return actions
+
+    def decide_suspects(self, keys: Collection[str], *, others_go_again: bool) -> list[Action]:
+        """After a review, stop the run at the suspects among these keys, unless answers may yet come after them."""
+        suspects = [attempt for attempt in self._held if attempt.key in keys and self._is_suspect(attempt)]
+        for attempt in suspects:
+            self._held.remove(attempt)
+        if others_go_again:
+            return [Retry(attempt) for attempt in suspects]
+        return [*(GiveUp(each, str(_fault(each)), _fault(each).reason) for each in suspects), *self._stop(suspects)]
 
     def is_repeat(self, attempt: Attempt) -> bool:
         """Whether the question is known for its non-answer, which then says nothing about the server."""
@@ -198,7 +201,9 @@ class RefusalPolicy:
             attempt.in_doubt |= by_run[attempt.tally] > 1
 
     def _is_suspect(self, attempt: Attempt) -> bool:
-        """Whether a non-answer with no answer after it points at the account or the settings."""
+        """Whether a non-answer has no answer after it, and points at the account or the settings."""
+        if attempt.followed:
+            return False
         if _fault(attempt).kind == "invalid" and attempt.tally not in self.proven:
             return True
         return attempt.in_doubt and not _is_empty(attempt)
@@ -233,11 +238,6 @@ class RefusalPolicy:
         if self._ends_in_empties and not attempt.followed:  # an outage may have begun with it
             return GiveUp(attempt, _ALONE)
         return Keep(attempt) if self._cures < CURES else Retry(attempt, attempt.non_answer)
-
-    def _give_up(self, suspects: Sequence[Attempt]) -> list[Action]:
-        for attempt in suspects:
-            self._held.remove(attempt)
-        return [*(GiveUp(each, str(_fault(each)), _fault(each).reason) for each in suspects), *self._stop(suspects)]
 
     def _stop(self, streak: Sequence[Attempt]) -> list[Action]:
         last = next((attempt for attempt in reversed(streak) if not _is_empty(attempt)), None)
