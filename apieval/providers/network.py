@@ -1,16 +1,15 @@
-"""The way to an endpoint: its URL, the user's headers, proxies and certificate authorities."""
+"""Read the way to an endpoint: its URL, the user's headers and any proxy."""
 
 import ipaddress
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from apieval.errors import UsageError
 from apieval.redaction import MASK
 from apieval.settings import flag
-from apieval.types import ANSWER, Json
+from apieval.types import ANSWER
 
 _HEADER = re.compile(r"\s*([\w!#%&'*+.^`|~-]+)\s*[=:](.*)", re.ASCII | re.DOTALL)
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
@@ -48,19 +47,6 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified  # servers print 0.0.0.0 as their address
 
 
-def options(url: str) -> Json:
-    """For an httpx client. It takes its proxies from the environment, unless the endpoint is on this machine."""
-    import httpx2
-
-    try:
-        authorities = httpx2.create_ssl_context()
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read the certificates in SSL_CERT_FILE ({error.strerror}). Point it at a PEM file, or unset it."
-        ) from None
-    return {"verify": authorities, "trust_env": not is_loopback(url)}
-
-
 def proxy_for(url: str) -> str:
     """The proxy that the environment names, if any, which NO_PROXY may yet overrule. It may hold a password."""
     from urllib.request import getproxies
@@ -69,17 +55,6 @@ def proxy_for(url: str) -> str:
         return ""
     proxies = getproxies()
     return proxies.get(urlsplit(url).scheme) or proxies.get("all", "")
-
-
-@contextmanager
-def checking_proxies(invalid_url: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, invalid_url):  # its text may hold the proxy's password
-        raise UsageError(
-            "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY (or one in lower case) cannot be read. "
-            "A proxy looks like http://host:8080 or socks5://host:1080."
-        ) from None
 
 
 def parse_headers(given: Sequence[str], role: str = ANSWER) -> dict[str, str]:

@@ -3,21 +3,20 @@
 import asyncio
 import json
 import re
-from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from apieval.errors import Fault
 from apieval.jsontext import dump
 from apieval.providers.faults import classify
-from apieval.providers.formats.base import MALFORMED
-from apieval.types import Json, ModelConfig
+from apieval.providers.formats import MALFORMED
+from apieval.providers.formats.assembly import Assembly
+from apieval.types import ModelConfig
 
 MEGABYTE = 1 << 20
-BODY_BYTES = 4 * MEGABYTE  # a million tokens of text, which leaves room for a server that ignores the cap
-BYTES_PER_TOKEN = 32  # of the cap, on top of that
+BODY_BYTES = 4 * MEGABYTE  # a million tokens of text, which leaves room for a server that ignores max_tokens
+BYTES_PER_TOKEN = 32  # of max_tokens, on top of that
 LOGPROB_FACTOR = 16  # log-probabilities are far larger than the text that they describe
 STREAM_FACTOR = 16  # and so are the envelopes round a stream's pieces
 USAGE_SECONDS = 3.0  # from the end of the text, for the event that counts its tokens
@@ -25,104 +24,44 @@ CLOSE_SECONDS = 0.2  # from the last event, for the server to end the response s
 
 _PADDING = re.compile(rb"(?:\s+|\xef\xbb\xbf|:[^\r\n]*[\r\n])*+")  # what servers send to keep a connection alive
 _EVENT_FIELDS = (b"data:", b"event:", b"id:", b"retry:")
-_IN_PIECES = ("arguments", "input", "data", "transcript", "text", "summary")  # other fields of a part come whole
 _WORTH_RETRYING = ("passing", "overloaded", "throttled", "streaming")
 
 
-@dataclass(frozen=True)
-class Bounds:
+class SizeLimits(NamedTuple):
+    """The most bytes to read."""
+
     body: int
     stream: int
 
 
-ERROR_BOUNDS = Bounds(MEGABYTE, MEGABYTE)
-FILE_BOUNDS = Bounds(2048 * MEGABYTE, 0)  # of a batch's results
+ERROR_LIMITS = SizeLimits(MEGABYTE, MEGABYTE)
+FILE_LIMITS = SizeLimits(2048 * MEGABYTE, 0)  # of a batch's results
 
 
-def bounds_for(config: ModelConfig) -> Bounds:
+def limits_for(config: ModelConfig) -> SizeLimits:
     size = BODY_BYTES + (config.cap or 0) * BYTES_PER_TOKEN
     if config.method == "loglikelihood" or config.params.get("logprobs"):
         size *= LOGPROB_FACTOR
-    return Bounds(size, size * STREAM_FACTOR)
-
-
-class Assembly(ABC):
-    """Gathers one stream's events."""
-
-    def __init__(self) -> None:
-        self.begun = False  # the model has started to answer
-        self.whole = False  # what has come is a reply, though its token counts may follow
-        self.ended = False  # nothing more is to come
-        self.error: Json | None = None  # the event that reported one
-        self.size = 0  # characters kept
-
-    @abstractmethod
-    def add(self, name: str, event: Json) -> None: ...
-
-    @abstractmethod
-    def body(self) -> Json: ...
-
-    def done(self) -> None:
-        """The server has sent `[DONE]`."""
-        self.ended = True
-
-    def extend(self, texts: dict[str, list[str]], field: str, piece: str) -> None:
-        texts.setdefault(field, []).append(piece)
-        self.size += len(piece)
-
-    def merge(self, part: Json, delta: Json) -> None:
-        """Add a piece to a part that is not plain text, such as a tool call."""
-        for field, new in delta.items():
-            old = part.get(field)
-            if isinstance(old, dict) and isinstance(new, dict):
-                self.merge(old, new)
-            elif isinstance(old, list) and isinstance(new, list):
-                for item in new:
-                    self._merge_item(old, item)
-            elif field in _IN_PIECES and isinstance(old, str) and isinstance(new, str):
-                part[field] += new
-                self.size += len(new)
-            elif not old:
-                part[field] = new
-                self.size += len(str(new or ""))
-
-    def _merge_item(self, items: list[Any], item: Any) -> None:
-        for earlier in reversed(items):
-            if _continues(earlier, item):
-                return self.merge(earlier, item)
-        items.append(item)
-        self.size += len(str(item))
-        return None
-
-
-def _continues(earlier: Any, item: Any) -> bool:
-    """Some servers give every call the same index, so a new id also begins a new one."""
-    if not (isinstance(earlier, dict) and isinstance(item, dict) and "index" in item):
-        return False
-    return all(item.get(name) in (None, "", earlier.get(name)) for name in ("index", "id", "type"))
-
-
-def joined(texts: dict[str, list[str]]) -> Json:
-    return {field: "".join(pieces) for field, pieces in texts.items()}
+    return SizeLimits(size, size * STREAM_FACTOR)
 
 
 class Reader:
     """Reads one response's body. `heard` is called for each part of it."""
 
-    def __init__(self, chunks: AsyncIterator[bytes], bounds: Bounds, heard: Callable[[], None]) -> None:
-        self._chunks, self._bounds, self._heard = chunks, bounds, heard
+    def __init__(self, chunks: AsyncIterator[bytes], limits: SizeLimits, heard: Callable[[], None]) -> None:
+        self._chunks, self._limits, self._heard = chunks, limits, heard
         self._size = 0
 
     async def whole(self, start: bytes = b"") -> str:
         parts = [start]
-        while chunk := await self._next(self._bounds.body):
+        while chunk := await self._next(self._limits.body):
             parts.append(chunk)
         return b"".join(parts).decode("utf-8-sig", "replace")
 
     async def reply(self, assembly: Callable[[], Assembly], broken: tuple[type[Exception], ...]) -> str:
         """Plain JSON or a stream, whichever it turns out to be: the content type is often wrong."""
         start = b""
-        while chunk := await self._next(self._bounds.body):
+        while chunk := await self._next(self._limits.body):
             start += chunk
             start = start[_PADDING.match(start).end() :]  # type: ignore[union-attr]
             if start.startswith(_EVENT_FIELDS):
@@ -165,7 +104,7 @@ class Reader:
             source = httpx2.Response(
                 200, headers={"Content-Type": "text/event-stream"}, content=rest, request=httpx2.Request("GET", "")
             )
-            events: Any = aiter(httpx2.EventSource(source, max_event_size=self._bounds.body))
+            events: Any = aiter(httpx2.EventSource(source, max_event_size=self._limits.body))
             try:
                 async for event in events:
                     size = assembly.size
@@ -176,7 +115,7 @@ class Reader:
                     so_far = linger.when() if assembly.size == size else None
                     linger.reschedule(_last_call(assembly, so_far))
             except httpx2.SSEError:
-                raise _oversize(self._bounds.body) from None
+                raise _oversize(self._limits.body) from None
             finally:
                 await events.aclose()
 
@@ -187,12 +126,12 @@ class Reader:
             assembly.error = json.loads(data) if data.startswith("{") else {"message": data}
         elif data and name not in ("ping", "keepalive", "keep-alive", "heartbeat"):
             assembly.add(name, json.loads(data))
-        if assembly.size > self._bounds.body:
-            raise _oversize(self._bounds.body)
+        if assembly.size > self._limits.body:
+            raise _oversize(self._limits.body)
 
     async def _rest(self, start: bytes) -> AsyncGenerator[bytes, None]:
         yield start
-        while chunk := await self._next(self._bounds.stream):
+        while chunk := await self._next(self._limits.stream):
             yield chunk
         yield b"\n\n"  # some servers leave out the blank line after their last event
 

@@ -6,22 +6,19 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from apieval.errors import UsageError
 from apieval.providers import catalog, network
 from apieval.providers.catalog import Preset, Rules
 from apieval.providers.formats import api_format
+from apieval.providers.local.backend import Backend, identify
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
 from apieval.redaction import masked_endpoint
 from apieval.settings import flag, params
 from apieval.specs import EndpointSpec, ModelSpec
 from apieval.types import ANSWER, Json, ModelConfig, Usage
-
-if TYPE_CHECKING:
-    from apieval.providers.local.backend import Backend
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +28,7 @@ class Endpoint:
     base_url: str  # empty for a server that we find or start
     key_env: str
     revision: str = ""
-    backend: "Backend | None" = None
+    backend: Backend | None = None
     given_price: Price | None = None
     tier: str = ""
     fallback: bool = False
@@ -191,8 +188,6 @@ def _is_own(endpoint: Endpoint, *, provider_named: bool) -> bool:
 
 
 def _local(endpoint: Endpoint) -> Endpoint:
-    from apieval.providers.local.backend import identify
-
     try:
         arguments = shlex.split(endpoint.spec.server_args)
     except ValueError as error:

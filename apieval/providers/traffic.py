@@ -17,7 +17,8 @@ _THOUGHT = re.compile(r"\s*(<(think|thinking|thought)>\s*[^<\s]|[^<\s].*</think>
 
 def can_stream(config: ModelConfig) -> bool:
     """A stream would not carry log-probabilities, or several choices, back into one body."""
-    return config.method != "loglikelihood" and not config.params.get("logprobs") and config.params.get("n", 1) == 1
+    is_plain = config.method != "loglikelihood" and not config.params.get("logprobs") and config.params.get("n", 1) == 1
+    return is_plain and api_format(config.api_format).assembly is not None
 
 
 def body_for(request: Request, endpoint: Endpoint, *, mark: bool, stream: bool = False) -> Json:

@@ -24,8 +24,8 @@ from pathlib import Path
 from unittest import mock
 
 import apieval
-from apieval.providers.discretion import Discretion
 from apieval.providers.formats import api_format
+from apieval.providers.redacting import ResponseRedactor
 from apieval.rescoring import results
 from apieval.sending import connection
 from apieval.sending.retry.attempts import MOST_PAID_ATTEMPTS
@@ -109,12 +109,12 @@ class Command:
     def get(self, path, **_):
         return self.call("GET", path)
 
-    def upload(self, content, **_):
-        return self.call("UPLOAD", "/files", content)
+    def upload(self, path, fields, content):
+        return self.call("UPLOAD", path, content)
 
     def connect(self, target, config, url, key):
         self.api_format = api_format(config.api_format)
-        self.discretion = Discretion(self.api_format, [key], {})
+        self.redactor = ResponseRedactor(self.api_format, [key], {})
         return self
 
     def reaches(self, url):

@@ -1,4 +1,4 @@
-"""One file per API format. Each holds a `Wire`, named API format, and has its error table beside it as TOML."""
+"""One file for each API format, which holds an `ApiFormat` named FORMAT. Any error codes of its own go beside it."""
 
 import functools
 import importlib

@@ -2,35 +2,27 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from apieval.jsontext import dump
-from apieval.providers.batch_apis import Batches, Line, State
-from apieval.providers.formats.base import ApiFormat, fields, turns
-from apieval.providers.streams import Assembly, joined
-from apieval.providers.transports import Sdk, Transport
+from apieval.providers.formats.assembly import Assembly, joined
+from apieval.providers.formats.base import ApiFormat, Sdk, fields, turns
+from apieval.providers.formats.batches import BatchFormat, Line, State
 from apieval.providers.usage import at, believed, count
 from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
-
-if TYPE_CHECKING:
-    from apieval.providers.clients import Client
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
 
 class AnthropicMessages(ApiFormat):
+    sdk = Sdk("anthropic", "AsyncAnthropic")
     url_tails = ("/v1/messages", "/v1")
     hint_field = "cache_control"
     cache_prices = (0.1, 1.25)
-
-    def transport(self, base_url: str, *, own_key: bool) -> Transport:
-        import anthropic
-
-        return Sdk(anthropic, anthropic.AsyncAnthropic, base_url)
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
         messages = turns(config, prompt)
@@ -48,9 +40,6 @@ class AnthropicMessages(ApiFormat):
             return {**body, "system": block}
         return {**body, "messages": [*shared[:-1], {**shared[-1], "content": block}, last]}
 
-    def assembly(self) -> Assembly:
-        return MessageStream()
-
     def decode(self, payload: Json) -> Reply:
         blocks, stop = payload["content"], payload.get("stop_reason")
         text = "".join(block["text"] for block in blocks if block["type"] == "text")
@@ -66,9 +55,6 @@ class AnthropicMessages(ApiFormat):
 
     def cut_off(self) -> Json:
         return {"content": [], "stop_reason": "max_tokens"}
-
-    def batches(self, client: "Client") -> Batches:
-        return AnthropicBatches(client)
 
 
 def _usage(usage: Any, *, length: int) -> Usage | None:
@@ -137,7 +123,7 @@ class MessageStream(Assembly):
         return {**self._message, "content": blocks}
 
 
-class AnthropicBatches(Batches):
+class AnthropicBatches(BatchFormat):
     root = "/v1/messages/batches"
     max_requests = 100_000
     max_bytes = 240_000_000
@@ -146,24 +132,24 @@ class AnthropicBatches(Batches):
     def line(self, key: str, body: Json) -> bytes:
         return dump({"custom_id": key, "params": body})
 
-    async def prepare(self, lines: Sequence[bytes], tag: str) -> bytes:
+    def order(self, lines: Sequence[bytes], tag: str, file_id: str) -> bytes:
         return b'{"requests":[' + b",".join(lines) + b"]}"
 
-    def _created(self, batch: Json) -> float:
+    def created(self, batch: Json) -> float:
         return datetime.fromisoformat(batch["created_at"]).timestamp()
 
-    def _may_be(self, batch: Json, tag: str, size: int) -> bool:
+    def may_be(self, batch: Json, tag: str, size: int) -> bool:
         """There is no place for a tag, so only the ids in its results can prove that a batch is ours."""
         return bool(sum(batch["request_counts"].values()) == size)
 
-    def _state(self, batch: Json) -> State:
+    def state(self, batch: Json, reaches: Callable[[str], bool]) -> State:
         status, url = batch["processing_status"], batch.get("results_url")
-        if url and not self.client.reaches(url):  # behind a gateway, it names a host that must not get our headers
+        if url and not reaches(url):  # behind a gateway, it names a host that must not get our headers
             url = f"{self.root}/{quote(batch['id'])}/results"
         ended = status == "ended"
         return State(ended, status, [url] if url else [], cancelled=ended and bool(batch.get("cancel_initiated_at")))
 
-    def _result(self, row: Json) -> Line:
+    def result(self, row: Json) -> Line:
         key, result = row["custom_id"], row["result"]
         if result["type"] == "succeeded":
             return Line(key, 200, dump(result["message"]).decode())
@@ -173,4 +159,4 @@ class AnthropicBatches(Batches):
         return Line(key, None, result["type"])
 
 
-FORMAT = AnthropicMessages()
+FORMAT = AnthropicMessages(MessageStream, AnthropicBatches())

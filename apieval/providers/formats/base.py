@@ -1,34 +1,41 @@
-"""What an API format must provide, and the defaults that most share."""
+"""What an API format must provide, and the defaults that most share.
 
-from __future__ import annotations
+A format is a codec: it turns a prompt into a body and a body into a reply, and does no I/O.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
+from apieval.providers.formats.assembly import Assembly
+from apieval.providers.formats.batches import BatchFormat
 from apieval.types import Json, ModelConfig, Prompt, Reply
-
-if TYPE_CHECKING:
-    from apieval.providers.batch_apis import Batches
-    from apieval.providers.clients import Client
-    from apieval.providers.streams import Assembly
-    from apieval.providers.transports import Transport
 
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 _ABOUT_A_MESSAGE = ("provider_specific_fields", "extra_content")  # gateways add these to empty messages too
 
 
+class Sdk(NamedTuple):
+    """The provider's library that carries a format's requests."""
+
+    module: str
+    client: str  # the name of its asynchronous client class
+    account_headers: tuple[str, ...] = ()  # it sets these from the environment, and only its maker may get them
+
+
 class ApiFormat(ABC):
+    sdk: Sdk | None = None  # with none, httpx carries its requests
     chats = True  # it sends messages, and the question is the last of them
+    # The fields that can hold its max_tokens.
     caps: tuple[str, ...] = ("max_tokens", "max_completion_tokens", "maxTokens", "maxCompletionTokens")
     built: tuple[str, ...] = ("stream", "messages", "prompt", "model")  # fields that --param may not set
     url_tails: tuple[str, ...] = ()  # what people paste after the base URL
     hint_field = ""  # `--param` with this name and null switches caching hints off
     cache_prices = (1.0, 1.0)  # of reading and writing, as multiples of the input price, where those are fixed
 
-    @abstractmethod
-    def transport(self, base_url: str, *, own_key: bool) -> Transport:
-        """`own_key`: the key is for an account with this API format's maker, whose account settings then apply."""
+    def __init__(self, assembly: Callable[[], Assembly] | None = None, batches: BatchFormat | None = None) -> None:
+        self.assembly = assembly  # reads its streams. With none, it is never asked for one
+        self.batches = batches
 
     def credentials(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
@@ -55,10 +62,6 @@ class ApiFormat(ABC):
     def stream_headers(self) -> dict[str, str]:
         return {}
 
-    @abstractmethod
-    def assembly(self) -> Assembly:
-        """Turns one stream into the body that it would have been."""
-
     def admit(self, payload: Json) -> Json:
         """What to store of a body that has just arrived. Raises one of MALFORMED if it is no reply."""
         return payload
@@ -69,10 +72,7 @@ class ApiFormat(ABC):
 
     @abstractmethod
     def cut_off(self) -> Json:
-        """A body without text that reached the output cap, to store where a server reports that as an error."""
-
-    def batches(self, client: Client) -> Batches:
-        raise LookupError("this wire has no Batch API")
+        """A body without text that reached max_tokens, to store where a server reports that as an error."""
 
 
 def other_parts(message: Json, texts: Collection[str]) -> Json:

@@ -1,8 +1,7 @@
 """CLOVA Studio's native format, v1 and v3. The model is in the path, and replies do not name it."""
 
+from apieval.providers.formats.assembly import Assembly, joined
 from apieval.providers.formats.base import ApiFormat, fields, other_parts, turns
-from apieval.providers.streams import Assembly, joined
-from apieval.providers.transports import Httpx, Transport
 from apieval.providers.usage import at, believed
 from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
 
@@ -16,9 +15,6 @@ class Clova(ApiFormat):
     # langchain-naver reads the same variable, and wants the OpenAI-style endpoint there.
     url_tails = ("/v1/openai", "/v1", "/v3")
 
-    def transport(self, base_url: str, *, own_key: bool) -> Transport:
-        return Httpx(base_url)
-
     def model_name(self, given: str) -> str:
         base, colon, task = given.partition(":")
         return base.upper() + colon + task if base.upper().startswith("HCX-") else given
@@ -31,9 +27,6 @@ class Clova(ApiFormat):
 
     def stream_headers(self) -> dict[str, str]:
         return {"Accept": "text/event-stream"}
-
-    def assembly(self) -> Assembly:
-        return ClovaStream()
 
     def decode(self, payload: Json) -> Reply:
         if str(payload["status"]["code"]) != _OK["code"]:
@@ -84,4 +77,4 @@ class ClovaStream(Assembly):
         return {"status": _OK, "result": {**self._result, "message": joined(self._texts) | self._parts | stated}}
 
 
-FORMAT = Clova()
+FORMAT = Clova(ClovaStream)

@@ -3,9 +3,9 @@
 import math
 from itertools import takewhile
 
+from apieval.providers.formats.assembly import joined
 from apieval.providers.formats.base import fields
 from apieval.providers.formats.openai import FAILED, ChatStream, OpenAIChat, usage_of
-from apieval.providers.streams import Assembly, joined
 from apieval.types import Json, ModelConfig, Prompt, Reply
 
 # Pieces of a Hangul syllable all print as "" or U+FFFD, so only ids can tell tokens apart.
@@ -32,9 +32,6 @@ class Completions(OpenAIChat):
 
     def hint(self, body: Json, *, mark: bool) -> Json:
         return body
-
-    def assembly(self) -> Assembly:
-        return TextStream()
 
     def admit(self, payload: Json) -> Json:
         return trim(payload)
@@ -103,4 +100,4 @@ def _token_id(token: object) -> int:
     return int(token.removeprefix("token_id:"))
 
 
-FORMAT = Completions()
+FORMAT = Completions(TextStream)

@@ -1,22 +1,17 @@
 """OpenAI's chat format, which every compatible provider shares."""
 
-import json
 import re
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 from urllib.parse import quote
 
 from apieval.jsontext import dump
-from apieval.providers.batch_apis import Batches, Line, State, read
-from apieval.providers.formats.base import ApiFormat, fields, other_parts, turns
-from apieval.providers.streams import Assembly, joined
-from apieval.providers.transports import Sdk, Transport
+from apieval.providers.formats.assembly import Assembly, joined
+from apieval.providers.formats.base import ApiFormat, Sdk, fields, other_parts, turns
+from apieval.providers.formats.batches import BatchFormat, Line, State, Upload
 from apieval.providers.usage import at, believed, count, dollars
 from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
-
-if TYPE_CHECKING:
-    from apieval.providers.clients import Client
 
 # Finish reasons, in lower case. Compatible providers pass on their own.
 FILTERED = ("content_filter", "prohibited_content", "safety", "recitation", "blocklist", "spii", "sensitive",
@@ -30,13 +25,9 @@ _TEXT_PARTS = ("text", "output_text")
 
 
 class OpenAIChat(ApiFormat):
+    sdk = Sdk("openai", "AsyncOpenAI", ("OpenAI-Organization", "OpenAI-Project"))
     url_tails = ("/chat/completions", "/responses")
     hint_field = "prompt_cache_options"
-
-    def transport(self, base_url: str, *, own_key: bool) -> Transport:
-        import openai
-
-        return Sdk(openai, openai.AsyncOpenAI, base_url, () if own_key else ("OpenAI-Organization", "OpenAI-Project"))
 
     def url_hint(self, role: str) -> str:
         return "it usually ends in /v1"
@@ -53,9 +44,6 @@ class OpenAIChat(ApiFormat):
     def ask_for_stream(self, body: Json, *, usage: bool) -> Json:
         options = {"stream_options": {"include_usage": True}} if usage else {}
         return {**options, **body, "stream": True}
-
-    def assembly(self) -> Assembly:
-        return ChatStream()
 
     def admit(self, payload: Json) -> Json:
         if payload["choices"][0].get("finish_reason") in ABANDONED:
@@ -86,9 +74,6 @@ class OpenAIChat(ApiFormat):
 
     def cut_off(self) -> Json:
         return {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}
-
-    def batches(self, client: "Client") -> Batches:
-        return OpenAIBatches(client)
 
 
 def with_breakpoint(body: Json, field: str, part_type: str, *, mark: bool) -> Json:
@@ -225,28 +210,30 @@ class ChatStream(Assembly):
         return {**self._envelope, "object": kind, "choices": [{"index": 0, **self._content(), **self._choice}]}
 
 
-class OpenAIBatches(Batches):
+class OpenAIBatches(BatchFormat):
     root = "/batches"
     max_requests = 50_000
     max_bytes = 190_000_000
     cursor = "after"
-    endpoint = "/v1/chat/completions"
+    upload = Upload("/files", {"purpose": "batch"})
+
+    def __init__(self, endpoint: str) -> None:
+        self._endpoint = endpoint
 
     def line(self, key: str, body: Json) -> bytes:
-        return dump({"custom_id": key, "method": "POST", "url": self.endpoint, "body": body})
+        return dump({"custom_id": key, "method": "POST", "url": self._endpoint, "body": body})
 
-    async def prepare(self, lines: Sequence[bytes], tag: str) -> bytes:
-        file = await read(self.client.upload(b"\n".join(lines) + b"\n"), lambda text: json.loads(text)["id"])
-        order = {"input_file_id": file, "endpoint": self.endpoint, "completion_window": "24h"}
+    def order(self, lines: Sequence[bytes], tag: str, file_id: str) -> bytes:
+        order = {"input_file_id": file_id, "endpoint": self._endpoint, "completion_window": "24h"}
         return dump({**order, "metadata": {"apieval": tag}})
 
-    def _created(self, batch: Json) -> float:
+    def created(self, batch: Json) -> float:
         return float(batch["created_at"])
 
-    def _may_be(self, batch: Json, tag: str, size: int) -> bool:
+    def may_be(self, batch: Json, tag: str, size: int) -> bool:
         return bool(at(batch, "metadata", "apieval") == tag)
 
-    def _state(self, batch: Json) -> State:
+    def state(self, batch: Json, reaches: Callable[[str], bool]) -> State:
         status = batch["status"]
         files = [batch.get("output_file_id"), batch.get("error_file_id")]
         first = (at(batch, "errors", "data") or [{}])[0]
@@ -256,16 +243,16 @@ class OpenAIBatches(Batches):
             ended=status in ("completed", "failed", "expired", "cancelled"),
             words=status,
             results=[f"/files/{quote(file)}/content" for file in files if file],
-            error=self.client.discretion.everything(error),
+            error=error,
             queue_full=error.startswith("token_limit_exceeded"),
             queue_tokens=int(room[1].replace(",", "")) if room else None,
             cancelled=status == "cancelled",
         )
 
-    def _result(self, row: Json) -> Line:
+    def result(self, row: Json) -> Line:
         if response := row.get("response"):
             return Line(row["custom_id"], int(response["status_code"]), dump(response["body"]).decode())
         return Line(row["custom_id"], None, str(at(row, "error", "code")))
 
 
-FORMAT = OpenAIChat()
+FORMAT = OpenAIChat(ChatStream, OpenAIBatches("/v1/chat/completions"))

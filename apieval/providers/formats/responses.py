@@ -1,18 +1,13 @@
 """OpenAI's Responses API. Some of its models have no chat endpoint."""
 
 import sys
-from typing import TYPE_CHECKING
 
-from apieval.providers.batch_apis import Batches
+from apieval.providers.formats.assembly import Assembly
 from apieval.providers.formats.base import fields, turns
 from apieval.providers.formats.openai import OpenAIBatches, OpenAIChat, stated_cost, with_breakpoint
-from apieval.providers.streams import Assembly
 from apieval.providers.usage import at, believed
 from apieval.settings import flag
 from apieval.types import Json, ModelConfig, Prompt, Reply
-
-if TYPE_CHECKING:
-    from apieval.providers.clients import Client
 
 # These end a response as "incomplete" too, but a larger output cap would change nothing. Even with no
 # output, such a response is the model's result.
@@ -35,9 +30,6 @@ class Responses(OpenAIChat):
 
     def ask_for_stream(self, body: Json, *, usage: bool) -> Json:
         return {**body, "stream": True}
-
-    def assembly(self) -> Assembly:
-        return ResponseStream()
 
     def admit(self, payload: Json) -> Json:
         return payload
@@ -80,9 +72,6 @@ class Responses(OpenAIChat):
     def cut_off(self) -> Json:
         return {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": []}
 
-    def batches(self, client: "Client") -> Batches:
-        return ResponseBatches(client)
-
 
 def _is_other(part: Json) -> bool:
     return "type" in part and "text" not in part and "refusal" not in part
@@ -118,8 +107,4 @@ class ResponseStream(Assembly):
         return {**self._response, "output": self._response.get("output") or self._items}
 
 
-class ResponseBatches(OpenAIBatches):
-    endpoint = "/v1/responses"
-
-
-FORMAT = Responses()
+FORMAT = Responses(ResponseStream, OpenAIBatches("/v1/responses"))

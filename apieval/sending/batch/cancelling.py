@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 from apieval.errors import Fault, UsageError
 from apieval.providers import catalog, network
+from apieval.providers.batch_client import BatchClient
 from apieval.providers.clients import Client
 from apieval.providers.formats import api_format
 from apieval.providers.targets import read_key
@@ -54,7 +55,7 @@ async def _cancel(batch: Batch, headers: Mapping[str, str]) -> str:
     own = preset.is_own_account(batch.key_env, batch.base_url)
     client = Client(speaks, batch.base_url, read_key(batch.key_env), fixed=pinned, given=headers, own_key=own)
     async with aclosing(client):
-        api = speaks.batches(client)
+        api = BatchClient(client)
         if (await api.state(batch.remote)).ended:
             return "it has already ended, and the next run collects it"
         await api.cancel(batch.remote)

@@ -2,14 +2,15 @@
 
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from apieval.providers.formats.batches import BatchFormat
 from apieval.sending.budget.ledger import Ledger
 from apieval.store import batches, replies, reservations
 from apieval.store.batches import Batch
 from apieval.store.replies import Charge
-from apieval.types import Json, Request
+from apieval.types import Request
 
 LEAST_WAVE = 0.01  # of the budget. Each wave can take a day, so less than this is not worth another
 
@@ -21,26 +22,26 @@ class Entry(NamedTuple):
 
 
 class Orders:
-    def __init__(self, ledger: Ledger, line: Callable[[str, Json], bytes]) -> None:
+    def __init__(self, ledger: Ledger, batch_format: BatchFormat) -> None:
         self._ledger = ledger
-        self._line = line
+        self._format = batch_format
 
     def most(self, request: Request) -> Charge:
         """Counting takes time, and is worth it only under --max-cost."""
         bounds = self._ledger.bounds
         return bounds.most_in_batch(request) if self._ledger.budget.limited else bounds.most(request, batch=True)
 
-    def choose(self, todo: Sequence[Request], max_requests: int, max_bytes: int) -> list[Entry]:
-        """As many as fit in one batch and in the budget."""
+    def choose(self, todo: Sequence[Request], most: int | None) -> list[Entry]:
+        """As many as fit in one batch and in the budget. `most` is for a provider whose queue is small."""
         ledger, budget = self._ledger, self._ledger.budget
         entries: list[Entry] = []
         size = 0
         amount = 0.0
-        for request in todo[:max_requests]:
-            entry = Entry(request, self._line(request.key, ledger.body(request)), self.most(request))
+        for request in todo[: most or self._format.max_requests]:
+            entry = Entry(request, self._format.line(request.key, ledger.body(request)), self.most(request))
             size += len(entry.line) + 1
             amount += ledger.worth(entry.most)
-            if (amount and amount > budget.room) or (entries and size > max_bytes):
+            if (amount and amount > budget.room) or (entries and size > self._format.max_bytes):
                 break
             entries.append(entry)
         if len(entries) < len(todo) and budget.room < budget.cap * LEAST_WAVE:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from apieval.errors import Fault
-from apieval.providers.batch_apis import Line
+from apieval.providers.formats.batches import Line
 from apieval.providers.traffic import receive
 from apieval.sending.budget.ledger import Ledger
 from apieval.sending.endpoint import OpenEndpoint

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from apieval.errors import Fault, UsageError
 from apieval.providers import tokens
-from apieval.providers.batch_apis import Line, State
+from apieval.providers.batch_client import BatchClient
 from apieval.providers.faults import reason_for
+from apieval.providers.formats.batches import Line, State
 from apieval.sending.batch.orders import Entry, Orders
 from apieval.sending.batch.results import CANCELLED, BatchResults
 from apieval.sending.budget import Hold
@@ -51,8 +52,8 @@ class BatchSender:
         self._db = ledger.db
         self._opened = opened
         self._say = say
-        self._api = opened.client.api_format.batches(opened.client)
-        self._orders = Orders(ledger, self._api.line)
+        self._api = BatchClient(opened.client)
+        self._orders = Orders(ledger, self._api.format)
         self._stop: Stop | None = None
         self._holds: dict[str, Hold] = {}  # this and the next two by batch
         self._look_until: dict[str, float] = {}
@@ -147,7 +148,7 @@ class BatchSender:
                 todo = [request for request in self._todo() if self._db.claims.is_free(request.key)]
                 if not todo:
                     break
-                entries = self._orders.choose(todo, small_queue or self._api.max_requests, self._api.max_bytes)
+                entries = self._orders.choose(todo, small_queue)
                 if not entries:
                     return False
                 if recorded := self._orders.record(entries):

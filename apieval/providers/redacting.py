@@ -14,7 +14,7 @@ DISTINCTIVE = 12
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S+")
 
 
-class Discretion:
+class ResponseRedactor:
     def __init__(
         self, api_format: ApiFormat, secrets: Iterable[str], headers: Mapping[str, str], model: str = ""
     ) -> None:
