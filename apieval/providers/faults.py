@@ -101,8 +101,8 @@ def _is_from_a_firewall(text: str, error: Error) -> bool:
     return not any(_says(topic, error.message) for topic in ("account", "credit", "key"))
 
 
-def reached_cap(text: str) -> bool:
-    """Whether an error only says that the reply ran into the output cap."""
+def reached_max_tokens(text: str) -> bool:
+    """Whether an error only says that the reply ran into max_tokens."""
     error = _unwrap(text)
     return bool(error.codes & _codes("cut_off")) or _says("cut_off", error.message)
 

@@ -113,13 +113,13 @@ def _together(headers: Mapping[str, str]) -> Iterator[_Stated]:
         yield _Stated("tokens", _number(headers["x-tokenlimit-limit"]), 1)
 
 
-def toward_limit(name: str, counts: str, sent: float, received: float, cap: int) -> float:
+def toward_limit(name: str, counts: str, sent: float, received: float, max_tokens: int) -> float:
     """How much of the named limit one request uses, for a provider that counts as `Preset.counts` says."""
     if name.endswith("requests"):
         return 1
     if name in ("input-tokens", "output-tokens"):
         return sent if name == "input-tokens" else received
-    return {"max": max(sent, cap), "sum": sent + cap, "input": sent + received}[counts]
+    return {"max": max(sent, max_tokens), "sum": sent + max_tokens, "input": sent + received}[counts]
 
 
 def retry_after(headers: Mapping[str, str], body: str) -> float | None:

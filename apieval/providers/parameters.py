@@ -1,4 +1,4 @@
-"""Decide what is sent beside the prompt: thinking, decoding and the output cap."""
+"""Decide what is sent beside the prompt: thinking, decoding and max_tokens."""
 
 import json
 from dataclasses import replace
@@ -34,12 +34,12 @@ def configure(
         raise UsageError(f"{flag('param', config.role)} cannot set `{name}`. {fix}")
     if config.method == "loglikelihood":
         return replace(config, params=_merge({}, given))
-    given_cap = _largest_cap(given, config)
+    given_max = _largest_max_tokens(given, config)
     params = dict(rules.always)
     thinks = False
     if speaks.chats:
         effort = given.get("reasoning_effort", effort or rules.effort)
-        params |= _thinking(config, rules, effort, given_cap or max_tokens)
+        params |= _thinking(config, rules, effort, given_max or max_tokens)
         thinks = _thinks(rules, _merge(params, given))
     elif not cot:
         # Left to go on, a base model invents a next question. Reasoning has blank lines of its own.
@@ -49,7 +49,7 @@ def configure(
     room = (answer_tokens or 0) + COT_TOKENS if cot else answer_tokens or rules.answer_tokens
     if thinks:
         room += DEEP_THINKING_TOKENS if effort in DEEP_EFFORTS else THINKING_TOKENS
-    if given_cap is None:
+    if given_max is None:
         params[rules.cap] = max_tokens or min(room, rules.max_cap)
     params = _merge(params, given)
     if given.get("system", "") is None:
@@ -57,42 +57,43 @@ def configure(
     greedy = (params.get("temperature") == 0 and not rules.ignores_temperature) or params.get("topK") == 1
     if sampling and greedy:
         raise UsageError("--samples would pay for the same greedy reply each time. Set a temperature above 0.")
-    return replace(config, params=params, cap=_largest_cap(params, config), greedy=greedy, thinks=thinks)
+    return replace(config, params=params, cap=_largest_max_tokens(params, config), greedy=greedy, thinks=thinks)
 
 
-def lengthen(config: ModelConfig, cap: int) -> ModelConfig:
-    if config.cap is None or cap <= config.cap:
+def lengthen(config: ModelConfig, max_tokens: int) -> ModelConfig:
+    if config.cap is None or max_tokens <= config.cap:
         raise UsageError(f"--retry-truncated must be above this run's output cap ({config.cap or 'none'}).")
-    return replace(with_cap(config, cap), longer=True)
+    return replace(with_max_tokens(config, max_tokens), longer=True)
 
 
-def with_cap(config: ModelConfig, cap: int) -> ModelConfig:
+def with_max_tokens(config: ModelConfig, max_tokens: int) -> ModelConfig:
     params = {
-        name: cap if name in api_format(config.api_format).caps else value for name, value in config.params.items()
+        name: max_tokens if name in api_format(config.api_format).caps else value
+        for name, value in config.params.items()
     }
-    return replace(config, params=params, cap=cap)
+    return replace(config, params=params, cap=max_tokens)
 
 
-def cap_only_cuts(config: ModelConfig) -> bool:
-    """Whether a reply that ends by itself is the same under any output cap.
+def max_tokens_only_cuts(config: ModelConfig) -> bool:
+    """Whether a reply that ends by itself is the same under any max_tokens.
 
-    Not where thinking has a budget: it must fit in the cap, and OpenRouter works it out from the cap.
+    Not where thinking has a budget: it must fit in max_tokens, and OpenRouter works it out from that.
     """
     budgeted = "budget" in json.dumps(config.params) or (config.thinks and config.provider == "openrouter")
     return config.cap is not None and not budgeted and "n" not in config.params
 
 
-def _largest_cap(params: Json, config: ModelConfig) -> int | None:
+def _largest_max_tokens(params: Json, config: ModelConfig) -> int | None:
     """Sent two, a server may honour either."""
     caps = [value for name, value in _merge({}, params).items() if name in api_format(config.api_format).caps]
-    if not all(isinstance(cap, int) and cap > 0 for cap in caps):
+    if not all(isinstance(max_tokens, int) and max_tokens > 0 for max_tokens in caps):
         raise UsageError(
             f"The output cap must be a whole number above 0. Set it with {flag('max_tokens', config.role)}."
         )
     return max(caps, default=None)
 
 
-def _thinking(config: ModelConfig, rules: Rules, effort: object, cap: int | None) -> Json:
+def _thinking(config: ModelConfig, rules: Rules, effort: object, max_tokens: int | None) -> Json:
     model, option = config.model, flag("reasoning_effort", config.role)
     if effort is None:
         return {}
@@ -104,23 +105,23 @@ def _thinking(config: ModelConfig, rules: Rules, effort: object, cap: int | None
         raise UsageError(f"{model} has no thinking to set. Leave out {option}.")
     text = json.dumps(rules.on).replace('"{effort}"', json.dumps(effort))
     if rules.budgets:
-        text = text.replace('"{budget}"', str(_budget(config, rules, effort, cap)))
+        text = text.replace('"{budget}"', str(_budget(config, rules, effort, max_tokens)))
     return dict(json.loads(text))
 
 
-def _budget(config: ModelConfig, rules: Rules, effort: object, cap: int | None) -> int:
-    """Thinking tokens for an effort. They count toward the cap, which must leave room for the answer."""
+def _budget(config: ModelConfig, rules: Rules, effort: object, max_tokens: int | None) -> int:
+    """Thinking tokens for an effort. They count toward max_tokens, which must leave room for the answer."""
     if str(effort) not in rules.budgets:
         option = flag("reasoning_effort", config.role)
         raise UsageError(f"{option} for {config.model} is none, or one of {', '.join(rules.budgets)}.")
     budget: int = rules.budgets[str(effort)]
     least: int = min(rules.budgets.values())
-    if cap is None:
+    if max_tokens is None:
         return budget
-    if cap <= least:
+    if max_tokens <= least:
         option = flag("max_tokens", config.role)
         raise UsageError(f"{config.model} needs room to think. Use {option} {budget + rules.answer_tokens}.")
-    return max(least, min(budget, cap - rules.answer_tokens))
+    return max(least, min(budget, max_tokens - rules.answer_tokens))
 
 
 def _thinks(rules: Rules, params: Json) -> bool:

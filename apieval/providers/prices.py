@@ -48,10 +48,10 @@ class Price:
             + usage.output * rates.output
         )
 
-    def bound(self, input_tokens: int, cap: int, *, batch: bool = False, tier: str = "") -> float:
+    def bound(self, input_tokens: int, max_tokens: int, *, batch: bool = False, tier: str = "") -> float:
         """The most that a request can cost. `tier` is one that replies have named."""
         rates = self.rates(input_tokens, batch=batch, tier=tier)
-        return input_tokens * max(rates.input, rates.cache_write) + cap * rates.output
+        return input_tokens * max(rates.input, rates.cache_write) + max_tokens * rates.output
 
 
 FREE = Price(None, "a local model", Rates(0, 0, 0, 0))

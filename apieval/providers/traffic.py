@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from apieval.errors import Fault
 from apieval.jsontext import dump
-from apieval.providers.faults import classify, reached_cap
+from apieval.providers.faults import classify, reached_max_tokens
 from apieval.providers.formats import MALFORMED, api_format
 from apieval.providers.targets import Endpoint
 from apieval.types import Json, ModelConfig, Reply, Request
@@ -43,7 +43,7 @@ def receive(config: ModelConfig, status: int, text: str, retry_after: float | No
         except MALFORMED:
             pass
     fault = classify(status, text, retry_after=retry_after)
-    if reached_cap(text):
+    if reached_max_tokens(text):
         body = {**speaks.cut_off(), "reported_as": str(fault)}
         return speaks.decode(body), dump(body).decode()
     if status < 300 and fault.kind in ("passing", "overloaded"):  # it was accepted, so it may have been billed

@@ -54,13 +54,13 @@ class OpenAIChat(ApiFormat):
         choice = payload["choices"][0]
         finish = str(choice.get("finish_reason") or "").lower()
         filtered = finish.startswith(FILTERED) or str(choice.get("native_finish_reason")).lower().startswith(FILTERED)
-        # OpenRouter adds an error to a reply that reached the cap, and charges for it.
+        # OpenRouter adds an error to a reply that reached max_tokens, and charges for it.
         reported = (payload.get("error") or choice.get("error")) and finish not in CUT_OFF
         if reported or (finish in FAILED and not filtered):
             raise ValueError("generation failed part of the way")
         message = choice.get("message")
         if message is None and finish and "delta" not in choice and "text" not in choice:
-            message = {}  # a filter, or thinking that used up the cap, may leave no message at all
+            message = {}  # a filter, or thinking that used up max_tokens, may leave no message at all
         refusal = _text(message.get("refusal"))
         text, reasoning = _text(message.get("content")) or refusal, _reasoning(message)
         return Reply(

@@ -9,7 +9,7 @@ from apieval.providers.usage import at, believed
 from apieval.settings import flag
 from apieval.types import Json, ModelConfig, Prompt, Reply
 
-# These end a response as "incomplete" too, but a larger output cap would change nothing. Even with no
+# These end a response as "incomplete" too, but a larger max_tokens would change nothing. Even with no
 # output, such a response is the model's result.
 _OTHER_LIMITS = ("reasoning_deadline_exceeded", "max_messages", "steered")
 

@@ -1,4 +1,4 @@
-"""The cap on what one command pays."""
+"""Keep what one command pays within its budget, which is --max-cost."""
 
 import asyncio
 import math
@@ -17,7 +17,7 @@ ROUNDING = 1e-12  # sums of floats are not exact
 
 @dataclass(eq=False, slots=True)
 class Hold:
-    """A part of the cap that is set aside, in the cap's currency."""
+    """A part of the budget that is set aside, in its currency."""
 
     amount: float
     settled: bool = False
@@ -29,7 +29,7 @@ class Budget:
     def __init__(self, cap: float = math.inf, currency: str = "USD", worth: Mapping[str, float] | None = None):
         self.cap = cap
         self.currency = currency
-        self._worth = worth or {}  # of one unit of each currency, in the cap's
+        self._worth = worth or {}  # of one unit of each currency, in the budget's
         self._spent = 0.0
         self._held = 0.0
         self._open = 0
@@ -93,7 +93,7 @@ def needs_price(endpoint: Endpoint) -> str:
 
 
 def budget_for(settings: CommandSpec, asked: Sequence[tuple[Endpoint, ModelConfig]]) -> Budget:
-    """Refuses a cap that could not be kept."""
+    """Refuses a budget that could not be kept."""
     if settings.max_cost is None:
         return Budget()
     currencies = set()

@@ -1,4 +1,4 @@
-"""The most that a request can cost: by the rules, and by what this server has shown that it does."""
+"""Work out the most that a request can cost: by the rules, and by what this server has shown that it does."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -7,20 +7,20 @@ from functools import cached_property, partial
 
 from apieval.jsontext import dump, utf8
 from apieval.providers import tokens
-from apieval.providers.parameters import cap_only_cuts, with_cap
+from apieval.providers.parameters import max_tokens_only_cuts, with_max_tokens
 from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
 from apieval.store.replies import Charge
 from apieval.types import LETTERS, ModelConfig, Prompt, Reply, Request, Usage
 
 HEADROOM = 2  # over the worst seen, once a server has broken a bound: the next reply may be worse still
-UNCAPPED_TOKENS = 131_072  # no model writes more in one reply
+MOST_OUTPUT_TOKENS = 131_072  # no model writes more in one reply
 MOST_CHARACTERS_PER_TOKEN = 7  # over a whole reply; English has about four, and Korean under two
 MARKUP_HEADROOM = 1.25  # input and output need not be marked up alike
 ROUNDING = 1.001  # a stated cost may be rounded up
-# An output cap is never lowered below these, nor below the headroom over the longest reply.
-LEAST_CAP = 1024
-LEAST_CAP_UNSEEN = 4096
+# To fit the budget, max_tokens is never lowered below these, nor below the headroom over the longest reply.
+LEAST_TOKENS = 1024
+LEAST_TOKENS_UNSEEN = 4096  # before any reply has been seen
 # Over an exact count of the input, for what the provider's own format adds.
 COUNT_MARGIN = 1.02
 COUNT_SLACK_TOKENS = 16
@@ -32,7 +32,7 @@ class CostBounds:
         self.seen_reply = False
         self.unbounded = False  # it was taken to be free, and has stated a cost
         self._longest = 0  # reply so far, in tokens
-        self._least_output = 0  # for a server that ignores the output cap
+        self._least_output = 0  # for a server that ignores max_tokens
         self._extra_input = 0  # for one that adds to the prompt
         self._tier = ""  # for one that serves a dearer tier than was asked for
         self._markup = 1.0  # for one that charges more than the price that we know
@@ -48,7 +48,7 @@ class CostBounds:
         return Charge(batch, sent, received, cost, price.currency)
 
     def most_in_batch(self, request: Request) -> Charge:
-        """Reserving by bytes would make waves a third as large as they could be."""
+        """Counts the input where it can: a bound by bytes would let a third as much into each batch."""
         counted = self._count and int(self._count(request.prompt) * COUNT_MARGIN) + COUNT_SLACK_TOKENS
         return self.most(request, batch=True, input_tokens=counted)
 
@@ -58,18 +58,18 @@ class CostBounds:
         return tokens.exact_counter(vocabulary) if vocabulary else None
 
     def shortened(self, request: Request, fits: Callable[[Charge], bool]) -> Request | None:
-        """The request with the largest output cap that fits, if its reply is very likely to end within that."""
+        """The request with the largest max_tokens that fits, if its reply is very likely to end within that."""
         config = request.config
-        if not (config.cap and cap_only_cuts(config)):
+        if not (config.cap and max_tokens_only_cuts(config)):
             return None
 
-        def capped(cap: int) -> Request:
-            return replace(request, config=with_cap(config, cap))
+        def lowered(max_tokens: int) -> Request:
+            return replace(request, config=with_max_tokens(config, max_tokens))
 
-        least = max(HEADROOM * self._longest, LEAST_CAP if self._longest else LEAST_CAP_UNSEEN)
-        caps = range(least, config.cap)
-        fitting = bisect_left(caps, True, key=lambda cap: not fits(self.most(capped(cap))))
-        return capped(caps[fitting - 1]) if fitting else None
+        least = max(HEADROOM * self._longest, LEAST_TOKENS if self._longest else LEAST_TOKENS_UNSEEN)
+        choices = range(least, config.cap)
+        fitting = bisect_left(choices, True, key=lambda each: not fits(self.most(lowered(each))))
+        return lowered(choices[fitting - 1]) if fitting else None
 
     def recall(self, config: ModelConfig, longest: int) -> None:
         """Take in the longest reply that an earlier command got."""
@@ -77,11 +77,11 @@ class CostBounds:
         self._widen_output(config, longest)
 
     def learn_from_text(self, request: Request, reply: Reply) -> dict[str, str]:
-        """As `learn`, for a reply with no usage. Its length may still show that the cap was ignored."""
-        text, cap = reply.text + reply.reasoning, _most_output(request.config)
+        """As `learn`, for a reply with no usage. Its length may still show that max_tokens was ignored."""
+        text, allowed = reply.text + reply.reasoning, _most_output(request.config)
         most_tokens = len(utf8(text))
-        if len(text) > cap * MOST_CHARACTERS_PER_TOKEN and self._widen_output(request.config, most_tokens):
-            return {"output": f"The server wrote {len(text):,} characters, past the output cap of {cap:,} tokens."}
+        if len(text) > allowed * MOST_CHARACTERS_PER_TOKEN and self._widen_output(request.config, most_tokens):
+            return {"output": f"The server wrote {len(text):,} characters, past the output cap of {allowed:,} tokens."}
         return {}
 
     def _widen_output(self, config: ModelConfig, written: int) -> bool:
@@ -96,8 +96,8 @@ class CostBounds:
         news = {}
         self.unbounded |= self._endpoint.is_free and bool(charge.cost)
         if self._widen_output(request.config, usage.output):
-            cap = _most_output(request.config)
-            news["output"] = f"The server wrote up to {usage.output:,} tokens, past the output cap of {cap:,}."
+            allowed = _most_output(request.config)
+            news["output"] = f"The server wrote up to {usage.output:,} tokens, past the output cap of {allowed:,}."
         added = usage.input - ((reserved.input_tokens or 0) - self._extra_input)
         if HEADROOM * added > self._extra_input:
             self._extra_input = HEADROOM * added
@@ -131,4 +131,4 @@ def _most_output(config: ModelConfig) -> int:
     if config.method == "loglikelihood":
         return len(LETTERS)  # some servers count a token for each option
     replies = config.params.get("n")
-    return (config.cap or UNCAPPED_TOKENS) * (replies if isinstance(replies, int) else 1)
+    return (config.cap or MOST_OUTPUT_TOKENS) * (replies if isinstance(replies, int) else 1)

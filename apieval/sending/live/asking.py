@@ -8,7 +8,7 @@ from dataclasses import replace
 from apieval.errors import Fault
 from apieval.jsontext import dump
 from apieval.providers.limits import retry_after
-from apieval.providers.parameters import with_cap
+from apieval.providers.parameters import with_max_tokens
 from apieval.providers.traffic import receive
 from apieval.sending.budget.ledger import Ledger, Reservation
 from apieval.sending.deadline import Deadline
@@ -34,7 +34,7 @@ class Asker:
         max_tokens, mode = self._policy.how_to_send(request)
         wanted = request
         if max_tokens and max_tokens != request.config.cap:
-            wanted = replace(request, config=with_cap(request.config, max_tokens))
+            wanted = replace(request, config=with_max_tokens(request.config, max_tokens))
         body = self._ledger.body(wanted, stream=mode.stream)
         if server := self._opened.server:
             try:
