@@ -26,6 +26,7 @@ class LiveSender:
         self._ledger = ledger
         self._policy = opened.policy
         self._recorder = opened.recorder
+        self._limiter = opened.limiter
         self._say = say
         self._changed = asyncio.Event()
         self._asker = Asker(ledger, opened, self._changed.set)
@@ -96,8 +97,8 @@ class LiveSender:
         self._claimed.clear()
 
     def _start_some(self) -> None:
-        claims = self._ledger.db.claims
-        while self._queue and self._has_room():
+        claims, room = self._ledger.db.claims, self._room()
+        while self._queue and room > 0:
             request = self._queue.popleft()
             if not claims.take(request.key):
                 self._claimed.append(request)
@@ -107,12 +108,19 @@ class LiveSender:
                 task = asyncio.create_task(self._ask(request))
                 task.add_done_callback(partial(self._done, request))
                 self._tasks.add(task)
+                room -= 1
 
-    def _has_room(self) -> bool:
+    def _room(self) -> int:
+        """How many more requests to start now.
+
+        Only one is started that must wait for a reply to come back. More would queue, and then leave one for each turn
+        of the event loop, which takes far more CPU than leaving together.
+        """
         in_flight = len(self._asker.in_flight)
         if in_flight and self._policy.awaits_streak():
-            return False
-        return len(self._tasks) - in_flight - min(self._resting, MOST_RESTING) < MOST_WAITING
+            return 0
+        waiting = len(self._tasks) - in_flight - min(self._resting, MOST_RESTING)
+        return min(MOST_WAITING, self._limiter.room + 1) - waiting
 
     def _bought(self, key: str) -> bool:
         """Whether it has a reply or is in a batch, even by another process's doing a moment ago."""

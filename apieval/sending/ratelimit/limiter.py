@@ -48,6 +48,12 @@ class RateLimiter:
         """The limits that the server has stated, per minute."""
         return self._limits.per_minute
 
+    @property
+    def room(self) -> int:
+        """How many more requests may be in flight now."""
+        most = min(self._concurrency.size, self._server_concurrency.most(time.monotonic()))
+        return max(0, int(most) - self._concurrency.in_flight)
+
     async def admit(self, size: int, max_tokens: int) -> Ticket:
         """Wait for a turn to send `size` bytes. Each ticket must be given back to `release` or `withdraw`."""
         async with self._turn:
