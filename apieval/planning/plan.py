@@ -7,6 +7,7 @@ from pathlib import Path
 from apieval.errors import UsageError, in_role
 from apieval.grading.judged import rubrics
 from apieval.grading.tasks import task_of
+from apieval.options import flag
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
 from apieval.planning.loading import Loaded
@@ -16,7 +17,6 @@ from apieval.planning.templates import FOLDER, read_text
 from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS, lengthen
 from apieval.providers.targets import Endpoint
-from apieval.settings import flag
 from apieval.specs import ModelSpec, RunSpec
 from apieval.types import ANSWER, JUDGE, Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
 from apieval.version import __version__

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from apieval.errors import UsageError
-from apieval.settings import flag
+from apieval.options import flag
 from apieval.types import ANSWER, Json
 
 _CONDITIONS = ("api_format", "providers", "match", "unless")  # of an entry in models.toml

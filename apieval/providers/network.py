@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from apieval.errors import UsageError
+from apieval.options import flag
 from apieval.redaction import MASK
-from apieval.settings import flag
 from apieval.types import ANSWER
 
 _HEADER = re.compile(r"\s*([\w!#%&'*+.^`|~-]+)\s*[=:](.*)", re.ASCII | re.DOTALL)

@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 
 from apieval.errors import UsageError
+from apieval.options import flag
 from apieval.providers.catalog import Rules
 from apieval.providers.formats import ApiFormat, api_format
-from apieval.settings import flag
 from apieval.types import Json, ModelConfig
 
 CAPS = (*ApiFormat.caps, "max_output_tokens")  # on any API format

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from apieval.errors import UsageError
+from apieval.options import flag
 from apieval.providers import catalog, network
 from apieval.providers.catalog import Preset, Rules
 from apieval.providers.formats import api_format
@@ -16,7 +17,7 @@ from apieval.providers.local.backend import Backend, identify
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
 from apieval.redaction import masked_endpoint
-from apieval.settings import flag, params
+from apieval.settings import params
 from apieval.specs import EndpointSpec, ModelSpec
 from apieval.types import ANSWER, Json, ModelConfig, Usage
 

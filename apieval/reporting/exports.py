@@ -25,7 +25,7 @@ _CELL_BYTES = 2 * 32_700
 
 
 def reading(score: Score) -> Json:
-    """One prompt's reply and what was read from it. Labels are those of the original order."""
+    """Describes one reply and what was read from it. Labels are those of the original order."""
     completion = score.completion
     reply = completion.reply or Reply("")
     names = own_labels(completion.prompt.item)
@@ -101,7 +101,7 @@ def records(result: Graded) -> Iterator[Json]:
 
 
 def one_line(value: object) -> str:
-    """JSON with readable Hangul that encodes as UTF-8 and is one line to any line splitter."""
+    """Writes JSON with readable Hangul and no secret, which encodes as UTF-8 and is one line to any line splitter."""
     text = hidden(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")))
     return _RAW.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
@@ -112,7 +112,7 @@ def write_jsonl(records: Iterable[Json], stream: BinaryIO) -> None:
 
 
 def write_csv(records: Iterable[Json], stream: BinaryIO) -> None:
-    """The first record's keys are the header. Without the byte order mark, Korean Excel reads CP949."""
+    """Writes CSV under the first record's keys. Without the byte order mark, Korean Excel would read CP949."""
     text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
     try:
         writer = csv.writer(text)
@@ -126,7 +126,7 @@ def write_csv(records: Iterable[Json], stream: BinaryIO) -> None:
 
 
 def _on_screen(value: object) -> object:
-    """A file keeps every character, but a terminal would obey some."""
+    """Writes a cell for a terminal, which would obey some characters that a file keeps."""
     cell = _cell(value)
     return safe(cell) if isinstance(cell, str) else cell
 
@@ -140,3 +140,9 @@ def _cell(value: object) -> object:
     if len(units := text.encode("utf-16-le")) > _CELL_BYTES:
         text = units[:_CELL_BYTES].decode("utf-16-le", "ignore") + " [cut to fit a cell; whole in JSON Lines]"
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def csv_text(records: Iterable[Json]) -> str:
+    stream = io.BytesIO()
+    write_csv(records, stream)
+    return stream.getvalue().decode()

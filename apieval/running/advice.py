@@ -2,12 +2,12 @@
 
 from datetime import date
 
+from apieval.options import flag
 from apieval.providers.formats import api_format
 from apieval.providers.network import proxy_for
 from apieval.providers.targets import Endpoint
 from apieval.running.remedies import by_responses, remedy
 from apieval.sending.tally import Stop
-from apieval.settings import flag
 from apieval.types import ModelConfig
 
 # Causes that running again would not fix.

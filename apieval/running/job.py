@@ -22,8 +22,8 @@ from apieval.sending.tally import PAUSE, Stop, Tally
 from apieval.store import options, replies, runs, verdicts
 from apieval.store.database import Store
 from apieval.study import recording
-from apieval.summary import Requests, Stopped
-from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Result, Score
+from apieval.summary import Requests, Result, Stopped
+from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Score
 from apieval.words import plural
 
 FALLS_BACK = ("down", "credit", "model")
@@ -194,12 +194,12 @@ class Job:
         account = results.account(bills, Requests(self.sent, self.cached, retries))
         if not is_complete(item_results):
             stop = Stop("interrupted", "") if interrupted else self.stop or self._leftover(item_results)
-            words = advice.explain(stop, self.plan.endpoint_of(self.asking), self.asking)
+            note = text(advice.explain(stop, self.plan.endpoint_of(self.asking), self.asking))
             if stop.cause not in ("interrupted", "failed"):  # those may concern either model
-                words = str(replace(text(words), role=self.asking.role))
-            account = replace(account, stopped=Stopped(stop.cause, words))
+                note = replace(note, role=self.asking.role)
+            account = replace(account, stopped=Stopped(stop.cause, note))
         elif self.scorer_failure:
-            account = replace(account, stopped=Stopped("scorer", self.scorer_failure))
+            account = replace(account, stopped=Stopped("scorer", text(self.scorer_failure)))
         return score_cache.keep(self.db, before, summarise(self.run, item_results, account))
 
     def _leftover(self, item_results: Sequence[ItemResult]) -> Stop:

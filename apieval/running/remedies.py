@@ -2,11 +2,11 @@
 
 import re
 
+from apieval.options import flag
 from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS
 from apieval.providers.targets import Endpoint
 from apieval.sending.tally import Stop
-from apieval.settings import flag
 from apieval.types import ModelConfig
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")

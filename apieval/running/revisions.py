@@ -12,10 +12,10 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from apieval.errors import Fault, UsageError
+from apieval.options import flag
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.redaction import is_secret_name, masked_endpoint, secrets_in
-from apieval.settings import flag
 from apieval.specs import CommandSpec
 from apieval.types import Json, ModelConfig, Run
 from apieval.words import some

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from apieval.grading.outcomes import is_understood, ungraded
+from apieval.options import flag
 from apieval.planning.plan import Plan
 from apieval.running.backlog import LEAST_SPOILT, is_most
 from apieval.running.remedies import room_to_think
-from apieval.scoring.remarks import MANY
+from apieval.scoring.diagnosis import MANY
 from apieval.screening import describe
 from apieval.sending.tally import Stop
-from apieval.settings import flag
 from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Finding, Run
 
 UNDETERMINED = "undetermined"  # the cause of a stop, and of an incomplete run, that a mended server would undo

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from apieval.grading.task import SUBJECT, Metric, pooled
 from apieval.scoring import metrics
 from apieval.scoring.metrics import Rows
 from apieval.scoring.samples import allow_for_unseen
-from apieval.scoring.statistics import Estimate, Z, wilson
-from apieval.summary import Summary
-from apieval.types import Rubric, Run
+from apieval.scoring.statistics import Z, wilson
+from apieval.summary import Estimate
+from apieval.types import Rubric
 
 if TYPE_CHECKING:
     from apieval.scoring.statistics import Table
 
 CORRELATIONS = ("pearson", "spearman")
 TINY = 1e-12
-ROUNDING = 0.05  # points that the display would not show
 
 
 def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], rubric: Rubric | None) -> Estimate:
-    """Any metric: a jackknife gives its variance, and Wilson's interval keeps that within the metric's scale."""
+    """Estimates any metric. A jackknife gives the variance, and Wilson's interval keeps it within its scale."""
     if not by_subject or metrics.is_plain_mean(metric):
         return metrics.estimate(metric, by_subject, population, finite=True)
     statistic = _statistic(metric)
@@ -55,32 +54,8 @@ def estimate(metric: Metric, by_subject: Rows, population: Mapping[str, int], ru
     return Estimate(value, min(value, lowest + low * width), max(value, lowest + high * width))
 
 
-def notes(run: Run) -> Iterator[str]:
-    """What `--margin` means for a score that is not shown as a percentage."""
-    if run.margin is not None and not metrics.headline(run).percent:
-        size = _size(run, run.margin)
-        yield f"--margin {run.margin:g} is ±{size:.3g} here: a point is {_size(run, 1):g} on this score's scale."
-
-
-def warnings(run: Run, summary: Summary) -> Iterator[str]:
-    """Only for a plain mean is the margin certain."""
-    score = summary.score
-    if run.margin is None or not summary.complete or score.value is None or score.low is None or score.high is None:
-        return
-    points = max(score.value - score.low, score.high - score.value) / _size(run, 1)
-    if points > run.margin + ROUNDING:
-        yield (
-            f"The interval reaches ±{points:.1f} points, not ±{run.margin:g}: these answers vary more than was "
-            "planned for. A smaller --margin asks more questions, and reuses these replies."
-        )
-
-
-def _size(run: Run, points: float) -> float:
-    return points * metrics.span(run) / 100
-
-
 def _scale(metric: Metric, rubric: Rubric | None) -> tuple[float, float] | None:
-    """None for a user's own scoring model, which may have any."""
+    """Gives a metric's lowest and highest value, or None for a user's own scoring model, which may have any."""
     if rubric:
         return rubric["lowest"], rubric["highest"]
     if metric.name in CORRELATIONS:
@@ -89,14 +64,14 @@ def _scale(metric: Metric, rubric: Rubric | None) -> tuple[float, float] | None:
 
 
 def _statistic(metric: Metric) -> Callable[[Table], float]:
-    """Weighted accuracy is a pooled mean, with a question's points as its number of parts."""
+    """Gives the metric as a function of a table. Weighted accuracy is a pooled mean, with points for parts."""
     return metrics.statistic(pooled(lambda _: ()) if metric is metrics.WEIGHTED else metric)
 
 
 def _with_a_hit_for_each_class(by_subject: Rows) -> Rows:
-    """A class that was never answered rightly shows no variance, though one hit would move its F1 far.
+    """Turns one miss into a hit for each class that has no hit.
 
-    So for the variance alone, one of its misses is taken as a hit.
+    Such a class shows no variance, though one hit would move its F1 far. This is for the variance alone.
     """
     changed = {}
     for subject, rows in by_subject.items():
@@ -108,7 +83,7 @@ def _with_a_hit_for_each_class(by_subject: Rows) -> Rows:
 
 
 def _variance(statistic: Callable[[Table], float], questions: Table, sizes: list[int]) -> float:
-    """From how far leaving out each question moves the metric. A subject that was asked in full adds nothing."""
+    """Finds the variance from how far leaving out each question moves the metric. A whole subject adds none."""
     import numpy as np
 
     value = statistic(questions)

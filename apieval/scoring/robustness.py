@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,8 +11,8 @@ from apieval.grading.outcomes import TIE, ballot, by_rotation, vote
 from apieval.grading.task import Row
 from apieval.grading.tasks import task_of
 from apieval.scoring import metrics
-from apieval.summary import Constant, LabelCount, Reasoning, Votes
-from apieval.types import Item, ItemResult, Json, Run, Score
+from apieval.summary import Constant, LabelCount, Reasoning, Rotation, Votes
+from apieval.types import Item, ItemResult, Run, Score
 
 _LATEX = re.compile(r"\\[a-zA-Z]+")
 _SCRIPTS = [re.compile(f"[{letters}]") for letters in ("A-Za-z", "가-힣", "ぁ-ヿ", "一-鿿")]
@@ -41,7 +40,7 @@ def picks(run: Run, scores: Iterable[Score]) -> list[Pick]:
 
 
 def label_counts(made: Sequence[Pick]) -> list[LabelCount]:
-    """How often each label was chosen, and how often it was the key."""
+    """Counts how often each label was chosen, and how often it was the key."""
     chosen, gold = Counter(pick.chosen for pick in made), Counter(pick.gold for pick in made)
     labels = dict.fromkeys(label for each in dict.fromkeys(pick.labels for pick in made) for label in each)
     return [LabelCount(label, chosen[label], gold[label]) for label in labels]
@@ -83,13 +82,13 @@ def baselines(run: Run, made: Sequence[Pick]) -> tuple[float | None, Constant | 
     return score(guessing), Constant(best, constants[best])
 
 
-def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Json | None:
-    """Accuracy over every order of the options. Each question is still one observation."""
+def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Rotation | None:
+    """Scores every order of the options. Each question is still one observation."""
     if not run.rotate or not any(item_result.score.completion.prompt.order for item_result in item_results):
         return None
     headline = metrics.headline(run)
     metric = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
-    figures: dict[str, dict[str, list[Row]]] = {"strict": {}, "mean": {}, "consistent": {}}
+    figures: list[dict[str, list[Row]]] = [{}, {}, {}]
     every: list[Score] = []
     for item_result in item_results:
         scores = [vote(samples) for samples in by_rotation(item_result.scores)]
@@ -97,20 +96,14 @@ def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> J
         right = [score.status == "correct" for score in scores]
         choices = set(map(ballot, scores))
         values = (all(right), sum(right) / len(right), len(choices) == 1 and None not in choices)
-        for rows, value in zip(figures.values(), values, strict=True):
+        for rows, value in zip(figures, values, strict=True):
             rows.setdefault(item_result.item.subject, []).append((float(value), item_result.item.weight))
-    return {
-        "metric": metric.name,
-        **{
-            name: metrics.estimate(metric, rows, run.population, finite=finite)._asdict()
-            for name, rows in figures.items()
-        },
-        "labels": [asdict(label) for label in label_counts(picks(run, every))],
-    }
+    strict, mean, consistent = (metrics.estimate(metric, rows, run.population, finite=finite) for rows in figures)
+    return Rotation(metric.name, strict, mean, consistent, label_counts(picks(run, every)))
 
 
 def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:
-    """What the majority vote adds: the headline metric of one sample, and how far samples agree."""
+    """Finds what the majority vote adds: the headline metric of one sample, and how far samples agree."""
     if run.samples < 2 or not item_results or not task_of(run.task).is_votable(run.metrics[0]):
         return None
     metric = metrics.headline(run)
@@ -125,7 +118,7 @@ def votes(run: Run, item_results: Sequence[ItemResult]) -> Votes | None:
 
 
 def reasoning(run: Run, scores: Iterable[Score]) -> Reasoning | None:
-    """For CoT, how many replies reason at all, and the share of those in the benchmark's language."""
+    """Counts, for CoT, the replies that reason at all, and the share of those in the benchmark's language."""
     if not run.cot:
         return None
     texts = [reply.reasoning + reply.text for score in scores if (reply := score.completion.reply)]
@@ -135,7 +128,7 @@ def reasoning(run: Run, scores: Iterable[Score]) -> Reasoning | None:
 
 
 def language_of(text: str) -> str:
-    """Korean ("ko"), Japanese ("ja") or "other", by which script carries most of the text."""
+    """Tells Korean ("ko"), Japanese ("ja") and "other" apart, by the script that carries most of the text."""
     text = _LATEX.sub("", text)
     spread = text[:: len(text) // 200 + 1]  # enough to find a majority, and quick on long reasoning
     latin, hangul, kana, han = (len(script.findall(spread)) for script in _SCRIPTS)

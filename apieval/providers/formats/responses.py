@@ -2,11 +2,11 @@
 
 import sys
 
+from apieval.options import flag
 from apieval.providers.formats.assembly import Assembly
 from apieval.providers.formats.base import fields, turns
 from apieval.providers.formats.openai import OpenAIBatches, OpenAIChat, stated_cost, with_breakpoint
 from apieval.providers.usage import at, believed
-from apieval.settings import flag
 from apieval.types import Json, ModelConfig, Prompt, Reply
 
 # These end a response as "incomplete" too, but a larger max_tokens would change nothing. Even with no

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apieval.errors import UsageError
+from apieval.options import flag
 from apieval.providers import network
 from apieval.providers.local import weights
-from apieval.settings import flag
 from apieval.types import ANSWER
 
 # Options that decide where and how fast a model runs. Any other is taken to change its replies.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from apieval.errors import UsageError
-from apieval.settings import flag
+from apieval.options import flag
 from apieval.types import ANSWER
 
 _DESCRIPTIONS = ["config.json", "tokenizer_config.json", "chat_template.*"]

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from apieval.errors import UsageError
+from apieval.options import flag
 from apieval.providers.targets import Endpoint
 from apieval.sending.tally import Stop
-from apieval.settings import flag
 from apieval.specs import CommandSpec
 from apieval.types import ModelConfig
 

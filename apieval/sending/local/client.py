@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from apieval.errors import Fault, Reason, UsageError
 from apieval.jsontext import dump
+from apieval.options import flag
 from apieval.providers import clients
 from apieval.providers.faults import classify
 from apieval.providers.formats import api_format, completions
-from apieval.settings import flag
 from apieval.types import Json, ModelConfig
 
 _TEMPLATE_ROOM = 1024  # tokens that a chat template may add

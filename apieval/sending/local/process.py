@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apieval.errors import UsageError
+from apieval.options import flag
 from apieval.providers.local.backend import Backend, executable
-from apieval.settings import flag
 
 _INSTALL = {
     "vllm": "vLLM is not installed, and no running server has this model. Install the official build "

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from subprocess import TimeoutExpired
 
 from apieval.errors import Fault, UsageError
+from apieval.options import flag
 from apieval.providers.formats import api_format
 from apieval.providers.local import weights
 from apieval.providers.local.backend import Backend, normalise
 from apieval.sending.local.client import Client, connect
 from apieval.sending.local.process import Process, start
-from apieval.settings import flag
 from apieval.types import Json, ModelConfig
 
 Say = Callable[[str], None]
