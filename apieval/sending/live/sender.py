@@ -36,7 +36,6 @@ class LiveSender:
         self._tasks: set[asyncio.Task[None]] = set()
         self._resting = 0
         self._claimed: list[Request] = []  # another process or run is asking these
-        self._again: list[Request] = []  # for the queue, once the task that heard so has ended and freed its claim
         self._has_waited = False
         self._warming: defaultdict[tuple[Message, ...], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._cold = set(ledger.marked)
@@ -160,7 +159,10 @@ class LiveSender:
             self._resting -= 1
 
     def _follow(self, actions: Sequence[Action]) -> Retry | None:
-        """Carry out what is left of the actions after the store's part. Gives the Retry that needs a wait, if any."""
+        """Carry out what is left of the actions after the store's part. Gives the Retry that needs a wait, if any.
+
+        A Retry for a request of an earlier step or another run is left to its run, which finds it due.
+        """
         waiting = None
         for action in (*actions, self._recorder.announce()):
             if isinstance(action, Stop):
@@ -168,25 +170,18 @@ class LiveSender:
             elif isinstance(action, Retry) and action.wait:
                 waiting = action
             elif isinstance(action, Retry) and (request := self._ledger.requests.get(action.attempt.key)):
-                self._again.append(request)  # one from an earlier step or another run is due, and its run sends it
+                self._queue.appendleft(request)  # so that others come after it, to show whether the fault is its own
         return waiting
 
     def _review(self, *, whole: bool) -> None:
         actions = self._policy.review(whole=whole)
         self._recorder.carry_out(actions)
         self._follow(actions)
-        self._requeue()
 
     def _done(self, request: Request, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         self._ledger.db.claims.free(request.key)
-        self._requeue()
         self._changed.set()
-
-    def _requeue(self) -> None:
-        """At the front, so that other questions come after them to tell whether the fault is their own."""
-        self._queue.extendleft(self._again)
-        self._again.clear()
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, Stopped):
