@@ -50,7 +50,7 @@ def slow():
 def others():
     head("Endpoint", "Without `Retry-After`", "With")
     worlds = {
-        "8 seats, 2 s replies": (lambda: {"seats": 8, "latency": varied(2)}, 240),
+        "8 at once, 2 s replies": (lambda: {"most_at_once": 8, "latency": varied(2)}, 240),
         "50 in a fixed 10 s": (lambda: {"limits": [Fixed(50, window=10)]}, 300),
         "5 in a sliding second": (lambda: {"limits": [Sliding(5, window=1)]}, 300),
         "Sliding 300, and 5% stray 429s": (lambda: {"limits": [Sliding(300)], "noise": 0.05}, 300),

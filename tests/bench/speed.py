@@ -1,10 +1,13 @@
 """Time apieval beside a bare SDK loop and lm-evaluation-harness, on one server and the same questions.
 
     python -m tests.bench.speed [--data KMMLU_FOLDER] [--base-url LOOPBACK_URL] [--per-subject N] [--lm-eval PATH]
+    python -m tests.bench.speed --beside OTHER_CHECKOUT [--together]
     python -m tests.bench.speed --start [--data KMMLU_FOLDER] [--beside OTHER_CHECKOUT]
     python -m tests.bench.speed --dry-run KOREAN_FOLDER [--beside OTHER_CHECKOUT]
 
 With no --data it makes up 45 subjects of 780 questions. With no --base-url it starts the tests' fake provider.
+--beside adds another version. --together starts the runs that send at the same time, so that a machine whose speed
+drifts treats them alike.
 --start measures only what a run uses before its first request arrives. It needs Linux.
 --reply-bytes 30000 makes the fake's replies that long, so that all of them come to 1 GB.
 --dry-run prices 40 runs: five models, four benchmarks from that folder, and two prompts.
@@ -22,6 +25,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -163,7 +167,8 @@ def main():
     parser.add_argument("--lm-eval", default=shutil.which("lm_eval"), help="its executable; it runs once")
     parser.add_argument("--start", action="store_true", help="measure only the time to the first request")
     parser.add_argument("--dry-run", type=Path, metavar="KOREAN_FOLDER", help="measure only a dry run of 40 runs")
-    parser.add_argument("--beside", type=Path, help="with either: another version's checkout, measured in turn")
+    parser.add_argument("--beside", type=Path, help="another version's checkout, to measure too")
+    parser.add_argument("--together", action="store_true", help="start the runs that send at the same time")
     options = parser.parse_args()
     if options.base_url and urlsplit(options.base_url).hostname not in ("127.0.0.1", "localhost", "::1"):
         parser.error("--base-url must be on loopback")
@@ -184,18 +189,21 @@ def main():
                 fake.answer = lambda prompt: f"{THOUGHT * (size // len(THOUGHT.encode()))}\n정답: A"
         apieval = [sys.executable, "-m", "apieval"]
         run = [*apieval, "run", "--model", "gpt-4.1", "--base-url", url, "--data", data]
-        commands = {
-            "bare SDK loop": [sys.executable, Path(__file__).with_name("sdk_loop.py"), url, data, "bare.db", 10**9],
-            "apieval run": run,
-            "cached rerun": run,
-            "apieval score": [*apieval, "score"],
-            "apieval --help": [*apieval, "--help"],
-        }
-        figures = {name: [] for name in commands}
+        bare_loop = [sys.executable, Path(__file__).with_name("sdk_loop.py"), url, data, "bare.db", 10**9]
+        ours = checkouts[0]
+        sending = {"bare SDK loop": (bare_loop, ours), "apieval run": (run, ours)}
+        if options.beside:
+            sending["the other's run"] = ([*run, "--cache", "other.sqlite"], checkouts[1])
+        others = {"cached rerun": run, "apieval score": [*apieval, "score"], "apieval --help": [*apieval, "--help"]}
+        figures = {name: [] for name in (*sending, *others)}
         for repeat in range(options.repeat):
             (folder := scratch / str(repeat)).mkdir()
-            for name, command in commands.items():
-                figures[name].append(measure(command, folder))
+            with ThreadPoolExecutor(len(sending) if options.together else 1) as pool:
+                runs = {name: pool.submit(measure, each, folder, where) for name, (each, where) in sending.items()}
+            for name, measured in runs.items():
+                figures[name].append(measured.result())
+            for name, command in others.items():
+                figures[name].append(measure(command, folder, ours))
         if options.lm_eval:
             figures["lm-eval"] = [measure(lm_eval_command(options.lm_eval, data, folder, url), folder)]
         print(f"{sum(len(rows(path)) for path in data.glob('*-test.csv')):,} questions, medians of {options.repeat}")

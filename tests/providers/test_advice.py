@@ -202,3 +202,26 @@ def test_a_server_that_only_streams_and_takes_no_options(cli, fake):
     for way in ([], ["--prompt", "cot"]):
         assert "--param stream_options=null" in " ".join(cli(*command, *way).err.split())
         assert cli(*command, *way, "--param", "stream_options=null").code == 0
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "advice"),
+    [
+        (400, "Unsupported value: 'temperature'", "Leave it out with --judge-param temperature=null"),
+        (400, "max_tokens must be less than or equal to 100", "--judge-max-tokens 100"),
+        (401, "Pass --header or --model, says this server", "Pass --header or --model, says this server"),
+        (404, "No such model", "Give another --judge, such as gpt-6-luna, or check --judge-base-url"),
+    ],
+)
+def test_advice_about_a_judge_names_its_options_and_leaves_the_servers_words(cli, fake, home, status, words, advice):
+    (home / "open.csv").write_text("question\n첫째 물음\n둘째 물음\n", encoding="utf-8")
+    fake.script = lambda seen: error(status, words) if seen.body["model"] == "gpt-4o" else None
+    judge = ["--judge", "gpt-4o", "--judge-base-url", f"{fake.url}/v1"]
+    ran = cli("run", *fake.options(), "--benchmark", "open.csv", "--task", "open", *judge, "--json")
+    message = ran.json["stopped"]["message"] if ran.out else " ".join(ran.err.split())
+    assert ("Judge: " in message, advice in message) == (True, True), message
+
+
+def test_a_server_that_quotes_our_own_advice_does_not_steer_it(cli, fake):
+    fake.script = lambda seen: error(400, "Unsupported value: 'temperature'; a firewall or gateway blocked the request")
+    assert "--param temperature=null" in " ".join(cli("run", *fake.options(), "--benchmark", "sample").err.split())

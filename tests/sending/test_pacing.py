@@ -52,8 +52,8 @@ def test_a_small_server_is_kept_busy_but_not_swamped(slots):
     assert endpoint.most_inside <= 8 + 6 * slots
 
 
-def test_seats_enforced_with_429s_are_kept_full():
-    endpoint = simulate(Endpoint(seats=8, latency=varied(2)), 300)
+def test_a_concurrency_limit_enforced_with_429s_is_kept_full():
+    endpoint = simulate(Endpoint(most_at_once=8, latency=varied(2)), 300)
     assert endpoint.per_minute() > 0.85 * 8 * 30
     assert endpoint.share_throttled < 0.1
 

@@ -300,3 +300,14 @@ def test_a_price_given_later_equals_one_given_first_and_corrects_another(cli, fa
     assert cli(*command, "--price-in", 200, "--price-out", 800).json["cost"]["total"] == pytest.approx(first * 100)
     assert cli(*command, *PRICED).json["cost"]["total"] == pytest.approx(first)
     assert cli("score", "--json").json["cost"]["total"] == pytest.approx(first)
+
+
+@pytest.mark.parametrize(("goes_on", "refused"), [(False, [2, 0]), (True, [0, 0])])
+def test_a_runs_last_refusals_are_scored_unless_they_go_on_into_the_next_run(run, fake, goes_on, refused):
+    def script(seen):
+        is_filtered = len(fake.seen) > 58 and (goes_on or len(fake.seen) <= 60)
+        return error(400, "Blocked", "content_filter") if is_filtered else None
+
+    fake.script = script
+    runs = run("--prompt", "5-shot", "--prompt", "zero-shot", "--concurrency", 1).json["runs"]
+    assert [(each["complete"], each["counts"]["refused"]) for each in runs] == [(not goes_on, n) for n in refused]

@@ -34,7 +34,7 @@ class Endpoint:
     latency: object = varied(0.5)
     says_when: bool = False  # sends Retry-After, in whole seconds
     slots: int = 10_000  # further requests queue
-    seats: float = math.inf  # further requests get a 429
+    most_at_once: float = math.inf  # further requests get a 429
     noise: float = 0  # the share of requests that get a 429 for no reason
     charge: float = 1  # how many tokens it counts for each that it reports
     trip: float = 0.02  # seconds each way, give or take a quarter
@@ -53,7 +53,7 @@ class Endpoint:
     async def ask(self, tokens):
         """Returns whether the request was answered, and the headers."""
         await asyncio.sleep(self.trip * self.draw.uniform(0.75, 1.25))
-        if self.inside >= self.seats or self.draw.random() < self.noise:
+        if self.inside >= self.most_at_once or self.draw.random() < self.noise:
             wait = 1
         else:
             wait = limiters.admit(self.limits, self.now, tokens * self.charge)
