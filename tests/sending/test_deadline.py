@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.errors import Fault
-from apieval.sending.deadline import LAST_STRETCH_SECONDS, Deadline
+from apieval.sending.deadline import Deadline
 from tests.world.clock import virtual_time
 
 
@@ -42,7 +42,7 @@ def test_it_ends_at_the_first_long_silence(gaps):
 def test_what_never_falls_silent_ends_at_the_whole_limit(gap):
     ending, at = outcome([gap] * 1000, 100, 500)
     assert ending == "timeout"
-    assert 500 <= round(at, 1) <= 500 + LAST_STRETCH_SECONDS
+    assert round(at, 1) == 500
 
 
 @given(st.floats(0, 99), st.floats(0, 5000))
