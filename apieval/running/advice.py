@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from apieval.notes import Note, info
 from apieval.options import flag
 from apieval.providers.formats import api_format
 from apieval.providers.network import proxy_for
@@ -15,8 +16,8 @@ USAGE = ("key", "model", "parameter", "streaming", "certificate", "setup")
 RESUME = "Run the same command again to resume: no stored reply is paid for twice."
 
 
-def explain(stop: Stop, endpoint: Endpoint, config: ModelConfig) -> str:
-    who, words, role = f"{config.provider} ({config.model})", stop.message.rstrip("."), config.role
+def explain(stop: Stop, endpoint: Endpoint, config: ModelConfig) -> Note | str:
+    who, words, role = f"{config.provider} ({config.model})", str(stop.message).rstrip("."), config.role
     match stop.cause, stop.reason:
         case "failed", "firewall":
             return (
@@ -58,7 +59,7 @@ def explain(stop: Stop, endpoint: Endpoint, config: ModelConfig) -> str:
                 f"If it sends nothing, raise --max-cost or lower {flag('max_tokens', role)}."
             )
         case "batch", _:
-            return f"Not finished: {words}. Run the same command again to collect them. `apieval batches` lists them."
+            return info("batches_not_ended", info("batches_lists_them"), why=words)
         case "interrupted", _:
             return f"Interrupted. {RESUME}"
         case "failed", _:

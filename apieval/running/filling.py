@@ -81,7 +81,7 @@ class Filling(AsyncExitStack):
                     asked = job.plan.endpoint_of(job.asking)
                     if isinstance(error, NoChatTemplate) and asked is job.plan.endpoint:
                         return False
-                    job.stop = self._connections[asked].stop = Stop("setup", str(error))
+                    job.stop = self._connections[asked].stop = Stop("setup", error.note)
                 if job.is_waiting:
                     self._waiting.append(job)
         return True

@@ -125,7 +125,7 @@ class Job:
     def _stops_before(self, due: Sequence[Gap]) -> bool:
         role, completions = due[0].request.config.role, self.backlog.completions
         self.stop = stopping.lasting_fault(stopping.of_role(role, completions))
-        # Whoever has seen the first replies and runs again means to go on. A small run is a prompt anyway.
+        # Whoever has seen the first replies and runs again means to go on. A small run is a trial anyway.
         seen = self.backlog.arrived[role]
         is_new = not is_most(seen, seen) and len(self.missing) > TRIAL
         has_unasked = any(gap.completion.problem == "pending" and not gap.group.prompt.sample for gap in due)

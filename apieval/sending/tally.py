@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from apieval.errors import Fault, Reason
+from apieval.notes import Note
 from apieval.types import Completion
 
 PAUSE = "pause"  # the run looks at its replies, and may then go on
@@ -14,7 +15,7 @@ class Stop(NamedTuple):
     """Why sending ended early: a fault that concerns the whole run, "cap", "batch", "interrupted" or PAUSE."""
 
     cause: str
-    message: str
+    message: Note | str
     reason: Reason | None = None  # this and the next are those of the fault behind it, if there is one
     said: str = ""
 
@@ -26,7 +27,7 @@ class Stop(NamedTuple):
 
 class Stopped(Exception):
     def __init__(self, stop: Stop) -> None:
-        super().__init__(stop.message)
+        super().__init__(str(stop.message))
         self.stop = stop
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 
 from apieval.errors import Fault, UsageError
+from apieval.notes import info
 from apieval.providers import catalog, network
 from apieval.providers.batch_client import BatchClient
 from apieval.providers.clients import Client
@@ -26,7 +27,7 @@ async def cancel_batches(db: Store, ids: Sequence[str], *, forget: bool, header:
     """What became of each. A cancelled batch stays open until a run collects the lines that it finished."""
     known = {batch.remote or batch.id: batch for batch in batches.still_open(db)}
     for id in set(ids) - known.keys():
-        raise UsageError(f"There is no open batch {id!r}. `apieval batches` lists them.")
+        raise UsageError(f"There is no open batch {id!r}.", info("batches_lists_them"))
     headers = network.parse_headers(header)
     done = {}
     for id in ids or known:

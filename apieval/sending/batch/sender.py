@@ -9,6 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from apieval.errors import Fault, UsageError
+from apieval.notes import Command, info
 from apieval.providers import tokens
 from apieval.providers.batch_client import BatchClient
 from apieval.providers.faults import reason_for
@@ -199,10 +200,8 @@ class BatchSender:
         except Fault as fault:
             if fault.kind != "model":
                 raise
-            raise UsageError(
-                f"The provider does not know batch {batch.remote} ({fault}). Use the API key that submitted it. "
-                f"If it is gone for good: apieval batches cancel {batch.remote or batch.id} --forget"
-            ) from None
+            forget = Command(f"batches cancel {batch.remote or batch.id}", "--forget")
+            raise UsageError(info("batch_unknown", batch=str(batch.remote), fault=str(fault)), forget) from None
 
     async def _collect(self, batch: Batch) -> None:
         if batch.id not in self._holds:  # another command submitted it, and this one pays for it
