@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from apieval.grading.outcomes import is_understood, ungraded
+from apieval.notes import Command, info
 from apieval.options import flag
 from apieval.planning.plan import Plan
 from apieval.running.backlog import LEAST_SPOILT, is_most
@@ -85,9 +86,5 @@ def _needed_room(completion: Completion) -> bool:
 
 
 def no_grades(run: Run, turns: int) -> Stop:
-    return Stop(
-        UNDETERMINED,
-        f"There is no usable grade for {turns:,} of the turns, which is too many to leave out. See why with: "
-        f"apieval show {run.id} --status ungraded. The same command asks for those grades again. "
-        "With another --judge, you pay only for the grades.",
-    )
+    show = Command(f"show {run.id}", "--status ungraded")
+    return Stop(UNDETERMINED, info("too_few_grades", turns=turns, show=show))
