@@ -131,7 +131,8 @@ class RefusalPolicy:
         `whole`: every request in hand was tried. `accept`: keys to keep with no answer after them, unless suspect.
         """
         self._widen_doubt()
-        common = self._streak.chance >= COMMON
+        was_empty_before = any(kind == "passing" for _, kind in self._singled_out)
+        common = was_empty_before and self._streak.chance >= COMMON
         actions: list[Action] = []
         for _ in range(len(self._held)):
             attempt = self._held.popleft()
