@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Generic, NamedTuple
 
 from apieval.grading.extract import wording
-from apieval.grading.extract.claims import Claim, Claims
-from apieval.grading.extract.question import is_negative
+from apieval.grading.extract.claims import Claim, ClaimFinder
+from apieval.grading.extract.topics import Relevance
 from apieval.grading.extract.values import V
 
 CLOSING_SENTENCES = 4  # how far from its end a worked solution may give its result
@@ -21,7 +21,7 @@ class Resolved(NamedTuple, Generic[V]):
 
 
 class Resolver(Generic[V]):
-    def __init__(self, claims: Claims[V], *, allows_several: bool) -> None:
+    def __init__(self, claims: ClaimFinder[V], *, allows_several: bool) -> None:
         self.claims = claims
         self.sentences = claims.sentences
         self.allows_several = allows_several
@@ -43,8 +43,7 @@ class Resolver(Generic[V]):
 
     def _best(self, every: Sequence[Claim[V]]) -> Resolved[V]:
         """The first rank that finds an answer decides."""
-        supposed = [claim for claim in every if claim.act != "involved" and not claim.is_boxed and claim.is_supposed]
-        claims = [claim for claim in every if not any(claim is other for other in supposed)]
+        claims = [claim for claim in every if claim.act == "involved" or claim.is_boxed or not claim.is_supposed]
         if not every:
             return Resolved("no-answer")
         if len(self.sentences) == 1 and self._is_all_there_is(every[-1]):
@@ -59,7 +58,6 @@ class Resolver(Generic[V]):
             ("opening", lambda: opening),
             ("own-line", lambda: _agreed(filter(self._has_own_line, claims))),
             ("statement", lambda: self._phrase(claims) or self._statement(claims) or self._by_verdicts(claims)),
-            ("conditional", lambda: self._conditional(supposed)),
         )
         return next((Resolved(rule, claim) for rule, find in ranks if (claim := find())), Resolved("no-answer"))
 
@@ -74,22 +72,24 @@ class Resolver(Generic[V]):
             earlier = found.claim if found else opening if opening is not claim else None
             rule = self._outright_rule(claim, earlier)
             is_rounded = earlier and earlier.is_boxed and wording.APPROXIMATE_BEFORE.search(claim.before)
-            if rule and not is_rounded and not (earlier and claim.is_other_case):
+            if rule and not is_rounded and not (earlier and claim.is_other_case and not earlier.is_other_case):
                 found = Resolved(rule, claim)
         return found
 
     def _outright_rule(self, claim: Claim[V], earlier: Claim[V] | None) -> str | None:
-        if claim.act in ("stated", "corrected") or (claim.act == "chosen" and not claim.is_listed):
+        if claim.act == "stated" or (claim.act == "chosen" and not claim.is_listed):
             return claim.act
         if claim.act in ("asserted", "alone") and self._corrects(claim, earlier):
             return "corrected"
         return "last-line" if claim.act == "alone" and self._is_last_line(claim, earlier) else None
 
     def _corrects(self, claim: Claim[V], earlier: Claim[V] | None) -> bool:
-        words, above = claim.before, self.sentences[claim.at - 1]
+        words, above = claim.before + claim.term.sign + claim.after[:6], self.sentences[claim.at - 1]
         if claim.at and not above.terms and len(above.text) < FEW_WORDS:
             words = f"{above.text} {words}"  # as in "죄송합니다. B입니다."
-        if not wording.CORRECTS.search(words) or not claim.is_topical or claim.verdict == "wrong":
+        if not wording.CORRECTS.search(words) or not claim.is_topical:
+            return False
+        if claim.verdict not in (None, self.claims.wanted or "right"):
             return False
         # A value may be only a step, unless it closely follows the answer or ends the reply.
         return claim.term.is_label or claim.at >= self._last or bool(earlier and claim.at - earlier.at <= 2)
@@ -143,6 +143,8 @@ class Resolver(Generic[V]):
         return term.is_label and bool(is_name or is_reason) and not goes_on
 
     def _conclusion(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Claim[V] | None:
+        phrases = [claim for claim in claims if claim.term.form == "phrase"]
+
         def concludes(claim: Claim[V]) -> bool:
             # The last entry of a list may run on into the conclusion.
             is_in_list = claim.is_listed and (claim.at < self._last or claim.verdict)
@@ -150,6 +152,10 @@ class Resolver(Generic[V]):
                 return False
             is_sought = claim.term.form != "phrase" and bool(wording.SOUGHT.search(claim.before))
             is_inferred = claim.concludes and (claim.term.form != "value" or claim.at >= self._last)
+            if claim.term.form == "phrase" and any(other.is_topical and other.at < claim.at for other in phrases):
+                # A chatty reply goes on to draw conclusions of all kinds from the answer that it gave.
+                is_plain = wording.THEREFORE.match(claim.before) and wording.ALONE_AFTER.fullmatch(claim.after)
+                is_inferred = bool(is_plain) and claim.relevance == Relevance.DIRECT
             if not opening:
                 return is_sought or is_inferred
             is_remark = claim.before.startswith("즉") or (claim.verdict == "wrong" and self.claims.wanted != "wrong")
@@ -186,7 +192,11 @@ class Resolver(Generic[V]):
             is_named = claim.act != "involved"
             return 0, -claim.at, is_named, 0 if is_named else claim.term.start
 
-        return max((claim for claim in claims if claim.term.form == "phrase"), key=weight, default=None)
+        phrases = [claim for claim in claims if claim.term.form == "phrase"]
+        if any(sentence.text.startswith(("- ", "• ", "2. ")) for sentence in self.sentences):
+            # Under an introduction, the entries of a list are candidates.
+            phrases = [claim for claim in phrases if not (claim.at and claim.before and claim.heads_sentence)]
+        return max(phrases, key=weight, default=None)
 
     def _statement(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
         """The only value that is asserted, of those that are not merely steps."""
@@ -195,14 +205,6 @@ class Resolver(Generic[V]):
             term, sentence = claim.term, self.sentences[claim.at]
             if claim.is_listed or claim.before.startswith("-") or not self._is_one_answer(claim):
                 return False
-            if claim.act == "involved":  # the subject of a reply that is one plain sentence
-                is_plain = len(self.sentences) == len(sentence.terms) == 1 and not is_negative(sentence.text)
-                is_subject = not claim.before and claim.is_followed_by(wording.SUBJECT_AFTER)
-                return (
-                    is_plain
-                    and term.form in ("value", "named")
-                    and bool(is_subject and wording.FINISHED.search(claim.after))
-                )
             if claim.act != "asserted" and (claim.act != "alone" or sentence.opens_line or term.form == "weak"):
                 return False
             # "A is correct. B says…" has only begun to go through the options.
@@ -216,12 +218,9 @@ class Resolver(Generic[V]):
         return _agreed(said) or _agreed(claim for claim in said if self.claims.question.share(claim.clause) == 1)
 
     def _by_verdicts(self, claims: Sequence[Claim[V]]) -> Claim[V] | None:
-        """The options with the verdict that is asked for or, if that is not known, the one with the rarer verdict."""
+        """The options with the verdict that is asked for."""
         judged = [claim for claim in claims if claim.verdict]
-        right, wrong = ([claim for claim in judged if claim.verdict == verdict] for verdict in ("right", "wrong"))
-        others = len(self.claims.question.options) - 1
-        is_odd_one_wrong = len(_values(right)) == others and not self.allows_several
-        picked = wrong if judged and (self.claims.wanted or is_odd_one_wrong) in ("wrong", True) else right
+        picked = [claim for claim in judged if claim.verdict == (self.claims.wanted or "right")]
         if not picked:
             return None
         last = picked[-1]
@@ -229,14 +228,10 @@ class Resolver(Generic[V]):
             is_thorough = len(_values(judged)) == len(_values(claims))
             return replace(last, term=replace(last.term, values=_values(picked))) if is_thorough else None
         # A verdict on one option may be only a part of a walk through them all.
-        is_thorough = len(_values(judged)) > others or "정답" in last.after
+        is_thorough = len(_values(judged)) == len(self.claims.question.options) or "정답" in last.after
         stands_out = last.concludes or last.at >= self._last or (not last.at and last.term.position)
         is_answer = is_thorough or (self.claims.wanted and last.act == "judged" and stands_out)
         return _agreed(picked) if is_answer and self._is_one_answer(last) else None
-
-    def _conditional(self, supposed: Sequence[Claim[V]]) -> Claim[V] | None:
-        found = _agreed(claim for claim in supposed if claim.act in OUTRIGHT)
-        return None if not found or any(wording.RETRACTS.search(each.text) for each in self.sentences) else found
 
     def _result(self, claims: Sequence[Claim[V]], opening: Claim[V] | None) -> Resolved[V]:
         """The value that a worked solution ends on, or else the one that it began with."""
@@ -245,7 +240,8 @@ class Resolver(Generic[V]):
         question = self.claims.question
 
         def is_predicate(claim: Claim[V]) -> bool:
-            return claim.act != "involved" and not claim.after.startswith("이므로")
+            ends_sum = "=" in claim.term.words and not claim.after.strip(".")
+            return ends_sum or (claim.act != "involved" and not claim.after.startswith("이므로"))
 
         def is_new(claim: Claim[V]) -> bool:
             return not question.gives(claim.term.words)
@@ -284,8 +280,11 @@ class Resolver(Generic[V]):
         denials = [
             claim.at for claim in self._later(answer) if claim.act == "withdrawn" and values & {*claim.term.values}
         ]
-        later = range(answer.at + 1, len(self.sentences))
-        return min([*denials, *(at for at in later if wording.RETRACTS.search(self.sentences[at].text))], default=None)
+        for at in range(answer.at + 1, len(self.sentences)):
+            text, may_disown = self.sentences[at].text, at == answer.at + 1 and not self.claims.question.options
+            if wording.RETRACTS.search(text) or (may_disown and wording.DISOWNS.search(text)):
+                return min([at, *denials])
+        return min(denials, default=None)
 
     def _is_hedged(self, answer: Claim[V]) -> bool:
         def is_rival(claim: Claim[V]) -> bool:
@@ -294,6 +293,7 @@ class Resolver(Generic[V]):
                 return is_next or "정답" in claim.after
             # "낙동강입니다. 한강입니다."
             is_twin = claim.act == answer.act == "alone" and claim.after == answer.after and not claim.before
+            is_twin &= bool(claim.after) or claim.term.is_label
             return is_next and is_twin and not self.claims.is_maths
 
         others = (claim for claim in self._later(answer) if not {*claim.term.values} <= {*answer.term.values})
