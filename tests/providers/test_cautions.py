@@ -12,7 +12,7 @@ def said(**options):
     heard = []
     asked = study.read(BOTH | {"benchmark": "sample", "dry_run": True} | options)
     Planner(asked, Revisions([], asked.command, heard.append), heard.append).plans()
-    return heard
+    return list(map(str, heard))
 
 
 @pytest.mark.parametrize(
