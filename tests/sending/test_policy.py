@@ -203,3 +203,13 @@ def test_whatever_comes_back_in_whatever_order(seed):
     assert max(kept.values(), default=1) == 1
     assert desk.stops or all(desk.policy.history(key).fate == "done" for key in keys)
     assert desk.stops or set(desk.actions(keys)) <= {Keep, GiveUp}
+
+
+def test_refusals_stay_in_doubt_until_an_answer_has_come_back():
+    desk = Desk()
+    desk.ask("A" * 30 + "RRR")
+    answered, refused = desk.start("answered"), desk.start("refused")
+    desk.end(refused, "R")
+    desk.end(answered, "A")
+    desk.ask("A")
+    assert desk.last["refused"] is Retry

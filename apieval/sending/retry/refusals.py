@@ -83,7 +83,7 @@ class RefusalPolicy:
         self._streak, self._account = Streak(), account
         self._streak.held.append(self._held)
         account.held.append(self._held)
-        self._doubt_until = 0  # attempts that started before this place in the order overlap a streak
+        self._doubt_until = 0  # the place in the order at which an answer showed that the last streak was over
         self._has_stopped = False
         self._singled_out: set[tuple[str, str]] = set()  # the key and kind of each non-answer that an answer followed
         self._asked: Counter[str] = Counter()  # this and the next by subject, outside streaks
@@ -112,6 +112,8 @@ class RefusalPolicy:
             if oldest.non_answer:
                 self._hold(oldest)
             elif oldest.reply:
+                if self._streak.is_unlikely:
+                    self._doubt_until = oldest.ended
                 self._asked[_subject(oldest)] += 1
                 actions += self._answered(oldest.started)
         # The rest of a batch is paid for already, so it is read to its end.
@@ -168,9 +170,7 @@ class RefusalPolicy:
             rate = self._rate(_subject(attempt))
             self._streak.add(attempt, rate)
             self._account.add(attempt, rate)
-        if self._streak.is_unlikely:
-            self._doubt_until = max(self._doubt_until, attempt.ended)
-        attempt.in_doubt |= attempt.started < self._doubt_until
+        attempt.in_doubt |= self._streak.is_unlikely or attempt.started < self._doubt_until
 
     def _answered(self, started: int) -> list[Action]:
         """End the streak, and decide the non-answers that had come back before an answered request was sent."""
