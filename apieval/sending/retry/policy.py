@@ -44,6 +44,7 @@ ABOUT_SIZE = ("rejected", "invalid", "parameter")  # faults that max_tokens can 
 ABOUT_CONTENT = (400, 403, 422)  # statuses that a prompt's text can draw
 ALSO_BLOCKED = (302, 303, 307, 405)  # a wrong address, unless it has answered other questions. Then, a firewall
 LESS_ROOM, LEAST_ROOM = 0.75, 300  # times the max_tokens that was refused; tokens
+_KEPT_AT_ONCE = History("done", paid=1)
 
 
 class FailurePolicy:
@@ -58,15 +59,16 @@ class FailurePolicy:
         self._histories: defaultdict[str, History] = defaultdict(History)
         # Only a command that waits for its batches sees a second empty reply.
         self._refusals = RefusalPolicy(self._histories, account, BATCH_ATTEMPTS if waits_for_batches else 1)
+        self._kept_at_once: set[str] = set()  # nearly all are, and a history for each would take much memory
         self._exhausted: list[Attempt] = []  # the last attempts of requests that have a second chance to come
         self._retries_helped = False  # a question was answered after an attempt that was paid for
 
     def history(self, key: str) -> History | None:
         """None if the request has never been sent here."""
-        return self._histories.get(key)
+        return _KEPT_AT_ONCE if key in self._kept_at_once else self._histories.get(key)
 
     def is_to_send(self, key: str) -> bool:
-        history = self._histories.get(key)
+        history = self.history(key)
         return history is None or history.fate in ("open", "due")
 
     def expect(self, keys: Collection[str], tally: Tally, *, proven: bool, trusted: Collection[str]) -> None:
@@ -77,18 +79,19 @@ class FailurePolicy:
         self._refusals.trusted = trusted
         if proven:
             self._refusals.proven.add(tally)
-        for key in keys & self._histories.keys():
-            old = self._histories[key]
-            if old.fate == "done":  # as when its reply was spoilt
+        for key in keys:
+            old = self.history(key)
+            if old and old.fate == "done":  # as when its reply was spoilt
+                self._kept_at_once.discard(key)
                 most_paid = min(old.paid + PAID_ATTEMPTS, MOST_PAID_ATTEMPTS)
                 self._histories[key] = History(paid=old.paid, most_paid=most_paid, timeouts=old.timeouts)
-            elif old.fate == "due":
+            elif old and old.fate == "due":
                 old.fate = "open"
 
     def hand_back(self, keys: Iterable[str]) -> None:
         """Sending has paused, so those of these requests that it had not finished are their run's to send."""
-        for history in (self._histories[key] for key in keys):
-            if history.fate == "open" and history.paid < MOST_PAID_ATTEMPTS:
+        for history in (self._histories[key] for key in keys if self.is_to_send(key)):
+            if history.paid < MOST_PAID_ATTEMPTS:
                 history.fate = "due"
 
     def how_to_send(self, request: Request) -> tuple[int | None, Mode]:
@@ -102,6 +105,7 @@ class FailurePolicy:
 
     def start(self, attempt: Attempt, now: float) -> None:
         attempt.sent_at = now
+        self._kept_at_once.discard(attempt.key)
         self._histories[attempt.key].fate = "open"
         self._refusals.start(attempt)
         self.outage.in_flight += bool(attempt.mode)
@@ -119,7 +123,11 @@ class FailurePolicy:
         if attempt.non_answer:
             history.fate = "held"
         self.outage.in_flight -= bool(attempt.mode)
-        return self._decided(actions + self._refusals.observe(attempt))
+        actions = self._decided(actions + self._refusals.observe(attempt))
+        if attempt.reply and history == _KEPT_AT_ONCE:
+            del self._histories[attempt.key]
+            self._kept_at_once.add(attempt.key)
+        return actions
 
     def review(self, *, whole: bool) -> list[Action]:
         """Call when a sender has nothing in flight. `whole`: it has tried every request, and was not stopped."""

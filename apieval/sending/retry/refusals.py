@@ -190,10 +190,11 @@ class RefusalPolicy:
 
     def _widen_doubt(self) -> None:
         new = [attempt for attempt in self._held if not attempt.repeat]
-        if self._streak.is_unlikely or self._account.is_unlikely:
-            # Any answers among these were requested before the streak began, and so do not show that it is over.
-            for attempt in new:
+        # An answer that has followed these was requested before they came back, and may be from before their streak.
+        for attempt in new:
+            if self._streak.is_unlikely or self._account.is_unlikely:
                 attempt.followed = False
+            if attempt.in_doubt:
                 self._singled_out.discard(_mark(attempt))
         # For a run that has never had an answer, two are enough.
         unproven = [attempt for attempt in new if not attempt.followed and attempt.tally not in self.proven]
