@@ -130,7 +130,7 @@ class Backlog:
         if self._looked != (version := replies.version(self._db)):
             self._looked = version
             before = list(self._planned)
-            self.completions = []  # they are the largest thing in memory
+            self.completions, self._gaps = [], []  # they are the largest thing in memory
             self.completions = following.catch_up(self._db, self._run, self._planned)
             if any(old is not new for old, new in zip(before, self._planned, strict=True)):
                 on_growth()

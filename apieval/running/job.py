@@ -119,6 +119,7 @@ class Job:
                 if not due or self._stops_before(due):
                     return
             await self._send(self.backlog.take(due))
+            del due  # the next look needs the memory
             if self.stop and self.stop.cause == PAUSE:
                 self.stop = None
 

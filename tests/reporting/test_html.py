@@ -134,9 +134,7 @@ def test_many_runs_are_tested_only_against_the_first_and_the_next():
 
 def test_every_word_of_the_page_has_its_korean_with_the_same_fields():
     script = "".join(each.read_text("utf-8") for each in ASSETS.iterdir() if each.name.endswith(".js"))
-    english = {
-        "page": {words: words for words in re.findall(r'\bt\(\s*"([^"]+)"', script)},
-    }
+    english = {"page": {words: words for words in re.findall(r'\bt\(\s*"([^"]+)"', script)}}
 
     def fields(sentences):
         return {key: set(re.findall(r"{(\w+)}", text)) for key, text in sentences.items()}
