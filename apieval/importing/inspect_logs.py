@@ -1,4 +1,4 @@
-"""Inspect's logs: `.eval`, which is a ZIP of JSON files, and `.json`."""
+"""Read Inspect's logs: `.eval`, which is a ZIP of JSON files, and `.json`."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from apieval.errors import UsageError
-from apieval.importing.records import Log, Record, conversation, decoding, reading, text_of, verdict
+from apieval.importing.records import Log, LogRecord, conversation, decoding, reading, text_of, verdict
 from apieval.providers.usage import at, believed, count
 from apieval.types import Json, Reply, Usage
 
@@ -34,12 +34,12 @@ def is_log(value: Json) -> bool:
     return isinstance(value.get("eval"), dict) and "status" in value
 
 
-def read_json(path: Path, whole: Json) -> Iterator[Record]:
+def read_json(path: Path, whole: Json) -> Iterator[LogRecord]:
     samples = whole.get("samples")
     return _read(path, whole, samples if isinstance(samples, list) else [])
 
 
-def read_archive(path: Path) -> Iterator[Record]:
+def read_archive(path: Path) -> Iterator[LogRecord]:
     try:
         with zipfile.ZipFile(path) as archive:
             # A sample that was written again stands twice, and the later one counts.
@@ -71,12 +71,12 @@ def _load(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
         return json.loads(b"".join(iter(partial(file.read, _STEP), b"")))
 
 
-def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[Record]:
+def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[LogRecord]:
     log = Log(FORMAT, str(path), states_order=True)
     with reading(log, "its header"):
         spec = header["eval"]
         log.titles = (" ".join(map(str, (spec.get("task_args") or {}).values())), str(spec["task"]))
-        log.sitting = str(spec.get("eval_id") or spec["task_id"])
+        log.evaluation = str(spec.get("eval_id") or spec["task_id"])
         log.params = decoding(at(header, "plan", "config") or {})
     for number, sample in enumerate(samples, 1):
         with reading(log, f"sample number {number}"):
@@ -84,11 +84,11 @@ def _read(path: Path, header: Json, samples: Iterable[Json]) -> Iterator[Record]
         yield record
 
 
-def _record(log: Log, sample: Json) -> Record:
+def _record(log: Log, sample: Json) -> LogRecord:
     attachments = sample.get("attachments") or {}
 
     def whole(value: Any) -> Any:
-        """With the long texts that Inspect keeps apart."""
+        """Puts back the long texts that Inspect keeps as attachments."""
         if isinstance(value, dict):
             return {name: whole(each) for name, each in value.items()}
         if isinstance(value, list):
@@ -98,7 +98,7 @@ def _record(log: Log, sample: Json) -> Record:
         return value
 
     epoch, target, asked = sample.get("epoch", 1), sample["target"], conversation(whole(sample["input"]))
-    record = Record(
+    record = LogRecord(
         log,
         f"sample {sample['id']}, epoch {epoch}",
         None if sample.get("error") else _reply(whole(sample["output"])),
@@ -106,7 +106,7 @@ def _record(log: Log, sample: Json) -> Record:
         messages=conversation(whole(sample.get("messages") or [])) or asked,
         question=asked[-1].text,
         options=tuple(map(text_of, sample.get("choices") or ())),
-        key=", ".join(target) if isinstance(target, list) else str(target),
+        target=", ".join(target) if isinstance(target, list) else str(target),
         id=str(sample["id"]),
         sample=str(epoch),
     )
@@ -134,7 +134,7 @@ def _reply(output: Json) -> Reply | None:
 
 
 def _usage(usage: Json, *, length: int) -> Usage | None:
-    """Whether `input_tokens` has the cached ones depends on the version and provider. The total always has."""
+    """Reads token counts. `input_tokens` may lack the cached ones, but the total never does."""
     received, total = count(usage.get("output_tokens")), count(usage.get("total_tokens"))
     read, written = (count(usage.get(f"input_tokens_cache_{way}")) for way in ("read", "write"))
     sent = total - received if total and received is not None and (read or written) else usage.get("input_tokens")
