@@ -183,10 +183,10 @@ class Job:
         self.save()
         before = score_cache.stamp(self.db, self.run)
         self.backlog.look(None, on_growth=self.save)  # for what another process has stored meanwhile
-        item_results = results.grade(self.db, self.run, self.backlog.completions)
-        # Scoring is a run's peak of memory, and needs no request or key.
-        self.plan.request_groups, self.missing = [], self.backlog.requests()
+        # Grading and scoring are a run's peak of memory, and need no request.
+        completions, self.missing, self.plan.request_groups = self.backlog.completions, self.backlog.requests(), []
         del self.backlog
+        item_results = results.grade(self.db, self.run, completions)
         bills = {
             role: billing.after_sending(self.db, self.run, self.plan.endpoint_of(config), self.tallies[role], role)
             for role, config in self.run.roles.items()
