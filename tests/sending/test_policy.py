@@ -205,6 +205,21 @@ def test_whatever_comes_back_in_whatever_order(seed):
     assert desk.stops or set(desk.actions(keys)) <= {Keep, GiveUp}
 
 
+def test_an_answer_that_overtook_a_streak_does_not_make_its_repeats_their_own():
+    desk = Desk()
+    desk.ask("A" * 30)
+    keys = [f"late {at}" for at in range(5)]
+    attempts = [desk.start(key) for key in (*keys, "answered")]
+    for attempt, letter in zip(attempts, "RRRRRA", strict=True):
+        desk.end(attempt, letter)
+    desk.note(desk.policy.review(whole=True))
+    assert desk.actions(keys) == [Retry] * 5
+    for key in keys:
+        desk.end(desk.start(key), "R")
+    desk.finish(keys)
+    assert desk.actions(keys) == [GiveUp] * 5
+
+
 def test_refusals_stay_in_doubt_until_an_answer_has_come_back():
     desk = Desk()
     desk.ask("A" * 30 + "RRR")

@@ -191,10 +191,10 @@ class RefusalPolicy:
     def _widen_doubt(self) -> None:
         new = [attempt for attempt in self._held if not attempt.repeat]
         # An answer that has followed these was requested before they came back, and may be from before their streak.
+        in_streak = self._streak.is_unlikely or self._account.is_unlikely
         for attempt in new:
-            if self._streak.is_unlikely or self._account.is_unlikely:
-                attempt.followed = False
-            if attempt.in_doubt:
+            attempt.followed &= not in_streak
+            if in_streak or (attempt.in_doubt and not _is_empty(attempt)):
                 self._singled_out.discard(_mark(attempt))
         # For a run that has never had an answer, two are enough.
         unproven = [attempt for attempt in new if not attempt.followed and attempt.tally not in self.proven]
