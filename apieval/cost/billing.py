@@ -12,7 +12,7 @@ from apieval.providers.formats import api_format
 from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
 from apieval.scoring.suites import Suite
-from apieval.sending.bounds import HEADROOM
+from apieval.sending.budget.bounds import HEADROOM
 from apieval.sending.tally import Tally
 from apieval.serialise import IfAny
 from apieval.store import bills

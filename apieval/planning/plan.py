@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apieval.errors import UsageError
+from apieval.errors import UsageError, in_role
 from apieval.grading.judged import rubrics
 from apieval.grading.tasks import task_of
 from apieval.notes import Note, info, text
-from apieval.planning import judges
+from apieval.options import flag
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
 from apieval.planning.loading import Loaded
@@ -99,9 +99,10 @@ def _models(spec: RunSpec, benchmark: Benchmark, endpoints: Endpoints, *, cot: b
         if role not in endpoints:
             raise UsageError(f"{benchmark.name} needs a {role}. Name its model with --{role} MODEL.")
         (endpoint,) = endpoints[role]
-        with judges.wording(role):
+        with in_role(role):
             if not endpoint.chats:
-                raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another --model.")
+                option = flag("model", role)
+                raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another {option}.")
             config = endpoint.config(spec.models[role], cot=False, answer_tokens=JUDGE_TOKENS, sampling=False)
         models.append((endpoint, _described(config, endpoint, spec.models[role], "default")))
     retried = {config.role for _, config in models if config.longer}

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from apieval.errors import Fault
 from apieval.jsontext import dump
-from apieval.providers.faults import classify, reached_cap
+from apieval.providers.faults import classify, reached_max_tokens
 from apieval.providers.formats import MALFORMED, api_format
 from apieval.providers.targets import Endpoint
 from apieval.types import Json, ModelConfig, Reply, Request
@@ -17,7 +17,8 @@ _THOUGHT = re.compile(r"\s*(<(think|thinking|thought)>\s*[^<\s]|[^<\s].*</think>
 
 def can_stream(config: ModelConfig) -> bool:
     """A stream would not carry log-probabilities, or several choices, back into one body."""
-    return config.method != "loglikelihood" and not config.params.get("logprobs") and config.params.get("n", 1) == 1
+    is_plain = config.method != "loglikelihood" and not config.params.get("logprobs") and config.params.get("n", 1) == 1
+    return is_plain and api_format(config.api_format).assembly is not None
 
 
 def body_for(request: Request, endpoint: Endpoint, *, mark: bool, stream: bool = False) -> Json:
@@ -42,7 +43,7 @@ def receive(config: ModelConfig, status: int, text: str, retry_after: float | No
         except MALFORMED:
             pass
     fault = classify(status, text, retry_after=retry_after)
-    if reached_cap(text):
+    if reached_max_tokens(text):
         body = {**speaks.cut_off(), "reported_as": str(fault)}
         return speaks.decode(body), dump(body).decode()
     if status < 300 and fault.kind in ("passing", "overloaded"):  # it was accepted, so it may have been billed

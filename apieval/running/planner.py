@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from apieval.errors import within
-from apieval.notes import Say, text
-from apieval.planning import judges
+from apieval.errors import in_role, within
+from apieval.notes import Note, Say, text
 from apieval.planning.loading import Loaded, Loader
 from apieval.planning.plan import Endpoints, Plan, build_plan
 from apieval.planning.prompt_sets import PromptSet, build_prompt_set
@@ -30,7 +29,7 @@ class Planner:
         for spec in study.runs:
             for role, model in spec.models.items():
                 if model.endpoint not in self._endpoints:
-                    with within(spec.place.model_table if role == ANSWER else ""), judges.wording(role):
+                    with within(spec.place.model_table if role == ANSWER else ""), in_role(role):
                         endpoint = revisions.current(endpoint_for(model.endpoint))
                         self._endpoints[model.endpoint] = tuple(filter(None, (endpoint, fallback_for(endpoint))))
 
@@ -48,7 +47,11 @@ class Planner:
     def plans(self) -> list[Plan]:
         """One for each model, benchmark and prompt. Several may be the same run."""
         capped = self._study.command.max_cost is not None
-        early = [*self._study.warnings, *cautions(self._sharing, capped=capped), *self._travelling_keys()]
+        early: list[Note | str] = [
+            *self._study.warnings,
+            *cautions(self._sharing, capped=capped),
+            *self._travelling_keys(),
+        ]
         for warning in dict.fromkeys(early):
             self._say(text(warning, "warning"))
         plans = [plan for spec in self._study.runs for plan in self._plans_of(spec)]
@@ -109,7 +112,7 @@ class Planner:
         return self._prompt_sets[key]
 
     def _record(self, plan: Plan, config: ModelConfig) -> Json:
-        with judges.wording(config.role):
+        with in_role(config.role):
             return self._revisions.record(plan.endpoint_of(config), config)
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from apieval.grading.outcomes import is_understood, ungraded
+from apieval.notes import Command, info
+from apieval.options import flag
 from apieval.planning.plan import Plan
 from apieval.running.backlog import LEAST_SPOILT, is_most
 from apieval.running.remedies import room_to_think
@@ -21,7 +23,7 @@ _REMEDIES: dict[Cause, str] = {
     "context": "Raise the server's context size: num_ctx or OLLAMA_CONTEXT_LENGTH on Ollama, -c on llama.cpp, "
     "--max-model-len on vLLM. Fewer --shots would also fit, as a run of its own.",
     "thinking": "Have the server honour the setting. To measure the model with its thinking, give "
-    "--reasoning-effort low instead.",
+    "{effort} low instead.",
 }
 
 
@@ -43,10 +45,11 @@ def lasting_fault(completions: Sequence[Completion]) -> Stop | None:
 
 def explain_fault(spoilt: Sequence[Completion]) -> Stop:
     finding: Finding = Counter(each.finding for each in spoilt if each.finding).most_common(1)[0][0]
+    remedy = _REMEDIES[finding.cause].format(effort=flag("reasoning_effort", spoilt[0].config.role))
     return Stop(
         UNDETERMINED,
         f"Some replies for {spoilt[0].config.model} are not scored, because {describe(finding)}. "
-        f"{_REMEDIES[finding.cause]} {_AGAIN} "
+        f"{remedy} {_AGAIN} "
         f"If these replies really are what you mean to measure, add --accept {finding.cause}.",
     )
 
@@ -83,9 +86,5 @@ def _needed_room(completion: Completion) -> bool:
 
 
 def no_grades(run: Run, turns: int) -> Stop:
-    return Stop(
-        UNDETERMINED,
-        f"There is no usable grade for {turns:,} of the turns, which is too many to leave out. See why with: "
-        f"apieval show {run.id} --status ungraded. The same command asks for those grades again. "
-        "With another --model, you pay only for the grades.",
-    )
+    show = Command(f"show {run.id}", "--status ungraded")
+    return Stop(UNDETERMINED, info("too_few_grades", turns=turns, show=show))

@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 from aiohttp import web
 
-from apieval.sending import health, transport
-from apieval.sending.retrying import PAID_ATTEMPTS
+from apieval.sending.retry import outages, streaming
+from apieval.sending.retry.attempts import PAID_ATTEMPTS
 from tests.conftest import oracle
 from tests.fake import DROP, HANG, Said, error, stream
 
@@ -88,7 +88,7 @@ def test_a_question_that_is_always_cut_is_paid_for_a_few_times_and_bounds_the_sc
 
 
 def test_a_question_that_ran_out_of_time_is_given_longer(run, fake, monkeypatch):
-    monkeypatch.setattr(transport, "BASE_SECONDS", 0.5)
+    monkeypatch.setattr(streaming, "BASE_SECONDS", 0.5)
     fake.latency = lambda seen: 1.2 if "Law test 7번" in seen.prompt else 0
     ran = run("--max-tokens", 4)
     assert (ran.code, len(fake.billed)) == (0, 61)
@@ -279,7 +279,7 @@ def test_an_endless_reply_is_cut_short_and_not_asked_again(run, fake):
 
 def test_a_limit_with_no_headers_is_found(run, fake, monkeypatch):
     """Ten requests in each fixed second."""
-    monkeypatch.setattr(health, "NEVER_UP_SECONDS", 5)
+    monkeypatch.setattr(outages, "NEVER_UP_SECONDS", 5)
     windows = Counter()
 
     def script(seen):
@@ -300,3 +300,14 @@ def test_a_price_given_later_equals_one_given_first_and_corrects_another(cli, fa
     assert cli(*command, "--price-in", 200, "--price-out", 800).json["cost"]["total"] == pytest.approx(first * 100)
     assert cli(*command, *PRICED).json["cost"]["total"] == pytest.approx(first)
     assert cli("score", "--json").json["cost"]["total"] == pytest.approx(first)
+
+
+@pytest.mark.parametrize(("goes_on", "refused"), [(False, [2, 0]), (True, [0, 0])])
+def test_a_runs_last_refusals_are_scored_unless_they_go_on_into_the_next_run(run, fake, goes_on, refused):
+    def script(seen):
+        is_filtered = len(fake.seen) > 58 and (goes_on or len(fake.seen) <= 60)
+        return error(400, "Blocked", "content_filter") if is_filtered else None
+
+    fake.script = script
+    runs = run("--prompt", "5-shot", "--prompt", "zero-shot", "--concurrency", 1).json["runs"]
+    assert [(each["complete"], each["counts"]["refused"]) for each in runs] == [(not goes_on, n) for n in refused]

@@ -1,4 +1,4 @@
-"""The pacer alone against a simulated endpoint, driven as the sender drives it."""
+"""The rate limiter alone against a simulated endpoint, driven as the sender drives it."""
 
 import asyncio
 import math
@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from apieval.providers.limits import retry_after
-from apieval.sending.pacing import Pacer
+from apieval.sending.ratelimit.limiter import RateLimiter
 from apieval.types import Usage
 from tests.world import limiters
 from tests.world.clock import virtual_time
@@ -34,7 +34,7 @@ class Endpoint:
     latency: object = varied(0.5)
     says_when: bool = False  # sends Retry-After, in whole seconds
     slots: int = 10_000  # further requests queue
-    seats: float = math.inf  # further requests get a 429
+    most_at_once: float = math.inf  # further requests get a 429
     noise: float = 0  # the share of requests that get a 429 for no reason
     charge: float = 1  # how many tokens it counts for each that it reports
     trip: float = 0.02  # seconds each way, give or take a quarter
@@ -53,7 +53,7 @@ class Endpoint:
     async def ask(self, tokens):
         """Returns whether the request was answered, and the headers."""
         await asyncio.sleep(self.trip * self.draw.uniform(0.75, 1.25))
-        if self.inside >= self.seats or self.draw.random() < self.noise:
+        if self.inside >= self.most_at_once or self.draw.random() < self.noise:
             wait = 1
         else:
             wait = limiters.admit(self.limits, self.now, tokens * self.charge)
@@ -86,20 +86,19 @@ class Endpoint:
 
 
 async def drive(endpoint, seconds, *, concurrency=None, rpm=None, tpm=None):
-    """Keep asking for `seconds`, and return the pacer."""
-    pacer, sizes, tasks = Pacer("max", concurrency, rpm, tpm), random.Random(endpoint.seed), set()
+    """Keep asking for `seconds`, and return the limiter."""
+    limiter, sizes, tasks = RateLimiter("max", concurrency, rpm, tpm), random.Random(endpoint.seed), set()
 
     async def ask():
         tokens = sizes.randint(300, 1500)
-        ticket = await pacer.admit(tokens * BYTES_PER_TOKEN, 100)
+        ticket = await limiter.admit(tokens * BYTES_PER_TOKEN, 100)
         start()
         answered, headers = await endpoint.ask(tokens)
         if answered:
-            pacer.release(ticket, headers, Usage(tokens, 1), None)
+            limiter.release(ticket, headers, Usage(tokens, 1), None)
         else:
-            pacer.release(ticket, headers, None, "throttled")
-            if not pacer.seems_open:
-                pacer.pause(retry_after(headers, "") or 0)
+            limiter.release(ticket, headers, None, "throttled")
+            limiter.pause(retry_after(headers, "") or 0, "throttled")
 
     def start():
         task = group.create_task(ask())
@@ -112,7 +111,7 @@ async def drive(endpoint, seconds, *, concurrency=None, rpm=None, tpm=None):
         await asyncio.sleep(seconds)
         for task in tasks:
             task.cancel()
-    return pacer
+    return limiter
 
 
 def simulate(endpoint, seconds, *events, **given):

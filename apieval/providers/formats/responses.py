@@ -1,19 +1,15 @@
 """OpenAI's Responses API. Some of its models have no chat endpoint."""
 
 import sys
-from typing import TYPE_CHECKING
 
-from apieval.providers.batch_apis import Batches
+from apieval.options import flag
+from apieval.providers.formats.assembly import Assembly
 from apieval.providers.formats.base import fields, turns
 from apieval.providers.formats.openai import OpenAIBatches, OpenAIChat, stated_cost, with_breakpoint
-from apieval.providers.streams import Assembly
 from apieval.providers.usage import at, believed
 from apieval.types import Json, ModelConfig, Prompt, Reply
 
-if TYPE_CHECKING:
-    from apieval.providers.clients import Client
-
-# These end a response as "incomplete" too, but a larger output cap would change nothing. Even with no
+# These end a response as "incomplete" too, but a larger max_tokens would change nothing. Even with no
 # output, such a response is the model's result.
 _OTHER_LIMITS = ("reasoning_deadline_exceeded", "max_messages", "steered")
 
@@ -21,7 +17,10 @@ _OTHER_LIMITS = ("reasoning_deadline_exceeded", "max_messages", "steered")
 class Responses(OpenAIChat):
     caps = ("max_output_tokens",)
     built = (*OpenAIChat.built, "input", "background")
-    url_hint = "it usually ends in /v1; for a gateway with chat alone, use --provider compatible and --api-key-env"
+
+    def url_hint(self, role: str) -> str:
+        options = f"{flag('provider', role)} compatible and {flag('api_key_env', role)}"
+        return f"{super().url_hint(role)}; for a gateway with chat alone, use {options}"
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
         return {"model": config.model, "input": turns(config, prompt), **fields(config)}
@@ -31,9 +30,6 @@ class Responses(OpenAIChat):
 
     def ask_for_stream(self, body: Json, *, usage: bool) -> Json:
         return {**body, "stream": True}
-
-    def assembly(self) -> Assembly:
-        return ResponseStream()
 
     def admit(self, payload: Json) -> Json:
         return payload
@@ -76,9 +72,6 @@ class Responses(OpenAIChat):
     def cut_off(self) -> Json:
         return {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": []}
 
-    def batches(self, client: "Client") -> Batches:
-        return ResponseBatches(client)
-
 
 def _is_other(part: Json) -> bool:
     return "type" in part and "text" not in part and "refusal" not in part
@@ -114,8 +107,4 @@ class ResponseStream(Assembly):
         return {**self._response, "output": self._response.get("output") or self._items}
 
 
-class ResponseBatches(OpenAIBatches):
-    endpoint = "/v1/responses"
-
-
-FORMAT = Responses()
+FORMAT = Responses(ResponseStream, OpenAIBatches("/v1/responses"))
