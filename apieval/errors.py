@@ -8,7 +8,8 @@ from typing import Literal
 
 from apieval.notes import Command, Note, info, text
 from apieval.redaction import hidden
-from apieval.types import ANSWER, Usage
+from apieval.roles import ANSWER
+from apieval.types import Usage
 
 FaultKind = Literal[
     "passing",  # worth another attempt

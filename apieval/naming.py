@@ -12,7 +12,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from apieval.groups import grouped
 from apieval.notes import Value, info, render, text
 from apieval.redaction import masked
-from apieval.types import JUDGE, Run
+from apieval.roles import JUDGE
+from apieval.types import Run
 
 T = TypeVar("T")
 Traits = dict[str, Value]  # the words for each of some settings. They are empty for a setting that is as usual

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
 from apieval.errors import UnknownOption, UsageError
 from apieval.options import OPTIONS, Declared, flag, name_for
 from apieval.redaction import masked_url
+from apieval.roles import ANSWER, JUDGE
 from apieval.specs import ModelSpec, Options, Place, RunSpec, SendingSpec
-from apieval.types import ANSWER, JUDGE, Json
+from apieval.types import Json
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDi
 
 from apieval.jsontext import canonical
 from apieval.notes import Note
-from apieval.roles import ANSWER as ANSWER
-from apieval.roles import JUDGE as JUDGE
-from apieval.specs import Method as Method
-from apieval.specs import ServerCause
+from apieval.roles import ANSWER
+from apieval.specs import Method, ServerCause
 
 if TYPE_CHECKING:
     import numpy as np
@@ -168,9 +166,42 @@ class TextMetric:
     percent: bool = True  # a fraction that is shown times 100; otherwise shown as it is
 
 
-class Message(NamedTuple):
-    role: str
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str  # a JSON object, as text
+    type: str = "tool_call"  # tells the parts apart in the store
+
+    def __str__(self) -> str:
+        return f"[{self.id}] {self.name}({self.arguments})"
+
+
+class ToolResult(NamedTuple):
+    call_id: str
     text: str
+    type: str = "tool_result"
+
+    def __str__(self) -> str:
+        return f"[{self.call_id}] {self.text}"
+
+
+Part = str | ToolCall | ToolResult
+
+
+class Message(NamedTuple):
+    """Calls are parts of an "assistant" message, and their results of a "tool" message."""
+
+    role: str
+    content: str | tuple[Part, ...]
+
+    @property
+    def text(self) -> str:
+        """All of it in words, to show or to measure."""
+        return self.content if isinstance(self.content, str) else "\n".join(map(str, self.content))
+
+    def parts(self, kind: type[T]) -> list[T]:
+        every = (self.content,) if isinstance(self.content, str) else self.content
+        return [part for part in every if isinstance(part, kind)]
 
 
 @_numerous
@@ -384,6 +415,13 @@ class ItemResult:
         return self.status == "failed" or (bool(self.score.parts) and self.score.unmarked > 0)
 
 
+class ServerRecord(TypedDict, total=False):
+    """What tells which model answered, beside its ModelConfig. Both are digests, and neither is in a cache key."""
+
+    weights: str
+    headers: Mapping[str, str | None]  # the user's own, by name
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     """What was asked. With its prompts and their replies, this is all that scoring needs."""
@@ -418,7 +456,7 @@ class Run:
     benchmark_label: str = ""
     edited: tuple[str, ...] = ()  # the subjects whose questions or keys are not the published ones
     accepted: tuple[str, ...] = ()  # the causes for which a spoilt reply is scored all the same
-    servers: Mapping[str, Json] = field(default_factory=dict)  # by role: what else tells which model answered
+    servers: Mapping[str, ServerRecord] = field(default_factory=dict)  # by role
 
     @property
     def roles(self) -> dict[str, ModelConfig]:

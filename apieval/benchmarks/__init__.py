@@ -9,8 +9,8 @@ from apieval.benchmarks import editions, ko, tables
 from apieval.benchmarks.subjects import fold, suggest
 from apieval.benchmarks.suites import SUITES, suite
 from apieval.errors import UsageError
+from apieval.notes import listed, warning
 from apieval.types import Benchmark, Dataset, Source
-from apieval.words import some
 
 __all__ = ["SUITES", "catalogue", "expand", "find", "read", "suite"]
 
@@ -68,15 +68,9 @@ def read(benchmark: Benchmark, source: Source) -> Dataset:
         raise UsageError(f"{benchmark.name} has question {repeated[0]} twice. Check --data for a second copy.")
     warnings = list(dataset.warnings)
     if edited := editions.edited(benchmark, dataset):
-        warnings.append(
-            f"This is an edited copy of {benchmark.name}, so its score is not comparable with published scores. "
-            f"Its questions, keys or examples differ in: {some(edited)}."
-        )
+        warnings.append(warning("copy_edited", name=benchmark.name, subjects=listed(edited)))
     if benchmark.size not in (None, count) and not source.subjects:
-        warnings.append(
-            f"This copy of {benchmark.name} has {count:,} questions and the published one has "
-            f"{benchmark.size:,}, so its score is not comparable with published scores."
-        )
+        warnings.append(warning("copy_resized", name=benchmark.name, questions=count, published=benchmark.size or 0))
     if source.examples and benchmark in ko.BENCHMARKS:
         warnings.append(f"--examples is for your own files, so {benchmark.name} does not use it.")
     if source.task and source.task != (dataset.task or benchmark.task):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from apieval.benchmarks import hub, tables
 from apieval.benchmarks.suites import NoFiles
+from apieval.notes import Note
 from apieval.types import Json
 
 HOSTS = {
@@ -66,7 +67,7 @@ class Files:
     repository: Repository
     data: Path | None
     last: Path | None = None  # the file to name if its content turns out to be wrong
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Note | str] = field(default_factory=list)
 
     def folders(self) -> list[Path]:
         """`--data` is the data set's folder, a folder or file within that, or its parent."""

@@ -41,7 +41,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for purpose, commands in _COMMANDS.items():
     for command in commands:
-        app.command(command.__name__.rstrip("_"), cls=helping.Command, rich_help_panel=purpose)(command)
+        app.command(command.__name__.rstrip("_"), cls=helping.GroupedCommand, rich_help_panel=purpose)(command)
 app.add_typer(upkeep.cache_app, name="cache", rich_help_panel="Manage the store")
 app.add_typer(upkeep.batches_app, name="batches", rich_help_panel="Manage the store")
 

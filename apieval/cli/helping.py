@@ -73,7 +73,7 @@ def _write_examples(formatter: "HelpFormatter", command: str | None) -> None:
             formatter.write(f"  {example}\n")  # never wrapped, so that it can be copied
 
 
-class Command(TyperCommand):
+class GroupedCommand(TyperCommand):
     """An option's group is its `rich_help_panel`. Typer's own groups need rich, which is slow to import."""
 
     def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:

@@ -25,7 +25,7 @@ from apieval.cli.options import signature
 if TYPE_CHECKING:
     from apieval.cost.billing import RunSet
     from apieval.reporting.progress import Progress
-    from apieval.running.command import Command
+    from apieval.running.command import Invocation
     from apieval.summary import Result, Summary
 
 Study = Annotated[
@@ -103,7 +103,7 @@ def _show(
     closing.show_stops(summaries, progress.cache)
 
 
-def _confirm_spend(command: "Command") -> None:
+def _confirm_spend(command: "Invocation") -> None:
     from apieval.reporting.views.estimate import question
 
     estimate = command.estimate(exact=False)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from apieval.cli.common import AsJson, Cache, Yes, confirm, on_terminal, print_json, stored
-from apieval.cli.helping import Command, Group
+from apieval.cli.helping import Group, GroupedCommand
 from apieval.errors import UsageError
 from apieval.words import some
 
@@ -47,7 +47,7 @@ def describe(context: typer.Context, as_json: AsJson = False, cache: Cache = Non
     return out.print(table(["Model", "Provider", "Replies", "MB", "Tokens", "Cost"], cells, left=2))
 
 
-@cache_app.command(cls=Command)
+@cache_app.command(cls=GroupedCommand)
 def merge(
     context: typer.Context,
     other: Annotated[Path, typer.Argument(metavar="FILE")],

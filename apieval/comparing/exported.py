@@ -11,9 +11,9 @@ from apieval.benchmarks.tables.cells import clean
 from apieval.errors import UsageError
 from apieval.grading.labels import own_labels, right_options
 from apieval.jsontext import utf8
+from apieval.roles import JUDGE
 from apieval.scoring import metrics
 from apieval.types import (
-    JUDGE,
     Completion,
     Graded,
     Item,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from apieval.benchmarks import tables
-from apieval.benchmarks.tables.cells import Row, Table, blank
+from apieval.benchmarks.tables.cells import Grid, Row, blank
 from apieval.comparing import exported
 from apieval.errors import UsageError
 from apieval.importing.exports import plain_cell
@@ -108,7 +108,7 @@ def _unpacked(place: str, value: Any) -> Iterator[tuple[str, Any]]:
 def _rows(text: str) -> Iterator[tuple[str, Json]]:
     """Yields a CSV file's records. Joined files repeat the header, which differs from one release to another."""
     lines = tables.lines(text.replace("\ufeff", ""))
-    splits = (Table(tables.typed(lines, each, strict=False, skipinitialspace=True)) for each in tables.DELIMITERS)
+    splits = (Grid(tables.typed(lines, each, strict=False, skipinitialspace=True)) for each in tables.DELIMITERS)
     if not (table := next((each for each in splits if any(map(_header, each.first))), None)):
         raise ValueError(f"it is not JSON, nor CSV with the columns {', '.join(FIELDS)}")
     names: list[str] = []

@@ -11,16 +11,17 @@ from apieval.notes import Note, info, text
 from apieval.providers.formats import api_format
 from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
+from apieval.roles import ANSWER
 from apieval.scoring.suites import Suite
 from apieval.sending.budget.bounds import HEADROOM
 from apieval.sending.tally import Tally
 from apieval.serialise import IfAny
 from apieval.store import bills
-from apieval.store.bills import Row, Subtotal
+from apieval.store.bills import BillRow, Subtotal
 from apieval.store.database import Store
 from apieval.store.replies import Charge
 from apieval.summary import Cost, Summary
-from apieval.types import ANSWER, ModelConfig, Run, Usage
+from apieval.types import ModelConfig, Run, Usage
 
 DIGITS = 10  # sums of floats are not exact
 
@@ -186,7 +187,7 @@ def _bound(old: Charge, price: Price, longest: int, *, anew: bool) -> Charge:
     return old._replace(output_tokens=received, cost=most, currency=price.currency)
 
 
-def _charge(row: Row, config: ModelConfig, endpoint: Endpoint) -> Charge:
+def _charge(row: BillRow, config: ModelConfig, endpoint: Endpoint) -> Charge:
     old = row.charge
     sent, received = old.input_tokens or 0, old.output_tokens or 0
     usage = api_format(config.api_format).decode(json.loads(row.body)).usage if row.body else None

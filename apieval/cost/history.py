@@ -13,7 +13,7 @@ from apieval.types import Prompt, Run, Usage
 HISTORY_RUNS, HISTORY_PROMPTS = 5, 3000
 
 
-class History(NamedTuple):
+class PastUsage(NamedTuple):
     every: Seen = ()  # this model's stored replies in this language
     like: Seen = ()  # those most like the ones to come
 
@@ -34,9 +34,9 @@ class Histories:
         self._stored = [run for run, _ in runs.listing(db)]
         self._read: dict[str, list[_Metered]] = {}
 
-    def of(self, run: Run) -> History:
+    def of(self, run: Run) -> PastUsage:
         if run.configs[0].method == "loglikelihood":
-            return History()
+            return PastUsage()
         earlier = [each for each in self._stored if _model(each) == _model(run)]
         earlier.sort(key=lambda each: (_manner(each) != _manner(run), each.benchmark != run.benchmark))
         like: dict[str, tuple[Prompt, Usage]] = {}  # by key, since runs share replies
@@ -47,7 +47,7 @@ class Histories:
                 # A reply that a smaller cap cut off says little of how long it would be now.
                 whole = not reply.cut_off or (reply.cap or 0) >= (run.configs[0].cap or 0)
                 (like if alike and whole else unlike)[reply.key] = reply.prompt, reply.usage
-        return History([*like.values(), *unlike.values()], list(like.values()))
+        return PastUsage([*like.values(), *unlike.values()], list(like.values()))
 
     def _metered(self, run: Run) -> list[_Metered]:
         if run.id not in self._read:

@@ -6,9 +6,10 @@ from typing import Any, Generic, TypeVar
 
 from apieval.groups import grouped
 from apieval.notes import Note, info
+from apieval.roles import ANSWER
 from apieval.serialise import Hidden, Sentence, inline
 from apieval.summary import Cost
-from apieval.types import ANSWER, Run
+from apieval.types import Run
 
 WON, DOLLARS = "KRW", "USD"
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from apieval.grading.thinking import answer_span
 from apieval.groups import grouped
-from apieval.types import ANSWER, Completion, Prompt, Reply
+from apieval.roles import ANSWER
+from apieval.types import Completion, Prompt, Reply
 
 GRADE, UNPENALISED = "grade", "unpenalised"  # the scores of a turn
 ATTEMPTS = 3  # to get a usable reply for one step

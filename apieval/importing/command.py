@@ -16,7 +16,7 @@ from apieval.importing.records import LogRecord, NotInBenchmark
 from apieval.importing.sources import ReplyFiles
 from apieval.importing.storing import ImportedRun
 from apieval.notes import Note, Say, text
-from apieval.planning.loading import Loaded, Loader
+from apieval.planning.loading import LoadedBenchmark, Loader
 from apieval.specs import DataSpec
 from apieval.types import Benchmark
 from apieval.words import plural, some
@@ -79,7 +79,7 @@ def _check_task(benchmark: Benchmark) -> None:
         raise UsageError(f"Scoring {benchmark.name} takes {need}, which an import never does. Use `apieval run`.")
 
 
-def _match(records: Sequence[LogRecord], loaded: Loaded) -> list[Match]:
+def _match(records: Sequence[LogRecord], loaded: LoadedBenchmark) -> list[Match]:
     """Matches the records. With --subject, a row of another subject of this benchmark is left out."""
     try:
         return Matcher(loaded.dataset.items).match(records)

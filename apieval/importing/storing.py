@@ -13,7 +13,7 @@ from apieval.importing.records import LogRecord, Mismatch
 from apieval.jsontext import canonical, dump
 from apieval.notes import Note, info, text
 from apieval.planning.identity import run_id
-from apieval.planning.loading import Loaded
+from apieval.planning.loading import LoadedBenchmark
 from apieval.scoring.provenance import IMPORTED, Origin
 from apieval.scoring.summary import summarise
 from apieval.store import replies, runs
@@ -41,7 +41,7 @@ class ImportedRun(NamedTuple):
 
 
 def make_run(
-    loaded: Loaded, model: str, matches: Sequence[Match], notes: Iterable[Note | str], source: str
+    loaded: LoadedBenchmark, model: str, matches: Sequence[Match], notes: Iterable[Note | str], source: str
 ) -> ImportedRun:
     benchmark, dataset, data_hash, *_ = loaded
     logs = list(dict.fromkeys(match.record.log for match in matches))

@@ -9,7 +9,7 @@ from apieval.benchmarks.own import headers, options, records
 from apieval.benchmarks.own.headers import Columns
 from apieval.benchmarks.own.records import Distance, Record, Sheet
 from apieval.benchmarks.subjects import fold
-from apieval.benchmarks.tables.cells import Row, Table, blank, clean
+from apieval.benchmarks.tables.cells import Grid, Row, blank, clean
 from apieval.errors import UsageError
 from apieval.importing import exports
 from apieval.importing.records import Log, LogRecord, conversation, verdict
@@ -74,7 +74,7 @@ class _ReplySchema:
         # Never sure, as a line inside a reply, split at the wrong delimiter, may look like the header.
         return (0,) if self._named("reply", [fold(headers.title(cell)) for cell in row.cells]) else (1,)
 
-    def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
+    def sheet(self, table: Grid, at: int, splits: Sequence[Grid]) -> Sheet:
         header = list(map(headers.title, table.first[at].cells))
         if not self._named("reply", list(map(fold, header))):
             return Sheet(table.name, Columns(header, {}, []))

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from apieval.benchmarks.suites import NEURAL
 from apieval.jsontext import canonical
-from apieval.types import ANSWER, Json, ModelConfig, Run
+from apieval.roles import ANSWER
+from apieval.types import Json, ModelConfig, Run
 
 _CONFIG = ("provider", "model", "path", "params", "headers", "revision", "method", "cap",
           "greedy", "thinks", "fallback", "longer")  # fmt: skip

@@ -29,7 +29,7 @@ def request(config: ModelConfig, prompt: Prompt) -> Request:
     return Request(config, prompt, hashlib.sha256(_hashed(config, prompt)).hexdigest())
 
 
-class _Frame:
+class _Surroundings:
     """What is hashed before and after the prompt. The part before, with its examples, is hashed only once."""
 
     def __init__(self, before: bytes, after: bytes) -> None:
@@ -45,17 +45,17 @@ def _inside_quotes(text: str) -> bytes:
     return utf8(encode_basestring(text)[1:-1])
 
 
-def _frame(config: ModelConfig, prompt: Prompt) -> _Frame | None:
+def _frame(config: ModelConfig, prompt: Prompt) -> _Surroundings | None:
     """None where a body depends on the prompt in more than one place."""
     if not api_format(config.api_format).chats:
         return None
     parts = _hashed(config, replace(prompt, text=_GAP)).split(_inside_quotes(_GAP))
-    return _Frame(*parts) if len(parts) == 2 else None
+    return _Surroundings(*parts) if len(parts) == 2 else None
 
 
 def requester(config: ModelConfig) -> Callable[[Prompt], Request]:
     """`request` for many prompts. Chat bodies differ only in the prompt, so the rest is encoded once."""
-    frames: dict[object, _Frame | None] = {}
+    frames: dict[object, _Surroundings | None] = {}
 
     def make(prompt: Prompt) -> Request:
         shared = (

@@ -12,7 +12,7 @@ from apieval import benchmarks
 from apieval.benchmarks.suites import NoFiles
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
-from apieval.grading.text.metrics import require
+from apieval.grading.text_metrics import require
 from apieval.notes import Note, Say, text
 from apieval.settings import pairs
 from apieval.specs import DataSpec
@@ -22,7 +22,7 @@ from apieval.types import Benchmark, Dataset, Source
 HASH_LENGTH = 12
 
 
-class Loaded(NamedTuple):
+class LoadedBenchmark(NamedTuple):
     benchmark: Benchmark
     dataset: Dataset
     hash: str
@@ -44,10 +44,10 @@ class Loader:
     def __init__(self, say: Say, *, will_grade: bool = True) -> None:
         self._say = say
         self._will_grade = will_grade
-        self._read: dict[tuple[str, DataSpec], Loaded | None] = {}
+        self._read: dict[tuple[str, DataSpec], LoadedBenchmark | None] = {}
         self._warned: set[Note] = set()
 
-    def load(self, asked: str, spec: DataSpec) -> list[Loaded]:
+    def load(self, asked: str, spec: DataSpec) -> list[LoadedBenchmark]:
         """Reads one benchmark, or a suite's members."""
         skipped: dict[str, UsageError] = {}
         for name in benchmarks.expand(asked):
@@ -68,7 +68,7 @@ class Loader:
         if not any(self._read.values()):
             raise UsageError("None of the suite's tasks can run. The reasons are above.")
 
-    def _with_warnings(self, loaded: Loaded) -> Loaded:
+    def _with_warnings(self, loaded: LoadedBenchmark) -> LoadedBenchmark:
         for warning in loaded.warnings():
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -99,14 +99,14 @@ def _source(spec: DataSpec) -> Source:
     )
 
 
-def _load(name: str, spec: DataSpec, *, will_grade: bool) -> Loaded:
+def _load(name: str, spec: DataSpec, *, will_grade: bool) -> LoadedBenchmark:
     source, benchmark = _source(spec), benchmarks.find(name)
     _check_gradable(benchmark, spec, will_grade=will_grade)  # before what may be a long download
     dataset = benchmarks.read(benchmark, source)
     if dataset.task not in ("", benchmark.task):
         benchmark = replace(benchmark, task=dataset.task, metrics=dataset.metrics or benchmark.metrics)
         _check_gradable(benchmark, spec, will_grade=will_grade)
-    return Loaded(benchmark, dataset, _hash(dataset), name, spec)
+    return LoadedBenchmark(benchmark, dataset, _hash(dataset), name, spec)
 
 
 def _check_gradable(benchmark: Benchmark, spec: DataSpec, *, will_grade: bool) -> None:

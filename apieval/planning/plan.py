@@ -11,15 +11,16 @@ from apieval.notes import Note, info, text
 from apieval.options import flag
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
-from apieval.planning.loading import Loaded
+from apieval.planning.loading import LoadedBenchmark
 from apieval.planning.prompt_sets import PromptSet
 from apieval.planning.prompting import NAMES, Template
 from apieval.planning.templates import FOLDER, read_text
 from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS, lengthen
 from apieval.providers.targets import Endpoint
+from apieval.roles import ANSWER, JUDGE
 from apieval.specs import ModelSpec, RunSpec
-from apieval.types import ANSWER, JUDGE, Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
+from apieval.types import Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
 from apieval.version import __version__
 
 Endpoints = Mapping[str, tuple[Endpoint, ...]]  # by role: the model, then its fallback if it has one
@@ -44,7 +45,7 @@ class Plan:
         return self.endpoints[self.run.configs.index(config)]
 
 
-def build_plan(spec: RunSpec, loaded: Loaded, prompt_set: PromptSet, endpoints: Endpoints) -> Plan:
+def build_plan(spec: RunSpec, loaded: LoadedBenchmark, prompt_set: PromptSet, endpoints: Endpoints) -> Plan:
     benchmark, dataset, asking = loaded.benchmark, loaded.dataset, spec.asking
     template, shots = prompt_set.template, prompt_set.shots
     models = _models(spec, benchmark, endpoints, cot=template.cot)
@@ -157,7 +158,7 @@ def _tempered(config: ModelConfig, endpoint: Endpoint, temperatures: Mapping[str
     return replace(config, by_subject=changes, greedy=False)
 
 
-def _rubric(spec: RunSpec, loaded: Loaded) -> Rubric:
+def _rubric(spec: RunSpec, loaded: LoadedBenchmark) -> Rubric:
     benchmark, own = loaded.benchmark, spec.judge_prompt
     if loaded.dataset.rubric and not own:
         return loaded.dataset.rubric
@@ -167,7 +168,7 @@ def _rubric(spec: RunSpec, loaded: Loaded) -> Rubric:
 
 
 def _notes(
-    spec: RunSpec, loaded: Loaded, template: Template, held_out: int, items: Sequence[Item]
+    spec: RunSpec, loaded: LoadedBenchmark, template: Template, held_out: int, items: Sequence[Item]
 ) -> Iterator[Note | str]:
     benchmark = loaded.benchmark
     yield from benchmark.notes

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
 from apieval.planning import sampling
-from apieval.planning.loading import Loaded
+from apieval.planning.loading import LoadedBenchmark
 from apieval.planning.prompting import Template, build_prompts
 from apieval.scoring import metrics
-from apieval.specs import PromptSpec
-from apieval.types import Benchmark, Item, Method, Prompt
+from apieval.specs import Method, PromptSpec
+from apieval.types import Benchmark, Item, Prompt
 
 SHOTS = {"zero-shot": 0, "5-shot": 5}
 
@@ -23,7 +23,7 @@ class PromptSet(NamedTuple):
     prompts: Sequence[Prompt]
 
 
-def build_prompt_set(spec: PromptSpec, loaded: Loaded, method: Method, *, bare: bool) -> PromptSet:
+def build_prompt_set(spec: PromptSpec, loaded: LoadedBenchmark, method: Method, *, bare: bool) -> PromptSet:
     """`bare`: the model is sent plain text, and no chat."""
     benchmark, dataset = loaded.benchmark, loaded.dataset
     task = task_of(benchmark.task)
@@ -54,14 +54,14 @@ def build_prompt_set(spec: PromptSpec, loaded: Loaded, method: Method, *, bare: 
     return PromptSet(template, shots, population, items, list(prompts))
 
 
-def _check_method(method: str, loaded: Loaded, template: Template) -> None:
+def _check_method(method: str, loaded: LoadedBenchmark, template: Template) -> None:
     if template.cot:
         raise UsageError(f"--method {method} leaves no room to reason. Use it with a direct prompt.")
     if not (task_of(loaded.benchmark.task).info.picks_label and all(item.choices for item in loaded.dataset.items)):
         raise UsageError(f"{loaded.benchmark.name} has no options to choose one from. Use --method generate.")
 
 
-def _shots(spec: PromptSpec, loaded: Loaded, template: Template) -> int:
+def _shots(spec: PromptSpec, loaded: LoadedBenchmark, template: Template) -> int:
     benchmark, dataset = loaded.benchmark, loaded.dataset
     if spec.shots is not None:
         return spec.shots

@@ -10,7 +10,8 @@ from typing import Literal
 
 from apieval.errors import UsageError
 from apieval.options import flag
-from apieval.types import ANSWER, Json
+from apieval.roles import ANSWER
+from apieval.types import Json
 
 _CONDITIONS = ("api_format", "providers", "match", "unless")  # of an entry in models.toml
 _PREFIX = re.compile(r"^(.*/)?([\w-]+\.)?anthropic\.|^.*/|^ft:")  # Bedrock's region and maker, an owner, or tuning
@@ -39,7 +40,7 @@ class Preset:
 
 
 @dataclass(frozen=True)
-class Rules:
+class ModelRules:
     speaks: str = ""  # its API format, if that is not its provider's
     path: str = "/chat/completions"  # may hold {model}, or {task} for what follows the name's last colon
     headers: Json = field(default_factory=dict)
@@ -94,7 +95,7 @@ def find_preset(provider: str | None, model: str | None, base_url: str | None, r
 
 
 @functools.cache
-def rules(preset: Preset, model: str, chosen: frozenset[str] = frozenset()) -> Rules:
+def rules(preset: Preset, model: str, chosen: frozenset[str] = frozenset()) -> ModelRules:
     """`chosen` names the options and fields that the user gave."""
     name = _PREFIX.sub("", model.rstrip("/"))
     merged: Json = {}
@@ -106,4 +107,4 @@ def rules(preset: Preset, model: str, chosen: frozenset[str] = frozenset()) -> R
             and chosen.isdisjoint(entry.get("unless", ()))
         ):
             merged |= {key: value for key, value in entry.items() if key not in _CONDITIONS}
-    return Rules(**merged)
+    return ModelRules(**merged)

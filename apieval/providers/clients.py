@@ -12,7 +12,8 @@ from apieval.providers.redacting import ResponseRedactor
 from apieval.providers.streams import ERROR_LIMITS, FILE_LIMITS, Reader, SizeLimits, limits_for
 from apieval.providers.targets import Endpoint
 from apieval.redaction import secrets_in
-from apieval.types import ANSWER, Json, ModelConfig
+from apieval.roles import ANSWER
+from apieval.types import Json, ModelConfig
 
 
 class Response(NamedTuple):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from apieval.errors import UsageError
 from apieval.options import flag
 from apieval.redaction import MASK
-from apieval.types import ANSWER
+from apieval.roles import ANSWER
 
 _HEADER = re.compile(r"\s*([\w!#%&'*+.^`|~-]+)\s*[=:](.*)", re.ASCII | re.DOTALL)
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from apieval.errors import UsageError
 from apieval.options import flag
-from apieval.providers.catalog import Rules
+from apieval.providers.catalog import ModelRules
 from apieval.providers.formats import ApiFormat, api_format
 from apieval.types import Json, ModelConfig
 
@@ -18,7 +18,7 @@ DEEP_EFFORTS = ("high", "xhigh", "max")
 
 def configure(
     config: ModelConfig,
-    rules: Rules,
+    rules: ModelRules,
     *,
     given: Json,
     effort: str | None,
@@ -93,7 +93,7 @@ def _largest_max_tokens(params: Json, config: ModelConfig) -> int | None:
     return max(caps, default=None)
 
 
-def _thinking(config: ModelConfig, rules: Rules, effort: object, max_tokens: int | None) -> Json:
+def _thinking(config: ModelConfig, rules: ModelRules, effort: object, max_tokens: int | None) -> Json:
     model, option = config.model, flag("reasoning_effort", config.role)
     if effort is None:
         return {}
@@ -109,7 +109,7 @@ def _thinking(config: ModelConfig, rules: Rules, effort: object, max_tokens: int
     return dict(json.loads(text))
 
 
-def _budget(config: ModelConfig, rules: Rules, effort: object, max_tokens: int | None) -> int:
+def _budget(config: ModelConfig, rules: ModelRules, effort: object, max_tokens: int | None) -> int:
     """Thinking tokens for an effort. They count toward max_tokens, which must leave room for the answer."""
     if str(effort) not in rules.budgets:
         option = flag("reasoning_effort", config.role)
@@ -124,7 +124,7 @@ def _budget(config: ModelConfig, rules: Rules, effort: object, max_tokens: int |
     return max(least, min(budget, max_tokens - rules.answer_tokens))
 
 
-def _thinks(rules: Rules, params: Json) -> bool:
+def _thinks(rules: ModelRules, params: Json) -> bool:
     if rules.off and all(params.get(name) == value for name, value in rules.off.items()):
         return False
     switches = [params[name] for name in rules.on or () if name in params]

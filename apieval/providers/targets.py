@@ -11,15 +11,16 @@ from urllib.parse import quote
 from apieval.errors import UsageError
 from apieval.options import flag
 from apieval.providers import catalog, network
-from apieval.providers.catalog import Preset, Rules
+from apieval.providers.catalog import ModelRules, Preset
 from apieval.providers.formats import api_format
 from apieval.providers.local.backend import Backend, identify
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
 from apieval.redaction import masked_endpoint
+from apieval.roles import ANSWER
 from apieval.settings import params
 from apieval.specs import EndpointSpec, ModelSpec
-from apieval.types import ANSWER, Json, ModelConfig, Usage
+from apieval.types import Json, ModelConfig, Usage
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Endpoint:
         return self.spec.sending.batch and self.preset.batch and not self.fallback
 
     @property
-    def rules(self) -> Rules:
+    def rules(self) -> ModelRules:
         return catalog.rules(self.preset, self.model)
 
     @functools.cached_property

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from apieval.jsontext import utf8
 from apieval.providers import vocabularies
-from apieval.providers.catalog import Rules
+from apieval.providers.catalog import ModelRules
 from apieval.types import Message, Prompt, Request
 
 PER_MESSAGE, PER_REQUEST = 4, 3  # what OpenAI's chat format adds to the text
@@ -42,7 +42,7 @@ def overhead(prompt: Prompt) -> int:
     return (len(prompt.prefix) + 1) * PER_MESSAGE + PER_REQUEST
 
 
-def ratio(rules: Rules) -> float:
+def ratio(rules: ModelRules) -> float:
     return PUBLIC_RATIOS.get(rules.vocabulary) or rules.ratio[1]
 
 
@@ -57,17 +57,17 @@ def _prefix_at_most(prefix: tuple[Message, ...]) -> int:
     return sum(len(utf8(message.text)) + TEMPLATE_PER_MESSAGE for message in prefix)
 
 
-def prefix_tokens(prefix: tuple[Message, ...], rules: Rules) -> float:
+def prefix_tokens(prefix: tuple[Message, ...], rules: ModelRules) -> float:
     return sum(len(message.text) * ratio(rules) + PER_MESSAGE for message in prefix)
 
 
-def cacheable(requests: Iterable[Request], rules: Rules) -> set[tuple[Message, ...]]:
+def cacheable(requests: Iterable[Request], rules: ModelRules) -> set[tuple[Message, ...]]:
     if rules.cache_min is None:
         return set()
     return worth_marking(Counter(request.prompt.prefix for request in requests), rules)
 
 
-def worth_marking(uses: Mapping[tuple[Message, ...], int], rules: Rules) -> set[tuple[Message, ...]]:
+def worth_marking(uses: Mapping[tuple[Message, ...], int], rules: ModelRules) -> set[tuple[Message, ...]]:
     """The prefixes that are long enough to be cached, and read at least once after being written."""
     if rules.cache_min is None:
         return set()

@@ -84,7 +84,7 @@ def records(run: Run, found: Found) -> list[Json]:
     rows = list(exports.records(Graded(run, found.item_results)))
     for row, item_result in zip(rows, found.item_results, strict=True):
         prompt = item_result.score.completion.prompt
-        row["prompt"] = [message._asdict() for message in prompt.messages]
+        row["prompt"] = [{"role": message.role, "text": message.text} for message in prompt.messages]
         row["span"] = item_result.score.span
         if origin := found.origins.get(prompt):
             row["imported"] = origin._asdict()

@@ -7,8 +7,8 @@ from typing import Protocol
 from apieval.cost.totals import CostKey
 from apieval.notes import NoteWriter, info
 from apieval.reporting.console import money
+from apieval.roles import ANSWER
 from apieval.summary import Cost
-from apieval.types import ANSWER
 
 NONE = "-"
 _LANGUAGES = {"ko": "Korean", "ja": "Japanese", "en": "English"}

@@ -13,10 +13,11 @@ from apieval.grading.outcomes import reading_advice
 from apieval.naming import Name, which
 from apieval.notes import Note, text
 from apieval.reporting.console import duration, err, money, safe, say, warn
+from apieval.roles import ANSWER
 from apieval.running.events import Event, Finished, Notice, Planned, Replied, Sending, Started
 from apieval.sending.tally import Tally
 from apieval.sending.task_group import ending
-from apieval.types import ANSWER, Run, Score
+from apieval.types import Run, Score
 
 LOG_SECONDS = 10  # between lines, when standard error is not a terminal
 FRAME_SECONDS = 0.25

@@ -11,11 +11,12 @@ from apieval.grading.tasks import task_of
 from apieval.grading.turns import said
 from apieval.jsontext import utf8
 from apieval.planning.keys import request
+from apieval.roles import ANSWER
 from apieval.scoring.provenance import is_imported
 from apieval.store import replies
 from apieval.store.completions import completions
 from apieval.store.database import Store
-from apieval.types import ANSWER, NEEDS_ROOM, Completion, Prompt, Reply, Request, RequestGroup, Run
+from apieval.types import NEEDS_ROOM, Completion, Prompt, Reply, Request, RequestGroup, Run
 
 
 def catch_up(db: Store, run: Run, request_groups: list[RequestGroup]) -> list[Completion]:

@@ -12,12 +12,13 @@ from typing import NamedTuple
 from apieval.grading.outcomes import ungraded
 from apieval.groups import grouped
 from apieval.rescoring import following
+from apieval.roles import ANSWER
 from apieval.scoring.diagnosis import MANY
 from apieval.scoring.statistics import wilson
 from apieval.sending.retry.attempts import MOST_PAID_ATTEMPTS, History, is_empty
 from apieval.store import replies
 from apieval.store.database import Store
-from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Request, RequestGroup, Run
+from apieval.types import NEEDS_ROOM, Cause, Completion, Request, RequestGroup, Run
 
 LEAST_SPOILT = 6  # replies, before a fault stops a run
 MOST = 0.55  # a little over half, since the first replies are looked at many times
@@ -33,7 +34,7 @@ def is_most(count: int, replies: int) -> bool:
     return replies > 0 and (wilson(count / replies, replies).low or 0) > MOST
 
 
-class Gap(NamedTuple):
+class Unanswered(NamedTuple):
     """A request group that is to be asked, and what the store holds for it now."""
 
     group: RequestGroup
@@ -113,13 +114,13 @@ class Backlog:
     def _is_gap(self, completion: Completion) -> bool:
         return completion.is_waiting or completion.key in self._once_more
 
-    def _find_gaps(self, reach: int | None) -> list[Gap]:
+    def _find_gaps(self, reach: int | None) -> list[Unanswered]:
         end = None if reach is None or self.is_all(reach) else self.question_ends[reach - 1]
-        by_key: dict[str, Gap] = {}  # two questions can be the same request, which is paid for once
+        by_key: dict[str, Unanswered] = {}  # two questions can be the same request, which is paid for once
         for planned, first in zip(self._planned[:end], self.completions, strict=False):
             for group, completion in zip(planned.thread, first.thread, strict=True):
                 if self._is_gap(completion):
-                    by_key.setdefault(group.current[0].key, Gap(group, completion))
+                    by_key.setdefault(group.current[0].key, Unanswered(group, completion))
                     if completion.prompt.role == ANSWER:  # what followed was built on a reply that is to be replaced
                         break
         # What failed before goes last, so that it cannot make a sound endpoint look broken.
@@ -142,7 +143,7 @@ class Backlog:
         settled |= {key for key, (status, _) in replies.problems(self._db).items() if status != "failed"}
         return [group for group in request_groups if not any(each.key in settled for each in group.current)]
 
-    def _is_to_ask(self, gap: Gap) -> bool:
+    def _is_to_ask(self, gap: Unanswered) -> bool:
         """Whether this run has not asked it yet, or sending has handed it back."""
         return gap.request.key not in self._asked or self._history(gap.group).fate == "due"
 
@@ -150,7 +151,7 @@ class Backlog:
         """Those with a refusal or an empty reply that sending has yet to judge."""
         return [gap.group for gap in self._gaps if self._history(gap.group).fate == "held"]
 
-    def repairs(self) -> tuple[list[Gap], int]:
+    def repairs(self) -> tuple[list[Unanswered], int]:
         """The spoilt replies to ask again now, if any, and how many probes of that fault have failed in a row."""
         for (role, cause), gaps in grouped(self._gaps, lambda gap: (gap.completion.prompt.role, gap.cause)).items():
             if cause is None or cause == "cap":  # more room is certain to be needed, so these go with the rest
@@ -174,7 +175,7 @@ class Backlog:
                 return due, repair.failures
         return [], 0
 
-    def fresh(self) -> list[Gap]:
+    def fresh(self) -> list[Unanswered]:
         """The rest that this command has not asked, on the earliest model config that has any."""
         untried = [gap for gap in self._gaps if self._is_to_ask(gap) and gap.cause in (None, "cap")]
         for config in self._run.configs:
@@ -183,7 +184,7 @@ class Backlog:
                 return [gap for gap in due if gap.group.prompt.step and gap.group.prompt.sample] or due
         return []
 
-    def take(self, gaps: Sequence[Gap]) -> list[RequestGroup]:
+    def take(self, gaps: Sequence[Unanswered]) -> list[RequestGroup]:
         """They now count as asked, and the replies that they are to replace are set aside."""
         self._asked.update(gap.request.key for gap in gaps)
         with self._db.atomic():

@@ -39,7 +39,7 @@ LARGE = 5000  # requests to send
 SAVE_WITHIN = 5  # seconds, if no reply has come by then
 
 
-class Command(ExitStack):
+class Invocation(ExitStack):
     def __init__(self, study: Study, db: Store, tell: Listener, planner: Planner, plans: list[Plan]) -> None:
         super().__init__()
         settings, self._is_trial = study.command, study.is_trial
@@ -199,7 +199,7 @@ def stop_messages(made: Iterable[Result]) -> list[str]:
 
 
 @contextmanager
-def prepare(study: Study, tell: Listener) -> Iterator[Command]:
+def prepare(study: Study, tell: Listener) -> Iterator[Invocation]:
     """Everything that can be checked without spending is checked here."""
 
     def say(text: Note | str) -> None:
@@ -216,5 +216,5 @@ def prepare(study: Study, tell: Listener) -> Iterator[Command]:
     with open_store(settings.cache, "pretend" if settings.dry_run else "create") as db:
         if db.is_new:
             say(f"Created a new store at {db.path}")
-        with Command(study, db, tell, planner, plans) as command:
+        with Invocation(study, db, tell, planner, plans) as command:
             yield command

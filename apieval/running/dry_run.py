@@ -17,7 +17,7 @@ from apieval.cost.forecast import (
     by_model,
     steps_of,
 )
-from apieval.cost.history import Histories, History
+from apieval.cost.history import Histories, PastUsage
 from apieval.cost.lengths import RETRY_HIGH, Range, Seen, cut_off_shares, reply_length
 from apieval.cost.totals import Conversion, CostRange, add
 from apieval.errors import UsageError
@@ -26,13 +26,14 @@ from apieval.providers import tokens
 from apieval.providers.traffic import body_for
 from apieval.redaction import masked
 from apieval.rescoring import following
+from apieval.roles import ANSWER
 from apieval.running.job import Job
 from apieval.scoring.diagnosis import planned_notes
 from apieval.sending.budget import budget_for
 from apieval.specs import CommandSpec
 from apieval.store import batches, replies
 from apieval.store.database import Store
-from apieval.types import ANSWER, ModelConfig, Request, Run
+from apieval.types import ModelConfig, Request, Run
 
 SAMPLE = 200  # requests that stand for the rest in what may be asked again
 
@@ -136,7 +137,7 @@ class _Forecaster:
                 self._counted.add(mark)
                 yield request
 
-    def _step(self, job: Job, config: ModelConfig, requests: Sequence[Request], history: History) -> Step:
+    def _step(self, job: Job, config: ModelConfig, requests: Sequence[Request], history: PastUsage) -> Step:
         settings, endpoint = job.settings, job.plan.endpoint_of(config)
         own = job.plan.spec.models[config.role]
         effort = str(endpoint.given.get("reasoning_effort") or own.reasoning_effort or endpoint.rules.effort)
@@ -176,11 +177,11 @@ def _first_request(job: Job, requests: Sequence[Request]) -> FirstRequest:
     )
 
 
-def _own_history(job: Job, config: ModelConfig) -> History:
+def _own_history(job: Job, config: ModelConfig) -> PastUsage:
     """Gathers a judge's replies to this very run, as after a pilot."""
     stored = [each for each in following.replied(job.run, job.backlog.completions) if each.config is config]
     seen = [(each.prompt, each.reply.usage) for each in stored if each.reply and each.reply.usage]
-    return History(seen, seen)
+    return PastUsage(seen, seen)
 
 
 def _asked_again(requests: Sequence[Request], seen: Seen) -> list[Request]:
@@ -203,7 +204,7 @@ def _cut_off(run: Run, requests: Sequence[Request], seen: Seen) -> Iterator[Requ
         yield from following.requests_for(run, request.prompt, longer=True)[:1]
 
 
-def _notes(job: Job, requests: Sequence[Request], history: History) -> Iterator[Note]:
+def _notes(job: Job, requests: Sequence[Request], history: PastUsage) -> Iterator[Note]:
     run, config, retired = job.run, job.run.configs[0], job.plan.endpoint.rules.retired
     if not config.greedy and run.samples == 1:
         yield info("will_vary", model=config.model)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from apieval.notes import Note
+from apieval.roles import ANSWER
 from apieval.sending.tally import Tally
-from apieval.types import ANSWER, Run, Score
+from apieval.types import Run, Score
 
 
 @dataclass(frozen=True)

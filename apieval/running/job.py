@@ -11,8 +11,9 @@ from apieval.notes import text
 from apieval.planning.plan import Plan
 from apieval.providers.targets import Endpoint
 from apieval.rescoring import deciding, following, results, score_cache
+from apieval.roles import ANSWER, JUDGE
 from apieval.running import advice, stopping
-from apieval.running.backlog import Backlog, Gap, is_most
+from apieval.running.backlog import Backlog, Unanswered, is_most
 from apieval.running.events import Finished, Listener, Notice, Replied, Sending
 from apieval.running.watching import Watch
 from apieval.scoring.summary import is_complete, summarise
@@ -23,7 +24,7 @@ from apieval.store import options, replies, runs, verdicts
 from apieval.store.database import Store
 from apieval.study import recording
 from apieval.summary import Requests, Result, Stopped
-from apieval.types import ANSWER, JUDGE, UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Score
+from apieval.types import UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Score
 from apieval.words import plural
 
 FALLS_BACK = ("down", "credit", "model")
@@ -73,23 +74,48 @@ class Job:
         options.save(self.db, self.run.id, recording.options_of(self.plan))
 
     async def fill(self, reach: int | None = None) -> None:
-        """Finish the first `reach` questions, or all. Once no more will be asked, reach the verdicts that are due."""
+        """The whole loop, for the first `reach` questions or for all.
+
+        Each round starts from the store. Its replies are screened and graded, which shows what is lacking: a first
+        reply, one in place of a spoilt reply, a next turn, or a judge's grade. Sending only adds to the store.
+        """
         earlier, self.stop = self.stop, None  # such as a batch of an earlier round that has not ended
         try:
-            await self._ask(reach)
+            while self.missing and self.stop is None:
+                self.backlog.look(reach, on_growth=self.save)
+                due = await self._repairs() or self._fresh()
+                if not due:
+                    break
+                await self._send(self.backlog.take(due))
+                del due  # the next look needs the memory
         except BaseException:
             self.is_over, self.is_waiting = True, False
             self._tell(Finished(self.run))
             raise
+        self._end_round(reach, earlier)
+        if self.is_over and not self.is_waiting:
+            self._tell(Finished(self.run))
+            if task_of(self.run.task).checker:
+                await self._check()
+
+    async def _repairs(self) -> list[Unanswered]:
+        """The spoilt replies to ask again, after a wait if that has just failed."""
+        due, failures = self.backlog.repairs()
+        if failures:
+            await asyncio.sleep(min(FIRST_WAIT * 2**failures, LONGEST_WAIT, self.settings.patience))
+        return due
+
+    def _fresh(self) -> list[Unanswered]:
+        """What has not been asked yet, unless the replies so far show that more would be wasted."""
+        due = self.backlog.fresh()
+        return [] if not due or self._stops_before(due) else due
+
+    def _end_round(self, reach: int | None, earlier: Stop | None) -> None:
         halted = self.stop is not None and self.stop.cause != "batch"  # a batch holds nothing else back
         self.is_over = halted or self.backlog.is_all(reach)
         self.is_waiting = self.is_over and not halted and bool(self.backlog.held())
         if earlier and (self.stop is None or self.stop.cause == "cap"):
             self.stop = earlier
-        if self.is_over and not self.is_waiting:
-            self._tell(Finished(self.run))
-            if task_of(self.run.task).checker:
-                await self._decide()
 
     def stop_waiting(self) -> None:
         """Have the refusals that are still held decided, since no later answer is to come. More may follow them."""
@@ -107,23 +133,7 @@ class Job:
         found = (self._connection(request.config).policy.history(request.key) for request in reversed(group.current))
         return next(filter(None, found), None) or History()
 
-    async def _ask(self, reach: int | None) -> None:
-        """Repair what is spoilt, stop if more would be wasted, and otherwise ask what is left."""
-        while self.missing and self.stop is None:
-            self.backlog.look(reach, on_growth=self.save)
-            due, failures = self.backlog.repairs()
-            if failures:
-                await asyncio.sleep(min(FIRST_WAIT * 2**failures, LONGEST_WAIT, self.settings.patience))
-            if not due:
-                due = self.backlog.fresh()
-                if not due or self._stops_before(due):
-                    return
-            await self._send(self.backlog.take(due))
-            del due  # the next look needs the memory
-            if self.stop and self.stop.cause == PAUSE:
-                self.stop = None
-
-    def _stops_before(self, due: Sequence[Gap]) -> bool:
+    def _stops_before(self, due: Sequence[Unanswered]) -> bool:
         role, completions = due[0].request.config.role, self.backlog.completions
         self.stop = stopping.lasting_fault(stopping.of_role(role, completions))
         # Whoever has seen the first replies and runs again means to go on. A small run is a trial anyway.
@@ -153,7 +163,8 @@ class Job:
                 proven = config.role in self._proven and not config.fallback
                 self._start_watching(config.role)
                 requests = [group.current[at] for group in request_groups]
-                self.stop = await self._connection(config).fill(requests, tally, proven=proven)
+                stop = await self._connection(config).fill(requests, tally, proven=proven)
+                self.stop = None if stop and stop.cause == PAUSE else stop  # a pause only ends the round
 
     def _start_watching(self, role: str) -> None:
         if role not in self._watches:
@@ -168,7 +179,8 @@ class Job:
         self._tell(Replied(self.run, score))
         self._watches[completion.config.role].see(completion)
 
-    async def _decide(self) -> None:
+    async def _check(self) -> None:
+        """Run the task's slow check, such as the sandbox, on the answers that await it."""
         stored = following.catch_up(self.db, self.run, self.plan.request_groups)
         scores = await asyncio.to_thread(read, self.run, stored)
         if inputs := unchecked(self.run, scores, verdicts.load(self.db)):
@@ -184,9 +196,9 @@ class Job:
         before = score_cache.stamp(self.db, self.run)
         self.backlog.look(None, on_growth=self.save)  # for what another process has stored meanwhile
         # Grading and scoring are a run's peak of memory, and need no request.
-        completions, self.missing, self.plan.request_groups = self.backlog.completions, self.backlog.requests(), []
-        del self.backlog
-        item_results = results.grade(self.db, self.run, completions)
+        self.missing = self.backlog.requests()
+        self.plan.request_groups.clear()
+        item_results = results.grade(self.db, self.run, self.backlog.completions)
         bills = {
             role: billing.after_sending(self.db, self.run, self.plan.endpoint_of(config), self.tallies[role], role)
             for role, config in self.run.roles.items()

@@ -6,15 +6,16 @@ from urllib.parse import urlsplit
 
 from apieval.errors import in_role, within
 from apieval.notes import Note, Say, text
-from apieval.planning.loading import Loaded, Loader
+from apieval.planning.loading import LoadedBenchmark, Loader
 from apieval.planning.plan import Endpoints, Plan, build_plan
 from apieval.planning.prompt_sets import PromptSet, build_prompt_set
 from apieval.providers.cautions import cautions
 from apieval.providers.targets import Endpoint, endpoint_for, fallback_for, read_key
+from apieval.roles import ANSWER
 from apieval.running.revisions import Revisions
 from apieval.specs import EndpointSpec, Place, RunSpec
 from apieval.study.grid import Study
-from apieval.types import ANSWER, Json, ModelConfig
+from apieval.types import ModelConfig, ServerRecord
 from apieval.words import some
 
 
@@ -103,7 +104,7 @@ class Planner:
             plan.run = replace(plan.run, label=spec.place.label, benchmark_label=heading, servers=servers)
             yield plan
 
-    def _prompt_set(self, spec: RunSpec, loaded: Loaded) -> PromptSet:
+    def _prompt_set(self, spec: RunSpec, loaded: LoadedBenchmark) -> PromptSet:
         method = spec.model.endpoint.method
         bare = method == "loglikelihood" or not self._model_of(spec).chats
         key = (id(loaded), spec.asking, method, bare)
@@ -111,7 +112,7 @@ class Planner:
             self._prompt_sets[key] = build_prompt_set(spec.asking, loaded, method, bare=bare)
         return self._prompt_sets[key]
 
-    def _record(self, plan: Plan, config: ModelConfig) -> Json:
+    def _record(self, plan: Plan, config: ModelConfig) -> ServerRecord:
         with in_role(config.role):
             return self._revisions.record(plan.endpoint_of(config), config)
 

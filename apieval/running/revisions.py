@@ -7,7 +7,7 @@ is in the cache key, so each run keeps a record of them.
 import asyncio
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.redaction import is_secret_name, masked_endpoint, secrets_in
 from apieval.specs import CommandSpec
-from apieval.types import Json, ModelConfig, Run
+from apieval.types import Json, ModelConfig, Run, ServerRecord
 from apieval.words import some
 
 OWN_SERVERS = ("vllm", "local", "compatible")
@@ -25,6 +25,7 @@ CARD_SECONDS = 3
 DIGEST_LENGTH = 6  # enough to see a change, and too little to give a value away
 MARK = "weights:"  # in a revision, before the digest of weights that replaced earlier ones
 _CHOOSING_KEY = re.compile(r"(route|routing|model|adapter|lora|variant)[-_]key$", re.IGNORECASE)
+Digests = Mapping[str, str | None]  # of headers, by name
 
 
 class Revisions:
@@ -32,8 +33,8 @@ class Revisions:
         """`stored` are the runs that have any reply, the latest first. `settings` are the whole command's."""
         self._settings, self._say = settings, say
         self._seen = [(config, run.servers.get(role, {})) for run in stored for role, config in run.roles.items()]
-        self._records: dict[Endpoint, Json] = {}
-        self._planned: dict[tuple[str, str], Json] = {}  # the headers of this command's models
+        self._records: dict[Endpoint, ServerRecord] = {}
+        self._planned: dict[tuple[str, str], Digests] = {}  # the headers of this command's models
 
     def current(self, endpoint: Endpoint) -> Endpoint:
         """The target under the revision of the weights that its server has now."""
@@ -65,7 +66,7 @@ class Revisions:
                 return _digest(str(named))
         return None
 
-    def record(self, endpoint: Endpoint, config: ModelConfig) -> Json:
+    def record(self, endpoint: Endpoint, config: ModelConfig) -> ServerRecord:
         """What a run keeps of one of its models. Raises UsageError if its headers may choose another model."""
         model = config.role, config.origin
         stored = (record.get("headers") for each, record in self._seen if (each.role, each.origin) == model)
@@ -81,7 +82,7 @@ class Revisions:
                 "If it is another model, give it a --revision LABEL of its own. If it is the same, add --same-model."
             )
         self._planned[model] = headers
-        return self._records.get(endpoint, {}) | {"headers": headers}
+        return {**self._records.get(endpoint, {}), "headers": headers}
 
 
 def _is_of(config: ModelConfig, endpoint: Endpoint) -> bool:
@@ -105,12 +106,12 @@ def _is_credential(header: str) -> bool:
     return is_secret_name(header) and not _CHOOSING_KEY.search(header)
 
 
-def _header_digests(endpoint: Endpoint) -> Json:
+def _header_digests(endpoint: Endpoint) -> Digests:
     headers = fill_headers({name: value for name, value in endpoint.headers.items() if not _is_credential(name)})
     return {name.lower(): _digest(value) for name, value in headers.items() if not secrets_in({"value": value})}
 
 
-def _changed(before: Json, now: Json) -> list[str]:
+def _changed(before: Digests, now: Digests) -> list[str]:
     """The names of the headers that differ. A store of format 1 has all of their names, and None for each value."""
     names = sorted(name for name in before.keys() | now.keys() if not _is_credential(name))
     return [name for name in names if before.get(name, "") not in (None, now.get(name, ""))]

@@ -7,12 +7,13 @@ from apieval.grading.outcomes import is_understood, ungraded
 from apieval.notes import Command, info
 from apieval.options import flag
 from apieval.planning.plan import Plan
+from apieval.roles import ANSWER
 from apieval.running.backlog import LEAST_SPOILT, is_most
 from apieval.running.remedies import room_to_think
 from apieval.scoring.diagnosis import MANY
 from apieval.screening import describe
 from apieval.sending.tally import Stop
-from apieval.types import ANSWER, NEEDS_ROOM, Cause, Completion, Finding, Run
+from apieval.types import NEEDS_ROOM, Cause, Completion, Finding, Run
 
 UNDETERMINED = "undetermined"  # the cause of a stop, and of an incomplete run, that a mended server would undo
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from apieval import screening
 from apieval.grading.outcomes import is_understood
+from apieval.roles import ANSWER
 from apieval.running.backlog import LEAST_SPOILT, is_most
-from apieval.sending.tally import PAUSE, Stop, Stopped
-from apieval.types import ANSWER, NEEDS_ROOM, Completion, Run
+from apieval.sending.tally import PAUSE, Stop, StopSending
+from apieval.types import NEEDS_ROOM, Completion, Run
 
 FIRST = 48  # replies that show how a model behaves. Long ones come back last, so the very first may not
 RECENT = 200
@@ -47,13 +48,13 @@ class Watch:
         if self._spoilt >= self._pause_at:
             # A pause reads the whole run again, so a fault that comes and goes gets ever fewer of them.
             self._spoilt, self._pause_at = 0, 2 * self._pause_at
-            raise Stopped(Stop(PAUSE, "replies are spoilt"))
+            raise StopSending(Stop(PAUSE, "replies are spoilt"))
         if self._is_starting:
             useless = sum(id(each) in findings or self._gives_no_grade(each) for each in self._first)
             self._is_starting = len(self._first) < FIRST
             if is_most(useless, len(self._first)):
                 self._is_starting = False
-                raise Stopped(Stop(PAUSE, "most of the first replies are of no use"))
+                raise StopSending(Stop(PAUSE, "most of the first replies are of no use"))
 
     def _gives_no_grade(self, completion: Completion) -> bool:
         return completion.prompt.role != ANSWER and not is_understood(self._run, completion)

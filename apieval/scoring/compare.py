@@ -9,12 +9,13 @@ from apieval.errors import UsageError
 from apieval.grading.task import Metric
 from apieval.groups import grouped
 from apieval.notes import Note, warning
+from apieval.roles import JUDGE
 from apieval.scoring import judges, metrics, paired, statistics
 from apieval.scoring.diagnosis import MANY, unread_effect
 from apieval.scoring.judges import Agreement
 from apieval.scoring.paired import LEVEL, Gap, Paired, are_twins
 from apieval.serialise import IfAny, RunAsId, Sentence, inline
-from apieval.types import GRADED, JUDGE, Graded, ItemResult, Run
+from apieval.types import GRADED, Graded, ItemResult, Run
 from apieval.words import plural
 
 Pair = tuple[ItemResult, ItemResult]

@@ -7,9 +7,10 @@ from statistics import fmean
 
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.redaction import masked
+from apieval.roles import JUDGE
 from apieval.scoring.names import same_model
 from apieval.summary import Cost, Judge
-from apieval.types import JUDGE, PartScore, Run, Score
+from apieval.types import PartScore, Run, Score
 
 
 @dataclass(frozen=True)

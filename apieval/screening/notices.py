@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 
 from apieval.grading.outcomes import is_understood
 from apieval.groups import grouped
-from apieval.types import ANSWER, Completion, Finding, Run
+from apieval.roles import ANSWER
+from apieval.types import Completion, Finding, Run
 
 SHORTEST, LONGEST = 4, 400  # characters. A longer text is known by its start
 SHORTEST_ID = 5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apieval.sending.retry.attempts import Action, Attempt, GiveUp, Keep, Retry
-from apieval.sending.tally import Stop, Stopped, Tally
+from apieval.sending.tally import Stop, StopSending, Tally
 from apieval.store import replies
 from apieval.store.database import Store
 from apieval.store.replies import Charge, Problem
@@ -80,7 +80,7 @@ class Recorder:
             try:
                 if tally.watch:
                     tally.watch(completion)
-            except Stopped as stopped:
+            except StopSending as stopped:
                 stop = stopped.stop
         return stop
 

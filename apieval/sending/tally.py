@@ -25,7 +25,7 @@ class Stop(NamedTuple):
         return cls(cause or fault.kind, message or str(fault), fault.reason, fault.said)
 
 
-class Stopped(Exception):
+class StopSending(Exception):
     def __init__(self, stop: Stop) -> None:
         super().__init__(str(stop.message))
         self.stop = stop
@@ -41,4 +41,5 @@ class Tally:
     last_fault: str = ""
     overruns: dict[str, str] = field(default_factory=dict)  # how the server went past a bound, by the bound
     reasons: dict[str, Reason | None] = field(default_factory=dict)  # of the requests that were given up, by key
-    watch: Callable[[Completion], None] | None = None  # sees each completion once it is stored, and may raise Stopped
+    # It sees each completion once that is stored, and may raise StopSending.
+    watch: Callable[[Completion], None] | None = None

@@ -27,7 +27,7 @@ class Subtotal(NamedTuple):
     currency: str | None
 
 
-class Row(NamedTuple):
+class BillRow(NamedTuple):
     table: str
     rowid: int
     charge: Charge
@@ -58,7 +58,7 @@ def subtotals(db: Store, runs: Sequence[Run], role: str, counted: Sequence[Run] 
     return [Subtotal._make(row) for row in rows]
 
 
-def rows(db: Store, run: Run, role: str, *, unpriced_only: bool) -> Iterator[list[Row]]:
+def rows(db: Store, run: Run, role: str, *, unpriced_only: bool) -> Iterator[list[BillRow]]:
     """One model's part of a run's bill, a few rows at a time. Every reservation is among them."""
     model = run.roles[role]
     names = _ours([run], role) | {"provider": model.provider, "model": storable(model.model)}
@@ -71,7 +71,7 @@ def rows(db: Store, run: Run, role: str, *, unpriced_only: bool) -> Iterator[lis
         ).fetchall()
         for start in range(0, len(found), _CHUNK):
             chunk = found[start : start + _CHUNK]
-            yield [Row(table, id, Charge(*charge), _body(db, key)) for id, key, *charge in chunk]
+            yield [BillRow(table, id, Charge(*charge), _body(db, key)) for id, key, *charge in chunk]
 
 
 def longest(db: Store, run: Run, role: str) -> int:
@@ -85,7 +85,7 @@ def _body(db: Store, key: str) -> str | None:
     return found[0] if found else None
 
 
-def correct(db: Store, changes: Sequence[tuple[Row, Charge]]) -> None:
+def correct(db: Store, changes: Sequence[tuple[BillRow, Charge]]) -> None:
     with db.atomic():
         for row, charge in changes:
             db.execute(

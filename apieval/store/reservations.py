@@ -13,7 +13,7 @@ from apieval.store.database import Store, storable
 from apieval.store.replies import Charge
 from apieval.types import ModelConfig
 
-ItemResult = Literal["sent", "lost", "unmetered"]
+Outcome = Literal["sent", "lost", "unmetered"]
 _ids = random.SystemRandom()  # stores are merged, so ids must differ between them
 
 
@@ -28,8 +28,8 @@ def remove(db: Store, id: int) -> None:
     db.execute("DELETE FROM reservations WHERE id = ?", [id])
 
 
-def mark(db: Store, id: int, item_result: ItemResult) -> None:
-    db.execute("UPDATE reservations SET outcome = ? WHERE id = ?", [item_result, id])
+def mark(db: Store, id: int, outcome: Outcome) -> None:
+    db.execute("UPDATE reservations SET outcome = ? WHERE id = ?", [outcome, id])
 
 
 def enlarge(db: Store, changes: Iterable[tuple[int, Charge]]) -> None:
@@ -38,7 +38,7 @@ def enlarge(db: Store, changes: Iterable[tuple[int, Charge]]) -> None:
         db.executemany("UPDATE reservations SET input_tokens = ?, output_tokens = ?, cost = ? WHERE id = ?", rows)
 
 
-def leave_batch(db: Store, batch_id: str, unknown: Mapping[str, ItemResult]) -> None:
+def leave_batch(db: Store, batch_id: str, unknown: Mapping[str, Outcome]) -> None:
     """Remove a collected batch's rows, but for those keys whose cost is still unknown."""
     if unknown:
         rows = db.execute("SELECT id, key FROM reservations WHERE batch_id = ?", [batch_id]).fetchall()

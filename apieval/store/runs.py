@@ -9,7 +9,7 @@ import functools
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from itertools import compress
@@ -22,7 +22,20 @@ from apieval.notes import Note, text
 from apieval.redaction import masked
 from apieval.store import studies
 from apieval.store.database import Store, storable
-from apieval.types import Cited, Item, Json, Message, ModelConfig, Prompt, Request, RequestGroup, Run
+from apieval.types import (
+    Cited,
+    Item,
+    Json,
+    Message,
+    ModelConfig,
+    Part,
+    Prompt,
+    Request,
+    RequestGroup,
+    Run,
+    ToolCall,
+    ToolResult,
+)
 
 _CONTENT = [spec for spec in fields(Item) if spec.name != "human"]  # that is no part of a question or of its hash
 _NAMES = [spec.name for spec in _CONTENT]
@@ -174,13 +187,20 @@ def size(db: Store, run_id: str) -> int:
     return int(db.execute("SELECT count(*) FROM trials WHERE run = ?", [run_id]).fetchone()[0])
 
 
+def _message(role: str, content: str | list[str | list[str]]) -> Message:
+    if isinstance(content, str):
+        return Message(role, content)
+    kinds: dict[str, Callable[..., Part]] = {"tool_call": ToolCall, "tool_result": ToolResult}
+    return Message(role, tuple(part if isinstance(part, str) else kinds[part[-1]](*part) for part in content))
+
+
 def load(db: Store, run: Run, first: int | None = None) -> list[RequestGroup]:
     """A run's planned prompts, under their stored keys: all, or the `first` so many."""
 
     @functools.cache
     def frame(number: int) -> _Frame:
         stored = json.loads(db.execute("SELECT text FROM texts WHERE id = ?", [number]).fetchone()[0])
-        prefix = tuple(Message(*message) for message in stored["prefix"])
+        prefix = tuple(_message(*message) for message in stored["prefix"])
         return _Frame(prefix, stored["lead"], tuple(stored["labels"]), tuple(stored["order"]))
 
     rows = db.execute(

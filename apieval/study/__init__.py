@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from apieval.errors import within
 from apieval.providers.catalog import find_preset
+from apieval.roles import JUDGE
 from apieval.settings import check_names, checked, run_spec
 from apieval.specs import Options, RunSpec
 from apieval.study import file, merging, pairing
-from apieval.study.file import Table
+from apieval.study.file import StudyTable
 from apieval.study.grid import Study, expand
-from apieval.types import JUDGE
 from apieval.words import some
 
 
@@ -19,7 +19,7 @@ def read(options: Options) -> Study:
     path = checked("study", options.get("study"), like="cache")
     flags = {name: checked(name, value) for name, value in options.items() if name != "study" and value is not None}
     if path is None:
-        return expand(Table(flags), [Table({})], [Table({})])
+        return expand(StudyTable(flags), [StudyTable({})], [StudyTable({})])
     written = file.read(path)
     top = replace(written.top, options=merging.over({"name": path.stem} | written.top.options, flags))
     models = [merging.limited(table, flags.get("limit")) for table in written.models]
@@ -28,7 +28,7 @@ def read(options: Options) -> Study:
     pairing.check_overruled(top, sets, "benchmark")
     pairing.check_named(top, sets)
     pairing.check_fallback(top, models)
-    study = expand(top, models or [Table({})], sets or [Table({})])
+    study = expand(top, models or [StudyTable({})], sets or [StudyTable({})])
     study = replace(study, is_trial=not flags.keys().isdisjoint(("limit", "margin", "subject")))
     tables = [*models, *sets]
     study.warnings.extend(merging.unheeded(flags, tables))

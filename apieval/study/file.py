@@ -20,16 +20,16 @@ _REQUEST_FIELDS = ("temperature", "top_p", "top_k", "min_p", "stop", "chat_templ
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class StudyTable:
     options: Options
     label: str = ""
     place: str = ""  # for messages
 
 
 class StudyFile(NamedTuple):
-    top: Table
-    models: list[Table]
-    benchmarks: list[Table]
+    top: StudyTable
+    models: list[StudyTable]
+    benchmarks: list[StudyTable]
 
 
 def read(path: Path) -> StudyFile:
@@ -75,7 +75,7 @@ def _has_tables(value: object) -> bool:
     return isinstance(value, dict) or (isinstance(value, list) and any(isinstance(each, dict) for each in value))
 
 
-def _tables(path: Path, name: str, entries: object) -> list[Table]:
+def _tables(path: Path, name: str, entries: object) -> list[StudyTable]:
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise UsageError(f'{path}: write [[{name}s]], with double brackets, above each {name} = "NAME".')
     tables = []
@@ -88,11 +88,11 @@ def _tables(path: Path, name: str, entries: object) -> list[Table]:
                 hint = f" For a {name}, use `{name}` or `label`." if key == "name" else ""
                 raise UsageError(f"`{key}` is for the whole study. Put it at the top, above the first table.{hint}")
             own = _table(path, entry, "")
-        tables.append(Table(own.options, own.label, place))
+        tables.append(StudyTable(own.options, own.label, place))
     return tables
 
 
-def _table(path: Path, entry: Options, place: str) -> Table:
+def _table(path: Path, entry: Options, place: str) -> StudyTable:
     with within(place):
         for name in ("model", "benchmark"):
             if entry.get(name) == []:
@@ -100,7 +100,7 @@ def _table(path: Path, entry: Options, place: str) -> Table:
         label = checked("label", _meant("name", entry.get("label", "")), like="name")
         meant = {name: _meant(name, value) for name, value in entry.items() if name != "label"}
         options = {name: checked(name, _located(name, value, path.parent)) for name, value in meant.items()}
-    return Table(options, label.strip(), place)
+    return StudyTable(options, label.strip(), place)
 
 
 def _meant(name: str, value: Any) -> Any:

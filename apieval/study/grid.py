@@ -11,7 +11,7 @@ from apieval.options import OPTIONS, flag
 from apieval.settings import build, check_together, run_spec
 from apieval.specs import CommandSpec, Options, Place, RunSpec
 from apieval.study import merging, pairing
-from apieval.study.file import Table
+from apieval.study.file import StudyTable
 
 PER_MODEL = [name for name, each in OPTIONS.items() if each.option.repeats == "per model"]
 
@@ -24,7 +24,7 @@ class Study:
     is_trial: bool = False  # the command line chose fewer or other questions than the study's file does
 
 
-def expand(top: Table, models: Sequence[Table], sets: Sequence[Table]) -> Study:
+def expand(top: StudyTable, models: Sequence[StudyTable], sets: Sequence[StudyTable]) -> Study:
     pairing.check_choices(sets, models, "model")
     pairing.check_choices(models, sets, "benchmark")
     study = Study(build(CommandSpec, top.options), [])
@@ -57,7 +57,7 @@ def expand(top: Table, models: Sequence[Table], sets: Sequence[Table]) -> Study:
     return study
 
 
-def _shared(options: Options, model: Table, *, in_file: bool) -> frozenset[str]:
+def _shared(options: Options, model: StudyTable, *, in_file: bool) -> frozenset[str]:
     """The options that a model has because they were given once for all."""
     shared = {"batch", *(name for name in PER_MODEL if len(options.get(name, ())) == 1)} - model.options.keys()
     if set(model.options.get("header", ())) != set(options.get("header", ())):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from apieval.options import OPTIONS, flag, name_for
+from apieval.roles import JUDGE
 from apieval.specs import Options
-from apieval.study.file import Table
-from apieval.types import JUDGE
+from apieval.study.file import StudyTable
 
 
 def over(under: Options, above: Options) -> Options:
@@ -36,7 +36,7 @@ def _merged_pairs(name: str, under: Sequence[str], above: Sequence[str]) -> list
     return [*(pair for pair in under if key(pair) not in replaced), *above]
 
 
-def limited(table: Table, limit: int | None) -> Table:
+def limited(table: StudyTable, limit: int | None) -> StudyTable:
     """`--limit` is how a study is tried cheaply, so it also replaces a table's `margin`, or its larger `limit`."""
     if limit is None or table.options.get("limit", limit) < limit:
         return table
@@ -44,14 +44,14 @@ def limited(table: Table, limit: int | None) -> Table:
     return replace(table, options=kept)
 
 
-def of_pair(top: Table, model: Table, benchmark: Table) -> Options:
+def of_pair(top: StudyTable, model: StudyTable, benchmark: StudyTable) -> Options:
     options = over(over(top.options, benchmark.options), model.options)
     if "benchmark" in benchmark.options:
         options["benchmark"] = benchmark.options["benchmark"]
     return options | {"currency": currency_of("price_in", top, model, benchmark)}
 
 
-def currency_of(price: str, top: Table, model: Table, benchmark: Table) -> str | None:
+def currency_of(price: str, top: StudyTable, model: StudyTable, benchmark: StudyTable) -> str | None:
     """That of the table in which the price stands. A model in won must not turn its judge's dollars into won."""
     priced = next((table for table in (model, benchmark) if price in table.options), top)
     return (top.options | priced.options).get("currency")
@@ -67,7 +67,7 @@ def relevant(options: Options, used: set[str]) -> Options:
     return {name: value for name, value in options.items() if not is_idle(name)}
 
 
-def contested(model: Table, benchmark: Table) -> Iterator[str]:
+def contested(model: StudyTable, benchmark: StudyTable) -> Iterator[str]:
     for name, value in model.options.items():
         theirs = benchmark.options.get(name, value)
         differs = theirs != value or _rival(name) in benchmark.options
@@ -75,14 +75,14 @@ def contested(model: Table, benchmark: Table) -> Iterator[str]:
             yield f"{model.place} has its own `{name}`, which is used in place of that of {benchmark.place}."
 
 
-def unheeded(flags: Options, tables: Sequence[Table]) -> Iterator[str]:
+def unheeded(flags: Options, tables: Sequence[StudyTable]) -> Iterator[str]:
     for name in flags:
         own = [table.place for table in tables if {name, _rival(name)} & table.options.keys()]
         if own and not _is_pairs(name):
             yield f"{flag(name)} replaces only the study's top-level value. These keep their own: {'; '.join(own)}."
 
 
-def doubts(top: Table, table: Table) -> Iterator[str]:
+def doubts(top: StudyTable, table: StudyTable) -> Iterator[str]:
     own = table.options
     if "currency" in own and own.keys().isdisjoint(("price_in", "judge_price_in")):
         yield f"{table.place} has no prices, so its `currency` is not used. That of the cost cap goes at the top."

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 from apieval.errors import UsageError
 from apieval.options import flag
-from apieval.study.file import Table
+from apieval.study.file import StudyTable
 
 
-def chooses(table: Table, other: Table, name: str, others: Sequence[Table]) -> bool:
+def chooses(table: StudyTable, other: StudyTable, name: str, others: Sequence[StudyTable]) -> bool:
     """A benchmark's table may name the models that take it, and a model's the benchmarks that it takes."""
     if name not in table.options or not other.place:
         return True
     return any(other in _named(others, name, wanted) for wanted in table.options[name])
 
 
-def _named(tables: Sequence[Table], name: str, wanted: str) -> list[Table]:
+def _named(tables: Sequence[StudyTable], name: str, wanted: str) -> list[StudyTable]:
     labelled = [table for table in tables if table.label == wanted]
     return labelled or [table for table in tables if table.options.get(name) == [wanted]]
 
 
-def check_choices(tables: Sequence[Table], others: Sequence[Table], name: str) -> None:
+def check_choices(tables: Sequence[StudyTable], others: Sequence[StudyTable], name: str) -> None:
     for table in tables if others[0].place else ():
         for wanted in table.options.get(name, ()):
             if not _named(others, name, wanted):
@@ -29,7 +29,7 @@ def check_choices(tables: Sequence[Table], others: Sequence[Table], name: str) -
                 )
 
 
-def check_paired(tables: Sequence[Table], paired: set[int]) -> None:
+def check_paired(tables: Sequence[StudyTable], paired: set[int]) -> None:
     for at, table in enumerate(tables):
         if at not in paired:
             raise UsageError(
@@ -38,7 +38,7 @@ def check_paired(tables: Sequence[Table], paired: set[int]) -> None:
             )
 
 
-def check_overruled(top: Table, tables: Sequence[Table], name: str) -> None:
+def check_overruled(top: StudyTable, tables: Sequence[StudyTable], name: str) -> None:
     """Whoever names one model must not pay for all of the others instead."""
     if name in top.options and tables and all(name in table.options for table in tables):
         raise UsageError(
@@ -47,14 +47,14 @@ def check_overruled(top: Table, tables: Sequence[Table], name: str) -> None:
         )
 
 
-def check_named(top: Table, sets: Sequence[Table]) -> None:
+def check_named(top: StudyTable, sets: Sequence[StudyTable]) -> None:
     """Otherwise the default benchmark would be paid for, and shown under this table's label."""
     for table in sets:
         if "benchmark" not in table.options | top.options:
             raise UsageError(f'{table.place} names no benchmark. Add benchmark = "NAME"; a label is only for display.')
 
 
-def check_fallback(top: Table, models: Sequence[Table]) -> None:
+def check_fallback(top: StudyTable, models: Sequence[StudyTable]) -> None:
     """One model's replies must not be scored as several models'."""
     names = {str(table.options.get("model")) for table in models if "fallback_model" not in table.options}
     if top.options.get("fallback_model") and len(names) > 1:

@@ -11,9 +11,9 @@ from apieval.planning.templates import NAMES
 from apieval.providers.network import parse_headers
 from apieval.providers.targets import Endpoint
 from apieval.redaction import MASK, masked, masked_command, masked_url
+from apieval.roles import JUDGE
 from apieval.settings import pairs, params
 from apieval.specs import CommandSpec, Options
-from apieval.types import JUDGE
 
 _ONLY_VARIABLES = re.compile(r"((Bearer|Basic|Token) )?(\$\{\w+\})+")
 

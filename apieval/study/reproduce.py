@@ -9,13 +9,14 @@ from apieval import benchmarks
 from apieval.planning.templates import NAMES
 from apieval.providers import catalog
 from apieval.providers.targets import Endpoint
+from apieval.roles import ANSWER, JUDGE
 from apieval.scoring.provenance import is_imported
 from apieval.specs import ModelSpec
 from apieval.store import options as recorded
 from apieval.store import runs, studies
 from apieval.store.database import Store
 from apieval.study.recording import without_secrets
-from apieval.types import ANSWER, JUDGE, Json, ModelConfig, Run
+from apieval.types import Json, ModelConfig, Run
 
 _SETTLING_ROUNDS = 3  # a parameter that is given can change which others are sent
 

@@ -1,7 +1,7 @@
 import pytest
 
-from apieval.grading.code import programs
 from apieval.grading.outcomes import digest
+from apieval.grading.text import programs
 from apieval.grading.text.answers import extract
 from apieval.types import Item, Reply, Run
 

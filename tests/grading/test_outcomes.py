@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from apieval.errors import UsageError
 from apieval.grading import labels
-from apieval.grading.code import programs
 from apieval.grading.outcomes import changes, compile_pattern, grade_items
+from apieval.grading.text import programs
 from apieval.serialise import to_json
 from apieval.types import CheckResult, Reply
 from tests.scoring.made import CONFIG, answers, completion, item, run_of, text_item

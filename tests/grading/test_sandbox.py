@@ -9,7 +9,8 @@ import pytest
 
 from apieval.benchmarks.ja import BENCHMARKS
 from apieval.errors import UsageError
-from apieval.grading.code import programs, sandbox
+from apieval.grading.code import sandbox
+from apieval.grading.text import programs
 from apieval.grading.text.answers import extract
 from apieval.types import Reply, Source
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apieval.errors import UsageError
-from apieval.grading.text import metrics
-from apieval.grading.text.metrics import METRICS
+from apieval.grading import text_metrics
+from apieval.grading.text_metrics import METRICS
 
 
 def score(name, *pairs):
@@ -81,4 +81,4 @@ def test_a_missing_or_broken_prediction_scores_nothing(name, prediction):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sacrebleu", None)
     with pytest.raises(UsageError, match="ja extra"):
-        metrics.extra("sacrebleu")
+        text_metrics.extra("sacrebleu")

@@ -6,14 +6,14 @@ from types import ModuleType
 from aiohttp import web
 
 from apieval.providers import catalog
-from apieval.providers.formats.base import ApiFormat, fields, turns
+from apieval.providers.formats.base import ApiFormat, fields
 from apieval.types import Reply
 from tests.conftest import oracle
 
 
 class Plain(ApiFormat):
     def encode(self, config, prompt):
-        return {"messages": turns(config, prompt), **fields(config)}
+        return {"messages": self.messages(config, prompt), **fields(config)}
 
     def decode(self, payload):
         return Reply(payload["said"], "length" if payload.get("cut") else "end")

@@ -5,11 +5,12 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+from apieval.roles import JUDGE
 from apieval.scoring.summary import summarise
 from apieval.scoring.wide.table import entrant, wide_table
 from apieval.serialise import to_json
 from apieval.summary import Account, Imported
-from apieval.types import JUDGE, Completion, Item, ItemResult, PartScore, Prompt, Reply, Run, Score
+from apieval.types import Completion, Item, ItemResult, PartScore, Prompt, Reply, Run, Score
 from tests.scoring.made import CONFIG
 
 _IDS = itertools.count()

@@ -13,7 +13,9 @@ from apieval.grading import tasks
 from apieval.grading.task import Ask, Checker, Role, Task, TaskInfo, pooled
 from apieval.running import events
 from apieval.running.command import prepare
-from apieval.types import Benchmark, CheckResult, Dataset, Item, Message, PartScore, Prompt, Score
+from apieval.store import runs
+from apieval.store.database import open_store
+from apieval.types import Benchmark, CheckResult, Dataset, Item, Message, PartScore, Prompt, Score, ToolCall, ToolResult
 from tests.fake import Fake, Said, error
 
 QUESTIONS = tuple(Item(f"대화/{at}", "대화", f"{at}번째 이야기를 들려주세요.") for at in range(3))
@@ -183,3 +185,56 @@ def test_a_pilot_shows_how_much_will_be_asked_again(cli, fake, kmmlu):
     cli(*options, "--limit", 6)
     (coming,) = cli(*again).json["follow_ups"]
     assert (coming["longer"], coming["requests"]) == (True, 54 // 3)
+
+
+CALL = ToolCall("call_1", "weather", '{"city": "부산"}')
+CHAT_CALL = {"id": "call_1", "type": "function", "function": {"name": "weather", "arguments": CALL.arguments}}
+PARTS_AS_SENT = {
+    "openai": [
+        {"role": "assistant", "content": "찾아볼게요.", "tool_calls": [CHAT_CALL]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "맑음"},
+    ],
+    "openai-responses": [
+        {"role": "assistant", "content": "찾아볼게요."},
+        {"type": "function_call", "call_id": "call_1", "name": "weather", "arguments": CALL.arguments},
+        {"type": "function_call_output", "call_id": "call_1", "output": "맑음"},
+    ],
+    "anthropic": [
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "text", "text": "찾아볼게요."},
+                {"type": "tool_use", "id": "call_1", "name": "weather", "input": {"city": "부산"}},
+            ],
+        },
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "call_1", "content": "맑음"}]},
+    ],
+    "clova": [
+        {
+            "role": "assistant",
+            "content": "찾아볼게요.",
+            "toolCalls": [CHAT_CALL | {"function": {"name": "weather", "arguments": {"city": "부산"}}}],
+        },
+        {"role": "tool", "toolCallId": "call_1", "content": "맑음"},
+    ],
+}
+
+
+@pytest.mark.parametrize("provider", PARTS_AS_SENT)
+def test_messages_with_parts_are_sent_and_stored(install, fake, cli, provider):
+    def step(completion, reply, rules):
+        if completion.later:
+            return Score(completion, "correct")
+        parts = Message("assistant", ("찾아볼게요.", CALL)), Message("tool", (ToolResult("call_1", "맑음"),))
+        first = completion.prompt
+        return Ask([replace(first, prefix=(*first.messages, *parts), lead="", text="그래서요?", step="turn 2")])
+
+    install(Task(step, TaskInfo(description="", templates="bare", roles={"answer": Role("가")})), "micro accuracy")
+    fake.answer = lambda prompt: "네"
+    command = ["run", *fake.options(provider), "--benchmark", "chat", "--json"]
+    assert [cli(*command).json["requests"]["sent"] for _ in range(2)] == [6, 0]
+    body = fake.seen[-1].body
+    assert (body.get("messages") or body["input"])[1:-1] == PARTS_AS_SENT[provider]
+    with open_store(None, "pretend") as db:
+        first, *_ = runs.load(db, runs.find(db, None))
+    assert first.later[0].prompt.prefix[1].content == ("찾아볼게요.", CALL)

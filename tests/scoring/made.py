@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from apieval.grading.outcomes import grade_items
-from apieval.grading.text.metrics import METRICS
+from apieval.grading.text_metrics import METRICS
 from apieval.scoring.summary import summarise
 from apieval.types import LETTERS, Completion, Item, ModelConfig, Prompt, Reply, Run
 

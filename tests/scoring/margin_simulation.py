@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
-from apieval.grading.text.metrics import METRICS
+from apieval.grading.text_metrics import METRICS
 from apieval.planning import sampling
 from apieval.scoring import full_set, metrics
 from apieval.types import Item

@@ -8,6 +8,7 @@ from pathlib import Path
 from apieval.benchmarks import files
 from apieval.benchmarks.subjects import select
 from apieval.errors import UsageError
+from apieval.notes import Note, warning
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
 REPO, REVISION = "HAERAE-HUB/HRM8K", "c360cabf8d733a82455565358b3dc965aab9ba8d"
@@ -47,9 +48,9 @@ def _item(subset: str, column: str, at: int, row: Json) -> Item:
 def _load(column: str, source: Source) -> Dataset:
     subsets = select(source.subjects, dict.fromkeys(SUBSETS, ""), "hrm8k")
     paths, revision = FILES.by_subject(source, {subset: SUBSETS[subset] for subset in subsets})
-    warnings = []
+    warnings: list[Note | str] = []
     if absent := [subset for subset in subsets if subset not in paths]:
-        warnings.append(f"This copy of HRM8K has no file for {', '.join(absent)}.")
+        warnings.append(warning("copy_lacks_subjects", name="HRM8K", subjects=tuple(absent)))
     if column == ENGLISH and (lacking := [subset for subset in paths if not _has_english(paths[subset][0])]):
         problem = f"This copy of HRM8K has no English questions (the column `{ENGLISH}`) for {', '.join(lacking)}."
         if source.subjects or len(lacking) == len(paths):

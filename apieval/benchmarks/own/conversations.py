@@ -11,7 +11,7 @@ from apieval.benchmarks.own.headers import Columns
 from apieval.benchmarks.own.records import Distance, Record, Sheet
 from apieval.benchmarks.own.rows import DraftItem
 from apieval.benchmarks.subjects import fold
-from apieval.benchmarks.tables.cells import Row, Table, Unreadable, clean
+from apieval.benchmarks.tables.cells import Grid, Row, Unreadable, clean
 from apieval.errors import UsageError
 from apieval.types import Item, Source
 from apieval.words import some
@@ -37,7 +37,7 @@ class _ConversationSchema:
     def distance(self, row: Row) -> Distance:
         return records.SURELY_HEADER if self._columns("question", list(map(headers.title, row.cells))) else (1,)
 
-    def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
+    def sheet(self, table: Grid, at: int, splits: Sequence[Grid]) -> Sheet:
         header = table.first[at].cells
         titles = list(map(headers.title, header))
         columns = Columns(titles, {field: self._columns(field, titles) for field in FIELDS}, [])

@@ -12,6 +12,7 @@ from apieval.benchmarks.own.records import Record, Sheet
 from apieval.benchmarks.own.rows import DraftItem
 from apieval.benchmarks.tables.cells import clean
 from apieval.errors import UsageError
+from apieval.notes import Note, warning
 from apieval.types import Item, Source
 from apieval.words import plural, some
 
@@ -47,10 +48,10 @@ class Exam:
     formats: set[str] = field(default_factory=set)  # those that read all of its answers
     spellings: dict[str, str] = field(default_factory=dict)  # of its subjects
     bad: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Note | str] = field(default_factory=list)
 
-    def warn(self, warning: str) -> None:
-        self.warnings.append(f"{self.name}: {warning}")
+    def warn(self, sentence: str) -> None:
+        self.warnings.append(f"{self.name}: {sentence}")
 
 
 def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = None) -> Exam:
@@ -64,7 +65,7 @@ def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = N
             parts, warnings = conversations.read(path, name, source)
         else:
             parts, warnings = sheets.read(path, name, source, strict=main is None)
-        exam.warnings += [warning for warning in warnings if warning not in exam.warnings]
+        exam.warnings += [each for each in warnings if each not in exam.warnings]
         found += parts
         prefix = f"{path.name}, " if len(paths) > 1 else ""
         drafts += _drafts(exam, parts, prefix, conversations.fill if is_open else rows.fill)
@@ -120,7 +121,7 @@ def _task(exam: Exam, drafts: Sequence[DraftItem], sheet: Sheet) -> str:
             f"{headers.seen(sheet.columns.headers)} If it has options, pass --column options=HEADER, or "
             "--column A=HEADER --column B=HEADER and so on. If not, pass --task maths or --task short."
         )
-    exam.warn("no options were found, so these are short-answer questions. --column options=HEADER names options.")
+    exam.warnings.append(warning("no_options_found", file=Path(exam.name).name))
     return "short"
 
 

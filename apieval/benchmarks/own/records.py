@@ -17,8 +17,8 @@ from apieval.benchmarks.tables.cells import (
     MAX_COLUMNS,
     MAX_UNPACKED,
     TITLE_ROWS,
+    Grid,
     Row,
-    Table,
     Unreadable,
     blank,
     bounded,
@@ -75,7 +75,7 @@ class Schema(Protocol):
 
     def distance(self, row: Row) -> Distance: ...
 
-    def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
+    def sheet(self, table: Grid, at: int, splits: Sequence[Grid]) -> Sheet:
         """Reads a table whose likeliest header is row `at`. It is one of `splits`, the ways to split its text."""
 
 
@@ -88,7 +88,7 @@ def read_records(path: Path, schema: Schema, encoding: str | None) -> list[Sheet
     return sheets
 
 
-def _find_header(splits: Iterable[Table], distance: Callable[[Row], Distance]) -> tuple[Table, int] | None:
+def _find_header(splits: Iterable[Grid], distance: Callable[[Row], Distance]) -> tuple[Grid, int] | None:
     """Finds the table and row most like a header. Of two delimiters that do as well, the one with more cells wins."""
     nearest = []
     for table in splits:
@@ -118,7 +118,7 @@ def repeats_header(row: Row, header: Sequence[str]) -> bool:
     return len(row.cells) > 1 and all(isinstance(cell, str) and headers.title(cell) == name for cell, name in pairs)
 
 
-def _tables(path: Path, encoding: str | None, columns: Mapping[str, str]) -> list[list[Table]]:
+def _tables(path: Path, encoding: str | None, columns: Mapping[str, str]) -> list[list[Grid]]:
     """Splits each sheet into cells, in every way that may be right. Only its header can tell which is."""
     if tables.suffix(path) not in tables.SUFFIXES:
         raise UsageError(f"Cannot tell the format of {path}. Save it as one of {', '.join(tables.SUFFIXES)}.")
@@ -132,7 +132,7 @@ def _tables(path: Path, encoding: str | None, columns: Mapping[str, str]) -> lis
         raise UsageError(f"{path}, {error}. Correct the file, or save it again.") from error
 
 
-def _read(path: Path, encoding: str | None, columns: Mapping[str, str]) -> list[list[Table]]:
+def _read(path: Path, encoding: str | None, columns: Mapping[str, str]) -> list[list[Grid]]:
     suffix, data = tables.suffix(path), tables.content(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise too_large(path)
@@ -152,10 +152,10 @@ def _read(path: Path, encoding: str | None, columns: Mapping[str, str]) -> list[
         objects = ({key: nested.decoded(cell) for key, cell in row.items()} for row in tables.keyed(text))
         return [[_table(path, ((f"record {at}", each) for at, each in enumerate(objects, 1)), columns)]]
     lines, delimiters = tables.lines(text), tables.DELIMITERS if suffix == ".csv" else "\t,;|"
-    return [[Table(bounded(path, tables.typed(lines, delimiter))) for delimiter in delimiters]]
+    return [[Grid(bounded(path, tables.typed(lines, delimiter))) for delimiter in delimiters]]
 
 
-def _table(path: Path, values: Iterable[tuple[str, object]], columns: Mapping[str, str]) -> Table:
+def _table(path: Path, values: Iterable[tuple[str, object]], columns: Mapping[str, str]) -> Grid:
     """Puts objects in rows, under a header of all their keys."""
     names: dict[str, None] = {}
 
@@ -167,4 +167,4 @@ def _table(path: Path, values: Iterable[tuple[str, object]], columns: Mapping[st
             yield Row(place, [nested.cell(record.get(name)) for name in names])
 
     body = list(bounded(path, rows()))
-    return Table([Row("the field names", list(names)), *body], keyed=True)
+    return Grid([Row("the field names", list(names)), *body], keyed=True)

@@ -11,7 +11,7 @@ from apieval.benchmarks.own.headers import Columns
 from apieval.benchmarks.own.labels import ROUND
 from apieval.benchmarks.own.records import Distance, Sheet, column
 from apieval.benchmarks.subjects import fold
-from apieval.benchmarks.tables.cells import Row, Table, blank
+from apieval.benchmarks.tables.cells import Grid, Row, blank
 from apieval.errors import UsageError
 from apieval.types import LETTERS, Source
 from apieval.words import some
@@ -36,7 +36,7 @@ class _ExamSchema:
         # One cell alone is more often a line inside a question.
         return _rank(found), len(found.headers) == 1, len(found.missing), -len(found.headers)
 
-    def sheet(self, table: Table, at: int, splits: Sequence[Table]) -> Sheet:
+    def sheet(self, table: Grid, at: int, splits: Sequence[Grid]) -> Sheet:
         nearest = self._as_header(table.first[at])
         if _rank(nearest) == NO_EXAM and not table.keyed:
             # The delimiter that gives the most cells in every row is the likeliest.
@@ -81,7 +81,7 @@ def _width(row: Row) -> int:
     return max((at + 1 for at, cell in enumerate(row.cells) if not blank(cell)), default=0)
 
 
-def _median_width(table: Table) -> int:
+def _median_width(table: Grid) -> int:
     return sorted(map(_width, table.first))[len(table.first) // 2]
 
 
@@ -98,7 +98,7 @@ def _like_mmlu(rows: Sequence[Row], width: int) -> bool:
     )
 
 
-def _without_header(table: Table, columns: Mapping[str, str], task: str | None) -> Sheet | None:
+def _without_header(table: Grid, columns: Mapping[str, str], task: str | None) -> Sheet | None:
     """Reads a table with no header. By default its columns are the question, the options and the answer."""
     rows = list(dropwhile(lambda row: _width(row) <= 1, table.first))  # without any titles
     if not rows or not all(name.isdecimal() for name in columns.values() if name):

@@ -49,7 +49,7 @@ class Row(NamedTuple):
         return self.cells[at] if at < len(self.cells) else ""
 
 
-class Table:
+class Grid:
     """A sheet's rows. The first are read at once, to look for the header, and the rest only on demand."""
 
     def __init__(self, rows: Iterable[Row], name: str = "", *, keyed: bool = False) -> None:

@@ -14,7 +14,7 @@ import openpyxl
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
-from apieval.benchmarks.tables.cells import MAX_COLUMNS, MAX_UNPACKED, Cell, Row, Table, Unreadable, bounded, too_large
+from apieval.benchmarks.tables.cells import MAX_COLUMNS, MAX_UNPACKED, Cell, Grid, Row, Unreadable, bounded, too_large
 from apieval.errors import UsageError
 
 MERGE = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
@@ -25,7 +25,7 @@ RETYPE = "Format the cell as text and type it again"
 LAST_ROW = 1_048_576
 
 
-def sheets(path: Path, data: bytes) -> list[Table]:
+def sheets(path: Path, data: bytes) -> list[Grid]:
     """The visible sheets."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
@@ -36,7 +36,7 @@ def sheets(path: Path, data: bytes) -> list[Table]:
                 openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
             )
             return [
-                Table(list(bounded(path, _rows(sheet, twin, archive.read(sheet._worksheet_path)))), sheet.title)
+                Grid(list(bounded(path, _rows(sheet, twin, archive.read(sheet._worksheet_path)))), sheet.title)
                 for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True)
                 if sheet.sheet_state == "visible"
             ]

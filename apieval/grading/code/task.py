@@ -5,8 +5,8 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
-from apieval.grading.code import programs
 from apieval.grading.task import Checker, Rules, Task, TaskInfo, passing
+from apieval.grading.text import programs
 from apieval.grading.text.task import find_text
 from apieval.types import CheckResult, Completion, Reply, Score
 

@@ -14,7 +14,8 @@ from apieval.grading.judged.reading import NO_GRADE, Grade, read_grade
 from apieval.grading.task import ROW, STANDS_FOR, Ask, Metric, Role, Row, Rules, Task, TaskInfo, pooled
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.notes import info, text
-from apieval.types import ANSWER, JUDGE, Completion, Message, PartScore, Prompt, Reply, Rubric, Score, Status
+from apieval.roles import ANSWER, JUDGE
+from apieval.types import Completion, Message, PartScore, Prompt, Reply, Rubric, Score, Status
 
 if TYPE_CHECKING:
     from apieval.grading.task import Table

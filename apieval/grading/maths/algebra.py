@@ -33,7 +33,7 @@ def require() -> None:
         raise UsageError(_BROKEN)
 
 
-class Comparison(NamedTuple):
+class Equivalence(NamedTuple):
     equal: bool
     name: str = ""  # of the answer's value: equal answers share it
     answer: Fraction | None = None  # the value of each side to 30 digits, if it is a real number
@@ -47,7 +47,7 @@ class Algebra:
         self._seconds = seconds
         self._process: subprocess.Popen[str] | None = None
 
-    def compare(self, answer: str, key: str) -> Comparison | None:
+    def compare(self, answer: str, key: str) -> Equivalence | None:
         """None if it took too much time or memory."""
         process = self._process or self._start()
         assert process.stdin and process.stdout
@@ -63,7 +63,7 @@ class Algebra:
             return None
         found = json.loads(line)
         sides = [Fraction(digits) if digits else None for digits in (found.get("answer"), found.get("key"))]
-        return Comparison(found["equal"], found.get("name", ""), *sides)
+        return Equivalence(found["equal"], found.get("name", ""), *sides)
 
     def _start(self) -> "subprocess.Popen[str]":
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}

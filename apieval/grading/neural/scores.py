@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from apieval.benchmarks.suites import COMET, NEURAL
 from apieval.grading.task import Metric, Row
-from apieval.grading.text.metrics import as_compared
+from apieval.grading.text_metrics import as_compared
 from apieval.notes import Note, info, text
 from apieval.types import UNANSWERED, CheckResult, ItemResult, PartScore, Run, Score
 

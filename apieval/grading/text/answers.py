@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from apieval.grading.code import programs
 from apieval.grading.extract import reader
 from apieval.grading.extract.question import Question
-from apieval.grading.text.metrics import normalise
+from apieval.grading.text import programs
 from apieval.grading.text.values import NUMBER, Labels, Numbers
+from apieval.grading.text_metrics import normalise
 from apieval.grading.thinking import answer_span
 from apieval.types import Item, Reply
 

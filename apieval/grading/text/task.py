@@ -9,7 +9,7 @@ from apieval.grading.neural import scores
 from apieval.grading.task import ROW, Metric, Row, Rules, Task, TaskInfo
 from apieval.grading.text import translations
 from apieval.grading.text.answers import Extracted, extract
-from apieval.grading.text.metrics import METRICS
+from apieval.grading.text_metrics import METRICS
 from apieval.types import Completion, Reply, Score, TextMetric
 
 _SHORT = ("exact_match", "char_f1", "pearson")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from apieval.grading.extract.values import Mention, Values
-from apieval.grading.text.metrics import normalise
+from apieval.grading.text_metrics import normalise
 
 NUMBER = r"-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?:/\d+)?"
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from apieval.jsontext import dump
 from apieval.providers.formats.assembly import Assembly, joined
-from apieval.providers.formats.base import ApiFormat, Sdk, fields, turns
+from apieval.providers.formats.base import ApiFormat, Sdk, fields
 from apieval.providers.formats.batches import BatchFormat, Line, State
 from apieval.providers.usage import at, believed, count
-from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
+from apieval.types import Json, Message, ModelConfig, Part, Prompt, Reply, ToolCall, ToolResult, Usage
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
@@ -25,9 +25,13 @@ class AnthropicMessages(ApiFormat):
     cache_prices = (0.1, 1.25)
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
-        messages = turns(config, prompt)
+        messages = self.messages(config, prompt)
         system = {"system": messages.pop(0)["content"]} if messages[0]["role"] == "system" else {}
         return {"model": config.model, **system, "messages": messages, **fields(config)}
+
+    def with_parts(self, message: Message) -> list[Json]:
+        role = "user" if message.role == "tool" else message.role
+        return [{"role": role, "content": list(map(_block, message.content))}]
 
     def hint(self, body: Json, *, mark: bool) -> Json:
         """Mark the end of the shared prefix. Nothing is cached, or charged for caching, without a mark."""
@@ -72,6 +76,14 @@ def _usage(usage: Any, *, length: int) -> Usage | None:
         reasoning=at(usage, "output_tokens_details", "thinking_tokens"),
         tier="fast" if usage.get("speed") == "fast" else usage.get("service_tier"),
     )
+
+
+def _block(part: Part) -> Json:
+    if isinstance(part, ToolCall):
+        return {"type": "tool_use", "id": part.id, "name": part.name, "input": json.loads(part.arguments)}
+    if isinstance(part, ToolResult):
+        return {"type": "tool_result", "tool_use_id": part.call_id, "content": part.text}
+    return {"type": "text", "text": part}
 
 
 class MessageStream(Assembly):

@@ -7,9 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from apieval.errors import UsageError
 from apieval.providers.formats.assembly import Assembly
 from apieval.providers.formats.batches import BatchFormat
-from apieval.types import Json, ModelConfig, Prompt, Reply
+from apieval.types import Json, Message, ModelConfig, Prompt, Reply
 
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 _ABOUT_A_MESSAGE = ("provider_specific_fields", "extra_content")  # gateways add these to empty messages too
@@ -51,6 +52,23 @@ class ApiFormat(ABC):
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
         """All of the body that decides the reply. It is hashed, so it must never change."""
 
+    def messages(self, config: ModelConfig, prompt: Prompt) -> list[Json]:
+        """For `encode`. With `--param system=null`, the system message opens the first user message instead."""
+        messages: list[Json] = []
+        for message in prompt.messages:
+            if isinstance(message.content, str):
+                messages.append({"role": message.role, "content": message.content})
+            else:
+                messages += self.with_parts(message)
+        if folds_system(config) and messages[0]["role"] == "system":
+            system = messages.pop(0)
+            messages[0]["content"] = f"{system['content']}\n\n{messages[0]['content']}"
+        return messages
+
+    def with_parts(self, message: Message) -> list[Json]:
+        """Writes a message that holds tool calls or their results, as one message or several."""
+        raise UsageError("This provider's API format cannot carry tool calls. Use another --provider.")
+
     def hint(self, body: Json, *, mark: bool) -> Json:
         """Add caching hints. `mark`: the messages before the question are shared, and worth caching."""
         return body
@@ -88,15 +106,6 @@ def _is_filled(value: object) -> bool:
     if isinstance(value, dict | list):
         return any(map(_is_filled, value.values() if isinstance(value, dict) else value))
     return bool(value)
-
-
-def turns(config: ModelConfig, prompt: Prompt) -> list[Json]:
-    """The messages. With `--param system=null`, the system message opens the first user message instead."""
-    messages = [{"role": role, "content": text} for role, text in prompt.messages]
-    if folds_system(config) and messages[0]["role"] == "system":
-        system = messages.pop(0)
-        messages[0]["content"] = f"{system['content']}\n\n{messages[0]['content']}"
-    return messages
 
 
 def folds_system(config: ModelConfig) -> bool:

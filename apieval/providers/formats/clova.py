@@ -1,9 +1,11 @@
 """CLOVA Studio's native format, v1 and v3. The model is in the path, and replies do not name it."""
 
+import json
+
 from apieval.providers.formats.assembly import Assembly, joined
-from apieval.providers.formats.base import ApiFormat, fields, other_parts, turns
+from apieval.providers.formats.base import ApiFormat, fields, other_parts
 from apieval.providers.usage import at, believed
-from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
+from apieval.types import Json, Message, ModelConfig, Prompt, Reply, ToolCall, ToolResult, Usage
 
 _OK = {"code": "20000", "message": "OK"}
 # Despite its name, v1's `end_token` means that the tokens ran out. A reply that ends by itself has `stop_before`.
@@ -20,7 +22,20 @@ class Clova(ApiFormat):
         return base.upper() + colon + task if base.upper().startswith("HCX-") else given
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
-        return {"messages": turns(config, prompt), **fields(config)}
+        return {"messages": self.messages(config, prompt), **fields(config)}
+
+    def with_parts(self, message: Message) -> list[Json]:
+        if results := message.parts(ToolResult):
+            return [{"role": "tool", "toolCallId": each.call_id, "content": each.text} for each in results]
+        calls = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.loads(call.arguments)},
+            }
+            for call in message.parts(ToolCall)
+        ]
+        return [{"role": message.role, "content": "".join(message.parts(str)), "toolCalls": calls}]
 
     def ask_for_stream(self, body: Json, *, usage: bool) -> Json:
         return body

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from apieval.jsontext import dump
 from apieval.providers.formats.assembly import Assembly, joined
-from apieval.providers.formats.base import ApiFormat, Sdk, fields, other_parts, turns
+from apieval.providers.formats.base import ApiFormat, Sdk, fields, other_parts
 from apieval.providers.formats.batches import BatchFormat, Line, State, Upload
 from apieval.providers.usage import at, believed, count, dollars
-from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
+from apieval.types import Json, Message, ModelConfig, Prompt, Reply, ToolCall, ToolResult, Usage
 
 # Finish reasons, in lower case. Compatible providers pass on their own.
 FILTERED = ("content_filter", "prohibited_content", "safety", "recitation", "blocklist", "spii", "sensitive",
@@ -33,10 +33,19 @@ class OpenAIChat(ApiFormat):
         return "it usually ends in /v1"
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
-        body = {"model": config.model, "messages": turns(config, prompt), **fields(config)}
+        body = {"model": config.model, "messages": self.messages(config, prompt), **fields(config)}
         if config.method == "constrained":
             body["structured_outputs"] = {"choice": list(prompt.labels)}
         return body
+
+    def with_parts(self, message: Message) -> list[Json]:
+        if results := message.parts(ToolResult):
+            return [{"role": "tool", "tool_call_id": each.call_id, "content": each.text} for each in results]
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.parts(ToolCall)
+        ]
+        return [{"role": message.role, "content": "".join(message.parts(str)) or None, "tool_calls": calls}]
 
     def hint(self, body: Json, *, mark: bool) -> Json:
         return with_breakpoint(body, "messages", "text", mark=mark)
@@ -80,7 +89,7 @@ def with_breakpoint(body: Json, field: str, part_type: str, *, mark: bool) -> Js
     """Cache only a marked prefix. Left to itself, the API would charge extra to cache every whole prompt."""
     messages = list(body[field])
     # A mark on an assistant's turn is reported to be ignored.
-    markable = [index for index, message in enumerate(messages[:-1]) if message["role"] != "assistant"]
+    markable = [index for index, message in enumerate(messages[:-1]) if message.get("role") in ("system", "user")]
     if mark and markable:
         last = messages[markable[-1]]
         part = {"type": part_type, "text": last["content"], "prompt_cache_breakpoint": {"mode": "explicit"}}

@@ -4,10 +4,10 @@ import sys
 
 from apieval.options import flag
 from apieval.providers.formats.assembly import Assembly
-from apieval.providers.formats.base import fields, turns
+from apieval.providers.formats.base import fields
 from apieval.providers.formats.openai import OpenAIBatches, OpenAIChat, stated_cost, with_breakpoint
 from apieval.providers.usage import at, believed
-from apieval.types import Json, ModelConfig, Prompt, Reply
+from apieval.types import Json, Message, ModelConfig, Part, Prompt, Reply, ToolCall, ToolResult
 
 # These end a response as "incomplete" too, but a larger max_tokens would change nothing. Even with no
 # output, such a response is the model's result.
@@ -23,7 +23,10 @@ class Responses(OpenAIChat):
         return f"{super().url_hint(role)}; for a gateway with chat alone, use {options}"
 
     def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
-        return {"model": config.model, "input": turns(config, prompt), **fields(config)}
+        return {"model": config.model, "input": self.messages(config, prompt), **fields(config)}
+
+    def with_parts(self, message: Message) -> list[Json]:
+        return [_item(message.role, part) for part in message.content]
 
     def hint(self, body: Json, *, mark: bool) -> Json:
         return with_breakpoint(body, "input", "input_text", mark=mark)
@@ -79,6 +82,14 @@ def _is_other(part: Json) -> bool:
 
 def _joined(items: list[Json], parts: str, field: str) -> str:
     return "".join(part.get(field) or "" for item in items for part in item.get(parts) or ())
+
+
+def _item(role: str, part: Part) -> Json:
+    if isinstance(part, ToolCall):
+        return {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
+    if isinstance(part, ToolResult):
+        return {"type": "function_call_output", "call_id": part.call_id, "output": part.text}
+    return {"role": role, "content": part}
 
 
 class ResponseStream(Assembly):

@@ -14,7 +14,7 @@ from apieval.errors import UsageError
 from apieval.options import flag
 from apieval.providers import network
 from apieval.providers.local import weights
-from apieval.types import ANSWER
+from apieval.roles import ANSWER
 
 # Options that decide where and how fast a model runs. Any other is taken to change its replies.
 _NEUTRAL = re.compile(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from apieval.errors import UsageError
 from apieval.options import flag
-from apieval.types import ANSWER
+from apieval.roles import ANSWER
 
 _DESCRIPTIONS = ["config.json", "tokenizer_config.json", "chat_template.*"]
 _PARTS = {".safetensors", ".bin", ".pt", ".gguf", ".json", ".jinja", ".model", ".tiktoken", ".txt", ".py"}

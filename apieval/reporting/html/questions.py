@@ -10,9 +10,10 @@ from apieval.grading.outcomes import TIE, ballot, by_rotation
 from apieval.reporting import exports
 from apieval.reporting.html.korean import Glossary
 from apieval.reporting.html.packs import Packs
+from apieval.roles import ANSWER
 from apieval.scoring import metrics
 from apieval.summary import Result
-from apieval.types import ANSWER, UNANSWERED, Item, ItemResult, Json, PartScore, Score
+from apieval.types import UNANSWERED, Item, ItemResult, Json, PartScore, Score
 
 BRIEF = 24  # characters of a free-text answer that the list of questions shows
 LONGEST_ANSWER = 80  # characters; a longer one is better read where the reply highlights it

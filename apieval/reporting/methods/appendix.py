@@ -14,10 +14,11 @@ from apieval.providers import catalog
 from apieval.reporting.document.blocks import Block, Facts, Heading, Paragraph, Table, Verbatim
 from apieval.reporting.methods import prompts, wording
 from apieval.reporting.methods.facts import Measured, days, named, scope, variants, without_folders
+from apieval.roles import ANSWER, JUDGE
 from apieval.scoring import metrics
 from apieval.scoring.footnotes import wordless_notes
 from apieval.summary import UNREAD
-from apieval.types import ANSWER, JUDGE, Benchmark, ModelConfig
+from apieval.types import Benchmark, ModelConfig
 from apieval.version import __version__
 from apieval.words import plural, some
 

@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 from apieval.reporting.document.blocks import Block, Fact, Facts, Table
 from apieval.reporting.figures import NONE, as_json, counted, figure, interval, share, spent, titled
+from apieval.roles import ANSWER, JUDGE
 from apieval.scoring.metrics import MACRO
 from apieval.summary import Estimate, Figure, Imported, Judge, LabelCount, Part, Subject, Summary
-from apieval.types import ANSWER, JUDGE
 from apieval.words import plural
 
 _INTERVALS = {

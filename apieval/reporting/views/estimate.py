@@ -13,7 +13,8 @@ from apieval.reporting.console import bare_money, duration, money
 from apieval.reporting.document.blocks import Block, Fact, Facts, Paragraph, Table, Verbatim
 from apieval.reporting.figures import as_json, with_role
 from apieval.reporting.views.shared_notes import about, said_once
-from apieval.types import ANSWER, Run
+from apieval.roles import ANSWER
+from apieval.types import Run
 from apieval.words import plural, some
 
 COST_HEADERS = ("Cost", "Low", "High")

@@ -12,8 +12,9 @@ from apieval.reporting.console import out, safe
 from apieval.reporting.document.blocks import Heading
 from apieval.reporting.document.terminal import show
 from apieval.reporting.views.result import shortened
+from apieval.roles import ANSWER
 from apieval.scoring.provenance import Origins
-from apieval.types import ANSWER, GRADED, ItemResult, Message, PartScore, Prompt, Reply, Score
+from apieval.types import GRADED, ItemResult, Message, PartScore, Prompt, Reply, Score
 
 _MOST_LINES = 16  # of a reply or a prompt's opening, before it is folded
 _FIRST_LINES, _LAST_LINES = 3, 8  # that a folded reply keeps

@@ -25,14 +25,14 @@ INCOMPARABLE = ("other_subjects", "other_data", "other_judge")  # such a score m
 
 
 @dataclass(frozen=True)
-class Grid:
+class Arrangement:
     rows: list[str]
     columns: list[str]
     cells: dict[tuple[int, int], Standing]  # by row and column
     left_out: list[str]  # the ids of runs whose cell another run fills
 
 
-def arrange(runs: Runs) -> Grid:
+def arrange(runs: Runs) -> Arrangement:
     """Places the runs. Rows and columns come in the order of their first runs, which is a study's own."""
     model_of = dict(pair for same in _grouped(runs, attrgetter("model")) for pair in _models(same))
     label_of = dict(pair for same in _grouped(runs, attrgetter("benchmark")) for pair in _benchmark_labels(same))
@@ -52,7 +52,7 @@ def arrange(runs: Runs) -> Grid:
         cells |= {(row_of[standing.id], at): standing for standing in assess(chosen)}
     shown = {standing.id for standing in cells.values()}
     left_out = [each.run.id for each in runs if each.run.id not in shown]
-    return Grid(_row_labels(rows, shown), _column_labels(columns), dict(sorted(cells.items())), left_out)
+    return Arrangement(_row_labels(rows, shown), _column_labels(columns), dict(sorted(cells.items())), left_out)
 
 
 def _grouped(runs: Iterable[Summary], key: Callable[[Summary], Hashable]) -> list[Runs]:

@@ -15,7 +15,7 @@ from apieval.types import Request
 LEAST_WAVE = 0.01  # of the budget. Each wave can take a day, so less than this is not worth another
 
 
-class Entry(NamedTuple):
+class BatchEntry(NamedTuple):
     request: Request
     line: bytes
     most: Charge
@@ -31,14 +31,14 @@ class Orders:
         bounds = self._ledger.bounds
         return bounds.most_in_batch(request) if self._ledger.budget.limited else bounds.most(request, batch=True)
 
-    def choose(self, todo: Sequence[Request], most: int | None) -> list[Entry]:
+    def choose(self, todo: Sequence[Request], most: int | None) -> list[BatchEntry]:
         """As many as fit in one batch and in the budget. `most` is for a provider whose queue is small."""
         ledger, budget = self._ledger, self._ledger.budget
-        entries: list[Entry] = []
+        entries: list[BatchEntry] = []
         size = 0
         amount = 0.0
         for request in todo[: most or self._format.max_requests]:
-            entry = Entry(request, self._format.line(request.key, ledger.body(request)), self.most(request))
+            entry = BatchEntry(request, self._format.line(request.key, ledger.body(request)), self.most(request))
             size += len(entry.line) + 1
             amount += ledger.worth(entry.most)
             if (amount and amount > budget.room) or (entries and size > self._format.max_bytes):
@@ -48,7 +48,7 @@ class Orders:
             return []
         return entries
 
-    def record(self, entries: Sequence[Entry]) -> tuple[Batch, list[Entry]] | None:
+    def record(self, entries: Sequence[BatchEntry]) -> tuple[Batch, list[BatchEntry]] | None:
         """Record those that no live run is asking. None if that leaves nothing.
 
         A live run claims a request and then looks for a batch, and this records a batch and then looks for
@@ -71,7 +71,7 @@ class Orders:
                 reservations.add(db, request.key, request.config, most, batch.id)
         return batch, free
 
-    def _new(self, entries: Sequence[Entry]) -> Batch:
+    def _new(self, entries: Sequence[BatchEntry]) -> Batch:
         endpoint = self._ledger.endpoint
         keys = [entry.request.key for entry in entries]
         where = (endpoint.preset.name, endpoint.model, self._ledger.config.endpoint, endpoint.key_env)

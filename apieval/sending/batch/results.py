@@ -27,7 +27,7 @@ class BatchResults:
         self._recorder = opened.recorder
         self._attempts: list[Attempt] = []
         self.paid = 0.0  # in the budget's currency
-        self.unknown: dict[str, reservations.ItemResult] = {}  # keys that may have been billed, at an unknown cost
+        self.unknown: dict[str, reservations.Outcome] = {}  # keys that may have been billed, at an unknown cost
         self.stop: Stop | None = None
 
     def store(self, keys: Sequence[str], lines: Sequence[Line]) -> None:

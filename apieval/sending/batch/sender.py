@@ -14,7 +14,7 @@ from apieval.providers import tokens
 from apieval.providers.batch_client import BatchClient
 from apieval.providers.faults import reason_for
 from apieval.providers.formats.batches import Line, State
-from apieval.sending.batch.orders import Entry, Orders
+from apieval.sending.batch.orders import BatchEntry, Orders
 from apieval.sending.batch.results import CANCELLED, BatchResults
 from apieval.sending.budget import Hold
 from apieval.sending.budget.ledger import Ledger
@@ -22,7 +22,7 @@ from apieval.sending.deadline import Deadline
 from apieval.sending.endpoint import OpenEndpoint
 from apieval.sending.retry.attempts import PASSING
 from apieval.sending.retry.waiting import with_retries
-from apieval.sending.tally import Stop, Stopped
+from apieval.sending.tally import Stop, StopSending
 from apieval.store import batches, replies, reservations
 from apieval.store.batches import Batch
 from apieval.types import Request
@@ -67,7 +67,7 @@ class BatchSender:
         """Collect the open batches that hold any of our requests, and submit the rest in waves."""
         try:
             return await self._fill(submit=submit, wait=wait)
-        except Stopped as stopped:
+        except StopSending as stopped:
             return stopped.stop
         except Fault as fault:
             return Stop.after(fault, "parameter" if fault.kind == "invalid" else fault.kind)
@@ -124,7 +124,7 @@ class BatchSender:
             except Fault as fault:
                 if fault.kind in PASSING:
                     if stop := outage.too_long_a_wait(fault):
-                        raise Stopped(stop) from None
+                        raise StopSending(stop) from None
                     outage.failed(fault, time.monotonic())
                     self._not_before = time.monotonic() + (fault.retry_after or 0)
                     self._ledger.tally.retries += 1
@@ -158,7 +158,7 @@ class BatchSender:
         finally:
             self._db.claims.free(self._claim)
 
-    async def _submit_one(self, batch: Batch, entries: Sequence[Entry]) -> None:
+    async def _submit_one(self, batch: Batch, entries: Sequence[BatchEntry]) -> None:
         ledger = self._ledger
         self._holds[batch.id] = ledger.budget.hold(sum(ledger.worth(entry.most) for entry in entries))
         try:
@@ -169,7 +169,7 @@ class BatchSender:
         began = time.time()
         try:
             remote = await self._buy(order)
-        except (Fault, Stopped):
+        except (Fault, StopSending):
             self._close_unbought(batch, "not accepted")
             raise
         if remote:

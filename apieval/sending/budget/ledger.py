@@ -9,7 +9,7 @@ from apieval.providers.targets import Endpoint
 from apieval.providers.traffic import body_for
 from apieval.sending.budget import Budget, Hold, needs_price
 from apieval.sending.budget.bounds import CostBounds
-from apieval.sending.tally import Stop, Stopped, Tally
+from apieval.sending.tally import Stop, StopSending, Tally
 from apieval.store import bills, reservations
 from apieval.store.database import Store
 from apieval.store.replies import Charge
@@ -61,7 +61,7 @@ class Ledger:
         return self.budget.convert(charge.cost or 0, charge.currency)
 
     async def reserve(self, request: Request) -> Reservation:
-        """Wait until the most that a request can cost fits the budget. Raises Stopped if it never will.
+        """Wait until the most that a request can cost fits the budget. Raises StopSending if it never will.
 
         With nothing left to wait for, the request may get a lower max_tokens, so that the money left is used.
         """
@@ -79,12 +79,14 @@ class Ledger:
     def _shortened(self, request: Request) -> Request:
         shorter = self.bounds.shortened(request, lambda most: self.worth(most) <= self.budget.room)
         if shorter is None:
-            raise Stopped(self.budget.exhausted())
+            raise StopSending(self.budget.exhausted())
         return shorter
 
     def _fits(self, request: Request) -> bool:
         if self.bounds.unbounded:
-            raise Stopped(Stop("setup", f"The server states a cost, so it is not free. {needs_price(self.endpoint)}"))
+            raise StopSending(
+                Stop("setup", f"The server states a cost, so it is not free. {needs_price(self.endpoint)}")
+            )
         amount = self.worth(self.bounds.most(request))
         may_charge = self.endpoint.is_free and self.endpoint.base_url
         if not (amount or may_charge):

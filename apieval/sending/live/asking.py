@@ -29,7 +29,7 @@ class Asker:
         self.in_flight: set[asyncio.Task[None] | None] = set()  # these are paid for, and must not be cancelled
 
     async def attempt(self, request: Request) -> list[Action]:
-        """Gives the policy's actions, once the store has had its part of them. Raises Stopped if it cannot send."""
+        """Gives the policy's actions, once the store has had its part of them. Raises StopSending if it cannot send."""
         await self._opened.gate.turn()
         max_tokens, mode = self._policy.how_to_send(request)
         wanted = request

@@ -10,7 +10,7 @@ from apieval.sending.endpoint import OpenEndpoint
 from apieval.sending.live.asking import Asker
 from apieval.sending.retry.attempts import Action, Retry
 from apieval.sending.retry.waiting import with_retries
-from apieval.sending.tally import PAUSE, Stop, Stopped
+from apieval.sending.tally import PAUSE, Stop, StopSending
 from apieval.store import batches, replies
 from apieval.types import Message, Request
 from apieval.words import plural
@@ -184,7 +184,7 @@ class LiveSender:
         self._changed.set()
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, Stopped):
+        if isinstance(error, StopSending):
             self._halt(error.stop)
         else:  # such as a full disk: buy nothing more that could not be kept
             self._error = self._error or error

@@ -22,7 +22,7 @@ class NoChatTemplate(UsageError):
 
 
 @dataclass(frozen=True, slots=True)
-class Client:
+class ServerClient:
     base_url: str
     http: clients.Client
     role: str
@@ -134,9 +134,9 @@ class Client:
         return "it ignores `structured_outputs`, and replied with something other than the choices given"
 
 
-def connect(base_url: str, key: str | None, headers: Mapping[str, str] | None, role: str) -> Client:
+def connect(base_url: str, key: str | None, headers: Mapping[str, str] | None, role: str) -> ServerClient:
     base_url = base_url.rstrip("/")
-    return Client(base_url, clients.Client(completions.FORMAT, base_url, key, given=headers, role=role), role)
+    return ServerClient(base_url, clients.Client(completions.FORMAT, base_url, key, given=headers, role=role), role)
 
 
 async def probe(base_url: str, config: ModelConfig, key: str | None, headers: Mapping[str, str] | None = None) -> None:

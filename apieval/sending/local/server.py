@@ -14,7 +14,7 @@ from apieval.options import flag
 from apieval.providers.formats import api_format
 from apieval.providers.local import weights
 from apieval.providers.local.backend import Backend, normalise
-from apieval.sending.local.client import Client, connect
+from apieval.sending.local.client import ServerClient, connect
 from apieval.sending.local.process import Process, start
 from apieval.types import Json, ModelConfig
 
@@ -27,7 +27,7 @@ SILENCE_SECONDS = 1800.0  # a large download can write nothing for a long while
 @dataclass(frozen=True, slots=True)
 class Server:
     base_url: str
-    client: Client
+    client: ServerClient
     context: int | None
     process: Process | None
 
@@ -52,7 +52,7 @@ async def serve(
         )
     async with AsyncExitStack() as stack:
 
-        def client_of(url: str) -> Client:
+        def client_of(url: str) -> ServerClient:
             client = connect(url, key, headers, config.role)
             stack.push_async_callback(client.http.aclose)
             return client
@@ -92,7 +92,7 @@ def _context(card: Json) -> int | None:
     return None
 
 
-async def _named(client: Client, backend: Backend, config: ModelConfig, say: Say) -> Json:
+async def _named(client: ServerClient, backend: Backend, config: ModelConfig, say: Say) -> Json:
     """The model's entry at the URL given. Some servers answer for any name, so only their list is proof."""
     cards, model = await client.models(), backend.model
     if cards is None:
@@ -111,7 +111,7 @@ async def _named(client: Client, backend: Backend, config: ModelConfig, say: Say
     )
 
 
-async def _running(client: Client, backend: Backend, say: Say) -> Json | None:
+async def _running(client: ServerClient, backend: Backend, say: Say) -> Json | None:
     """The model's entry at vLLM's usual address, if replies from there may be stored as this backend's."""
     card = None
     if backend.engine == "vllm":
@@ -131,7 +131,7 @@ async def _running(client: Client, backend: Backend, say: Say) -> Json | None:
     return card
 
 
-async def _ready(client: Client, backend: Backend, process: Process, say: Say) -> Json:
+async def _ready(client: ServerClient, backend: Backend, process: Process, say: Say) -> Json:
     began = told = time.monotonic()
     cards: dict[str, Json] = {}
     while backend.model not in cards:

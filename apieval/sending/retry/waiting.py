@@ -12,7 +12,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 from apieval.errors import Fault
 from apieval.sending.retry.attempts import PASSING
 from apieval.sending.retry.outages import OutageDetector
-from apieval.sending.tally import Stopped
+from apieval.sending.tally import StopSending
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ class OutageGate:
         self._ended.set()
 
     async def turn(self) -> None:
-        """Wait until a request may be sent. Raises Stopped once waiting is no use."""
+        """Wait until a request may be sent. Raises StopSending once waiting is no use."""
         outage = self._outage
         if not outage.is_down:
             return
@@ -73,7 +73,7 @@ class OutageGate:
                 await self._rest(seconds)
             while stop := outage.out_of_patience(time.monotonic()):
                 if not outage.in_flight:
-                    raise Stopped(stop)
+                    raise StopSending(stop)
                 await self._next_end()
 
     async def _next_end(self) -> None:
