@@ -85,7 +85,7 @@ def _headers(request):
 def text_of(content):
     match content:
         case [*blocks]:
-            return "".join(block["text"] for block in blocks)
+            return "".join(block.get("text", "") for block in blocks)
     return content
 
 
@@ -177,8 +177,8 @@ class Fake:
         """Tokens in all, read from the cache, and written to it, by the providers' documented rules."""
         body = seen.body
         turns = [{"role": "system", "content": body.get("system")}] * ("system" in body) + seen.messages
-        texts = [text_of(turn["content"]) for turn in turns]
-        marks = [at for at, turn in enumerate(turns) if not isinstance(turn["content"], str)]
+        texts = [text_of(turn.get("content", "")) for turn in turns]
+        marks = [at for at, turn in enumerate(turns) if not isinstance(turn.get("content", ""), str)]
         implicit = body.get("model", "").startswith("gpt-6") and "prompt_cache_options" not in body
         prefix = tuple(texts if implicit else texts[: marks[-1] + 1] if marks else ())
         total, shared = (sum(count(text) + 4 for text in some) for some in (texts, prefix))

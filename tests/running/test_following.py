@@ -13,6 +13,7 @@ from apieval.grading import tasks
 from apieval.grading.task import Ask, Checker, Role, Task, TaskInfo, pooled
 from apieval.running import events
 from apieval.running.command import prepare
+from apieval.serialise import to_json
 from apieval.store import runs
 from apieval.store.database import open_store
 from apieval.types import Benchmark, CheckResult, Dataset, Item, Message, PartScore, Prompt, Score, ToolCall, ToolResult
@@ -93,9 +94,9 @@ def chat(install, fake, cli):
             options |= {"provider": "openai", "base_url": f"{fake.url}/v1", "benchmark": "chat", "model": "gpt-4.1"}
             with prepare(study.read(options), heard.append) as command:
                 if command.settings.dry_run:
-                    return command.dry_run()
+                    return to_json(command.estimate())
                 asyncio.run(command.fill())
-                return command.output(command.results())
+                return to_json(command.output(command.results()))
 
         yield SimpleNamespace(run=run, judge=judge, heard=heard)
 
