@@ -42,7 +42,7 @@ def _numerous(cls: type[T]) -> type[T]:
 
 @_numerous
 class Item:
-    """A question with either `choices` and `gold`, or a free-text `reference`."""
+    """A question. Its key is `gold`, one of its `choices`, or else the free text of `reference`."""
 
     id: str  # unique in its benchmark and stable across runs, such as "Accounting/17"
     subject: str  # the unit of sampling, of examples and of macro averages

@@ -9,7 +9,7 @@ from apieval.benchmarks import editions, ko, tables
 from apieval.benchmarks.subjects import fold, suggest
 from apieval.benchmarks.suites import SUITES, suite
 from apieval.errors import UsageError
-from apieval.notes import listed, warning
+from apieval.notes import info, listed
 from apieval.types import Benchmark, Dataset, Source
 
 __all__ = ["SUITES", "catalogue", "expand", "find", "read", "suite"]
@@ -68,9 +68,9 @@ def read(benchmark: Benchmark, source: Source) -> Dataset:
         raise UsageError(f"{benchmark.name} has question {repeated[0]} twice. Check --data for a second copy.")
     warnings = list(dataset.warnings)
     if edited := editions.edited(benchmark, dataset):
-        warnings.append(warning("copy_edited", name=benchmark.name, subjects=listed(edited)))
+        warnings.append(info("copy_edited", name=benchmark.name, subjects=listed(edited)))
     if benchmark.size not in (None, count) and not source.subjects:
-        warnings.append(warning("copy_resized", name=benchmark.name, questions=count, published=benchmark.size or 0))
+        warnings.append(info("copy_resized", name=benchmark.name, questions=count, published=benchmark.size or 0))
     if source.examples and benchmark in ko.BENCHMARKS:
         warnings.append(f"--examples is for your own files, so {benchmark.name} does not use it.")
     if source.task and source.task != (dataset.task or benchmark.task):

@@ -122,7 +122,10 @@ def passing(passes: Callable[[Score], bool]) -> Metric:
 
 
 def pooled(scores: Callable[[Score], Sequence[float]], *, percent: bool = True) -> Metric:
-    """The mean over every part of every question. A question is one observation, as its parts go together."""
+    """The mean over every part of every question. A question is one observation, as its parts go together.
+
+    A question with no scores is left out. To count an unread reply as wrong, give it its failed parts.
+    """
 
     def row(score: Score) -> Row:
         return pooled_row(scores(score))

@@ -6,7 +6,7 @@ from importlib import import_module
 from apieval.errors import UsageError
 from apieval.grading.task import Task
 
-# Each module has a `KIND`. The names are stored with runs, so they never change.
+# Each module has a `TASK`. The names are stored with runs, so they never change.
 TASKS = {
     "choice": "apieval.grading.choice.task",
     "text": "apieval.grading.text.task",

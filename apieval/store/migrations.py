@@ -180,7 +180,8 @@ def _completed(spec: Json) -> Json:
     is_choice = headline in ("macro accuracy", "micro accuracy", "weighted accuracy", "macro-F1")
     spec.setdefault("kind", "choice" if is_choice else "code" if headline == "code_exec" else "text")
     spec["notes"] = [
-        ["import_reading", {"text": note}] if note.startswith(_ON_READING_AN_IMPORT) else note for note in spec["notes"]
+        {"code": "import_reading", "values": {"text": note}} if note.startswith(_ON_READING_AN_IMPORT) else note
+        for note in spec["notes"]
     ]
     if spec.get("rubric"):
         spec["rubric"]["verbatim"] = True

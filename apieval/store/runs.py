@@ -14,11 +14,11 @@ from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from itertools import compress
 from operator import attrgetter, ne
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from apieval.errors import UnreadableRun, reading
 from apieval.jsontext import dump, parse_all, utf8
-from apieval.notes import Note, text
+from apieval.notes import Note, Value, text
 from apieval.redaction import masked
 from apieval.store import studies
 from apieval.store.database import Store, storable
@@ -267,8 +267,21 @@ def _frozen(data: Json) -> Json:
 def _spec(run: Run) -> Json:
     configs = [replace(config, params=masked(config.params), unmasked="") for config in run.configs]
     spec = asdict(replace(run, configs=(), label="", benchmark_label=""))  # labels are stored with their study
-    spec["notes"] = [note.values["text"] if note.code == "text" else [note.code, note.values] for note in run.notes]
+    spec["notes"] = [note.values["text"] if note.code == "text" else _stored_note(note) for note in run.notes]
     return _renamed(spec | {"configs": [_renamed(asdict(config), _STORED_AS) for config in configs]}, _STORED_AS)
+
+
+def _stored_note(value: Value) -> object:
+    """A note's values can be notes, or tuples of them."""
+    if isinstance(value, Note):
+        return {"code": value.code, "values": {name: _stored_note(each) for name, each in value.values.items()}}
+    return list(map(_stored_note, value)) if isinstance(value, tuple) else value
+
+
+def _note(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        return Note(stored["code"], {name: _note(each) for name, each in stored["values"].items()})
+    return tuple(map(_note, stored)) if isinstance(stored, list) else stored
 
 
 def _renamed(data: Json, names: Mapping[str, str]) -> Json:
@@ -277,6 +290,6 @@ def _renamed(data: Json, names: Mapping[str, str]) -> Json:
 
 def _run(spec: Json) -> Run:
     spec["routes"] = [ModelConfig(**_renamed(config, _FIELD_OF)) for config in spec["routes"]]
-    spec["notes"] = [text(note) if isinstance(note, str) else Note(*note) for note in spec["notes"]]
+    spec["notes"] = [text(note) if isinstance(note, str) else _note(note) for note in spec["notes"]]
     spec["cited"] = [Cited(**cited) for cited in spec["cited"]]
     return Run(**_frozen(_renamed(spec, _FIELD_OF)))

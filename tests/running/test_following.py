@@ -94,7 +94,7 @@ def chat(install, fake, cli):
             options |= {"provider": "openai", "base_url": f"{fake.url}/v1", "benchmark": "chat", "model": "gpt-4.1"}
             with prepare(study.read(options), heard.append) as command:
                 if command.settings.dry_run:
-                    return to_json(command.estimate())
+                    return to_json(command.estimate().output)
                 asyncio.run(command.fill())
                 return to_json(command.output(command.results()))
 

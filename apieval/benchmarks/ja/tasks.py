@@ -14,7 +14,7 @@ from apieval.benchmarks.repositories import Files, Repository
 from apieval.benchmarks.subjects import select
 from apieval.benchmarks.suites import COMET, category
 from apieval.errors import UsageError
-from apieval.notes import warning
+from apieval.notes import info
 from apieval.types import Benchmark, Dataset, Item, Source
 
 JAMP = Repository("jamp", "tomo-ut/temporalNLI_dataset", "f578b5daac7bff3855d238c032a60fd047cddd9c")
@@ -158,7 +158,7 @@ def _load(name: str, source: Source) -> Dataset:
         ) from error
     warnings = list(files.warnings)
     if not train and name not in ZERO_SHOT:
-        warnings.append(warning("copy_lacks_examples", name=name))
+        warnings.append(info("copy_lacks_examples", name=name))
     subjects = select(source.subjects, dict.fromkeys(sorted({item.subject for item in test}), ""), name)
     return Dataset(
         tuple(item for item in test if item.subject in subjects),

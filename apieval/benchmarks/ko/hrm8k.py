@@ -8,7 +8,7 @@ from pathlib import Path
 from apieval.benchmarks import files
 from apieval.benchmarks.subjects import select
 from apieval.errors import UsageError
-from apieval.notes import Note, warning
+from apieval.notes import Note, info
 from apieval.types import Benchmark, Cited, Dataset, Item, Json, Source
 
 REPO, REVISION = "HAERAE-HUB/HRM8K", "c360cabf8d733a82455565358b3dc965aab9ba8d"
@@ -50,7 +50,7 @@ def _load(column: str, source: Source) -> Dataset:
     paths, revision = FILES.by_subject(source, {subset: SUBSETS[subset] for subset in subsets})
     warnings: list[Note | str] = []
     if absent := [subset for subset in subsets if subset not in paths]:
-        warnings.append(warning("copy_lacks_subjects", name="HRM8K", subjects=tuple(absent)))
+        warnings.append(info("copy_lacks_subjects", name="HRM8K", subjects=tuple(absent)))
     if column == ENGLISH and (lacking := [subset for subset in paths if not _has_english(paths[subset][0])]):
         problem = f"This copy of HRM8K has no English questions (the column `{ENGLISH}`) for {', '.join(lacking)}."
         if source.subjects or len(lacking) == len(paths):

@@ -12,7 +12,7 @@ from apieval.benchmarks.own.records import Record, Sheet
 from apieval.benchmarks.own.rows import DraftItem
 from apieval.benchmarks.tables.cells import clean
 from apieval.errors import UsageError
-from apieval.notes import Note, warning
+from apieval.notes import Note, info
 from apieval.types import Item, Source
 from apieval.words import plural, some
 
@@ -121,7 +121,7 @@ def _task(exam: Exam, drafts: Sequence[DraftItem], sheet: Sheet) -> str:
             f"{headers.seen(sheet.columns.headers)} If it has options, pass --column options=HEADER, or "
             "--column A=HEADER --column B=HEADER and so on. If not, pass --task maths or --task short."
         )
-    exam.warnings.append(warning("no_options_found", file=Path(exam.name).name))
+    exam.warnings.append(info("no_options_found", file=Path(exam.name).name))
     return "short"
 
 
