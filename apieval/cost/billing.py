@@ -161,9 +161,7 @@ def _reprice(db: Store, run: Run, role: str, endpoint: Endpoint, *, everything: 
         return
     config = run.roles[role]
     longest = cache(partial(bills.longest, db, run, role))
-    # A fallback can have the model's name and provider, but never has its price.
-    own = replace(run, configs=tuple(replace(each, role="") if each.fallback else each for each in run.configs))
-    for rows in bills.rows(db, own, role, unpriced_only=not (everything or may_be_false_zeros)):
+    for rows in bills.rows(db, run, role, unpriced_only=not (everything or may_be_false_zeros)):
         changes = []
         for row in rows:
             charge = row.charge

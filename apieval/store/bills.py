@@ -10,6 +10,9 @@ from apieval.types import Json, Run
 
 _OURS = """key IN (SELECT key FROM requests WHERE run IN (SELECT value FROM json_each(:runs)) AND role = :role)
     AND key NOT IN (SELECT key FROM requests WHERE run IN (SELECT value FROM json_each(:counted)))"""
+_TO_FALLBACKS = (
+    "SELECT key FROM trials WHERE run = :run AND route % :configs IN (SELECT value FROM json_each(:fallbacks))"
+)
 # A server that reports no input tokens has not metered the reply. A local model's cost is 0, in no currency.
 _METERED = "(coalesce(input_tokens, 0) > 0 OR (cost IS NOT NULL AND currency IS NULL))"
 _CHUNK = 1000  # bodies in memory at once
@@ -62,8 +65,11 @@ def rows(db: Store, run: Run, role: str, *, unpriced_only: bool) -> Iterator[lis
     """One model's part of a run's bill, a few rows at a time. Every reservation is among them."""
     model = run.roles[role]
     names = _ours([run], role) | {"provider": model.provider, "model": storable(model.model)}
+    # A fallback can have the model's name and provider, but never has its price.
+    fallbacks = [at for at, config in enumerate(run.configs) if config.fallback]
+    names |= {"run": run.id, "configs": len(run.configs), "fallbacks": json.dumps(fallbacks)}
     for table in ("replies", "attempts", "reservations"):
-        wanted = f"provider = :provider AND model = :model AND {_OURS}"
+        wanted = f"provider = :provider AND model = :model AND {_OURS} AND key NOT IN ({_TO_FALLBACKS})"
         if unpriced_only and table != "reservations":
             wanted += " AND cost IS NULL"
         found = db.execute(

@@ -8,6 +8,7 @@ from pathlib import Path
 from apieval import benchmarks
 from apieval.planning.templates import NAMES
 from apieval.providers import catalog
+from apieval.providers.formats import api_format
 from apieval.providers.targets import Endpoint
 from apieval.roles import ANSWER, JUDGE
 from apieval.scoring.provenance import is_imported
@@ -85,8 +86,9 @@ class _Derivation:
     def _params(self, config: ModelConfig) -> list[str]:
         """Whatever turns today's parameters for the model into those that were sent."""
         endpoint = Endpoint(catalog.find_preset(config.provider, None, None), config.model, "", "")
-        given = dict(config.params) if config.api_format == "completions" else {}
-        for _ in range(_SETTLING_ROUNDS if config.api_format != "completions" else 0):
+        chats = api_format(config.api_format).chats
+        given = {} if chats else dict(config.params)
+        for _ in range(_SETTLING_ROUNDS if chats else 0):
             spec = ModelSpec(max_tokens=config.cap, retry_truncated=self.options.get("retry_truncated"))
             asked = replace(endpoint, given=given)
             usual = asked.config(spec, cot=self._run.cot, answer_tokens=None, sampling=self._run.samples > 1).params
