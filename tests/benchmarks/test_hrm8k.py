@@ -75,7 +75,7 @@ def test_a_copy_without_english_says_which_subsets_lack_it(data):
     (data / hrm8k.SUBSETS["KSM"]).unlink()
     dataset = read("hrm8k-en", data)
     assert {item.subject for item in dataset.items} == {"GSM8K", "OMNI_MATH", "MMMLU"}
-    assert "no file for KSM" in dataset.warnings[0] and "for MATH." in dataset.warnings[1]
+    assert "no file for KSM" in str(dataset.warnings[0]) and "for MATH." in dataset.warnings[1]
     with pytest.raises(UsageError, match=r"no English questions .* for MATH"):
         read("hrm8k-en", data, "MATH")
 

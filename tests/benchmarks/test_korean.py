@@ -25,7 +25,7 @@ def test_one_parent_folder_serves_every_benchmark(parent, name):
     assert dataset == read(name, parent / published.repositories()[name][0].split("/")[1])
     assert dataset.items[0].gold == 1
     assert not any(item.inline for item in dataset.items)
-    assert "not comparable" in dataset.warnings[0]
+    assert "not comparable" in str(dataset.warnings[0])
 
 
 @pytest.mark.parametrize("name", published.repositories())

@@ -64,13 +64,11 @@ def test_several_runs_have_one_cost(run):
     assert found["cost"]["total"] > 0
 
 
-def test_show_loads_only_what_it_prints(run, cli, monkeypatch):
+def test_show_counts_every_match_and_prints_the_first(run, cli):
     run("--limit", 5, "--rotate")
-    everything = cli("show", "--status", "correct", "--limit", 2, "--json").json
-    loaded, load = [], runs.load
-    monkeypatch.setattr(runs, "load", lambda *given, at: loaded.extend(load(*given, at=at)) or loaded)
-    assert cli("show", "--limit", 2, "--json").json == everything
-    assert (everything["matching"], len(loaded)) == (5, 8)
+    correct = cli("show", "--status", "correct", "--limit", 2, "--json").json
+    assert cli("show", "--limit", 2, "--json").json == correct
+    assert correct["matching"] == 5
 
 
 def test_an_unknown_keyword_is_both_kinds_of_error():

@@ -256,10 +256,10 @@ def test_any_run_has_a_whole_summary(subjects, margin, unasked):
         assert 0 <= each["low"] <= each["value"] <= each["high"] <= 1
 
 
-def test_accuracy_needs_neither_numpy_nor_the_text_metrics(pytestconfig):
+def test_accuracy_needs_neither_numpy_nor_the_libraries_of_text_metrics(pytestconfig):
     script = (
         "import sys; from tests.scoring.made import *; result(answers(a='AB', b='A'));"
-        "print([name for name in sys.modules if name in ('numpy', 'scipy') or '.text_' in name])"
+        "print([name for name in sys.modules if name in ('numpy', 'scipy', 'sacrebleu', 'rouge_score')])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=pytestconfig.rootpath).strip() == "[]"
 

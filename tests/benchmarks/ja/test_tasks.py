@@ -113,7 +113,7 @@ def test_a_copy_without_its_train_file_says_what_that_means(tmp_path):
     write(tmp_path / "valid-v1.1.json", lines([{"sentence1": "あ", "sentence2": "い", "label": "neutral"}]))
     dataset = load("jnli", tmp_path)
     assert not dataset.examples
-    assert "--shots 0" in dataset.warnings[-1]
+    assert "--shots 0" in str(dataset.warnings[-1])
 
 
 def test_a_download_is_pinned_and_kept(upstream):
