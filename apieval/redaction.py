@@ -43,6 +43,14 @@ _SHORTEST_PIECE = 6  # between punctuation. Names are full of shorter ones that 
 _LEAST_NOISE, _LEAST_NOISE_SHARE = 8, 0.33  # characters of a token that are in no word
 
 _remembered: frozenset[str] = frozenset()
+_model_names: set[str] = set()
+
+
+def keep_visible(model: str) -> None:
+    """A model's name is no secret, even where it is also a random-looking part of its address."""
+    global _remembered
+    _model_names.add(model)
+    _remembered = frozenset(token for token in _remembered if token not in model)
 
 
 def hidden(text: str) -> str:
@@ -102,8 +110,9 @@ def masked_url(url: str) -> str:
     parts = url.split("/")
     path = parts[3:]  # after the scheme and the host
     tokens = {part for after, part in zip(["", *path], path, strict=False) if _is_token(unquote(part), after)}
-    if not tokens <= _remembered:
-        _remembered = _remembered.union(tokens, map(unquote, tokens))
+    secrets = {token for token in tokens if not any(token in name for name in _model_names)}
+    if not secrets <= _remembered:
+        _remembered = _remembered.union(secrets, map(unquote, secrets))
     return "/".join(MASK if part in tokens else part for part in parts)
 
 

@@ -1,5 +1,6 @@
 """`apieval cache` and `apieval batches`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from apieval.cli.common import AsJson, Cache, Yes, confirm, on_terminal, print_json, stored
 from apieval.cli.helping import Group, GroupedCommand
-from apieval.errors import UsageError
+from apieval.errors import UnreadableRun, UsageError, reading
 from apieval.words import some
 
 cache_app = typer.Typer(cls=Group, rich_markup_mode=None)
@@ -60,19 +61,22 @@ def merge(
 ) -> None:
     """Add the replies and runs of another store to this one, or copy a study to a new store."""
     from apieval.reporting.console import safe
-    from apieval.store import merging
+    from apieval.rescoring.stored import each, record_follow_ups, verdicts_of
+    from apieval.store import merging, runs
     from apieval.store.database import open_store
 
     cache, as_json = _inherit(context, cache, as_json)
     with open_store(other) as theirs:
         part = None
         if run:
-            from apieval.rescoring.stored import each, verdicts_of
-
             verdicts = each(theirs, run, verdicts_of, lambda _: None)  # an unreadable run is copied as it is
             part = merging.SomeRuns(run, set[str]().union(*verdicts))
         with stored(cache, "create") as db:
+            in_both = {own.id for own, _ in runs.listing(db)} & {own.id for own, _ in runs.listing(theirs)}
             added = merging.merge(db, theirs, part)
+            for run_id in in_both:
+                with suppress(UnreadableRun), reading(run_id):
+                    record_follow_ups(db, runs.find(db, run_id))
     if as_json:
         return print_json(added)
     lines = [

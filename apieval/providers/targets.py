@@ -16,7 +16,7 @@ from apieval.providers.formats import api_format
 from apieval.providers.local.backend import Backend, identify
 from apieval.providers.parameters import configure
 from apieval.providers.prices import FREE, Price, given_price, list_price
-from apieval.redaction import masked_endpoint
+from apieval.redaction import keep_visible, masked_endpoint
 from apieval.roles import ANSWER
 from apieval.settings import params
 from apieval.specs import EndpointSpec, ModelSpec
@@ -149,6 +149,7 @@ def endpoint_for(spec: EndpointSpec) -> Endpoint:
     model = api_format(preset.api_format).model_name((spec.model or preset.model).strip())
     if not (model and model.isprintable()):
         raise UsageError(f"Name the model for {flag('provider', role)} {preset.name} with {flag('model', role)}.")
+    keep_visible(model)
     if spec.sending.batch and role == ANSWER and not preset.batch:
         raise UsageError(f"{preset.name} has no Batch API. --batch works with openai and anthropic.")
     if spec.method != "generate" and not (preset.local or preset.name == "compatible"):

@@ -81,3 +81,10 @@ def verdicts_of(db: Store, run: Run) -> set[str]:
     watched.used = set()
     conclude(run, read(run, following.catch_up(db, run, runs.load(db, run))), watched)
     return watched.used
+
+
+def record_follow_ups(db: Store, run: Run) -> None:
+    """After a merge, puts on a run's bill the turns and grades that the other store's replies lead to."""
+    request_groups = runs.load(db, run)
+    following.catch_up(db, run, request_groups)
+    runs.save_follow_ups(db, run, request_groups)

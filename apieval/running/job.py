@@ -114,6 +114,8 @@ class Job:
         halted = self.stop is not None and self.stop.cause != "batch"  # a batch holds nothing else back
         self.is_over = halted or self.backlog.is_all(reach)
         self.is_waiting = self.is_over and not halted and bool(self.backlog.held())
+        for config in self.run.configs if self.is_waiting else ():
+            self._connection(config).keep_paid()  # the wait may be long, and the process may be killed
         if earlier and (self.stop is None or self.stop.cause == "cap"):
             self.stop = earlier
 

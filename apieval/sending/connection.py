@@ -85,6 +85,10 @@ class Connection(AsyncExitStack):
         """Decide these held requests, since the command has nothing else to ask."""
         return self._record(self.policy.finish(keys))
 
+    def keep_paid(self) -> None:
+        """Store the held refusals that were paid for, unless they are in a streak."""
+        self._record(self.policy.review(whole=False))
+
     def _record(self, actions: Sequence[Action]) -> Stop | None:
         self._recorder.carry_out(actions)
         self._recorder.announce()  # nothing is being sent, so there is nothing for a watcher to pause
@@ -122,7 +126,7 @@ class Connection(AsyncExitStack):
         self._opened = None
         if not self._falls_back:
             self.stop = None  # a server that is started anew gets a new chance
-        self._record(self.policy.review(whole=False))
+        self.keep_paid()
 
     def _limiter(self) -> RateLimiter:
         endpoint, settings = self._endpoint, self._settings

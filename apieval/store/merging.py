@@ -12,9 +12,11 @@ from apieval.store.studies import Member, Names, ids
 from apieval.types import Json
 
 # A row's `route` depends on how many model configs its run has, and later releases add one for a larger cap.
-_NUMBERED_OTHERWISE = """SELECT id FROM main.runs ours JOIN other.runs theirs USING (id)
-    WHERE json_valid(ours.spec) AND json_valid(theirs.spec)
-    AND json_array_length(ours.spec, '$.routes') != json_array_length(theirs.spec, '$.routes')"""
+# Where two stores differ in that, the run's requests are taken from the store that has more.
+_RUNS_WHERE_WE_HAVE = """SELECT id FROM main.runs ours JOIN other.runs theirs USING (id)
+    WHERE id IN chosen AND json_valid(ours.spec) AND json_valid(theirs.spec)
+    AND json_array_length(ours.spec, '$.routes') {} json_array_length(theirs.spec, '$.routes')"""
+_WE_HAVE_MORE, _WE_HAVE_FEWER = map(_RUNS_WHERE_WE_HAVE.format, "><")
 
 
 class SomeRuns(NamedTuple):
@@ -36,7 +38,12 @@ def merge(db: Store, other: Store, part: SomeRuns | None = None) -> Json:
         ours = Names(db)
         select(db, "chosen", chosen)
         conditions = _only_chosen(db, part) if part else {}
-        conditions["trials"] = f"{conditions.get('trials', 'true')} AND run NOT IN ({_NUMBERED_OTHERWISE})"
+        conditions["trials"] = f"{conditions.get('trials', 'true')} AND run NOT IN ({_WE_HAVE_MORE})"
+        db.execute(f"DELETE FROM main.trials WHERE run IN ({_WE_HAVE_FEWER})")
+        db.execute(
+            "UPDATE main.runs AS run SET spec = (SELECT spec FROM other.runs WHERE id = run.id) "
+            f"WHERE id IN ({_WE_HAVE_FEWER})"
+        )
         (differing,) = db.execute(
             "SELECT count(*) FROM other.replies theirs JOIN main.replies ours USING (key) "
             f"WHERE {conditions.get('replies', 'true')} AND theirs.body != ours.body"

@@ -6,7 +6,7 @@ import sqlite3
 import sys
 from contextlib import suppress
 
-from apieval.redaction import hidden, masked, masked_endpoint
+from apieval.redaction import hidden, keep_visible, masked, masked_endpoint
 from apieval.types import Json
 
 # sqlite-utils imports these only to learn their column types, at a cost of a second and 80 MB.
@@ -161,7 +161,9 @@ def format_3(db: Database) -> None:
         "PRAGMA user_version = 3",
     ):
         db.execute(statement)
-    has_secrets = False
+    for (model,) in db.execute("SELECT model FROM runs UNION SELECT model FROM replies"):
+        keep_visible(model)
+    has_secrets = _remember_secrets(db)
     for id, text in db.execute("SELECT id, spec FROM runs").fetchall():
         with suppress(ValueError, LookupError, TypeError, AttributeError):  # a damaged run must not lock the store
             spec = _completed(json.loads(text))
@@ -212,6 +214,14 @@ def _list_named_runs(db: Database) -> None:
             db.execute("INSERT INTO studies VALUES (?, ?, ?, '', '', 0)", [name, position, run])
 
 
+def _remember_secrets(db: Database) -> bool:
+    """Whether an address has one, also that of a run that failed or was deleted."""
+    urls = [url for (url,) in db.execute("SELECT endpoint FROM limits UNION SELECT base_url FROM batches")]
+    for (given,) in db.execute("SELECT options FROM options"):
+        urls += re.findall(r'https?://[^\s"]+', given)
+    return any([masked_endpoint(url) != url for url in urls])  # a list, so that each is remembered
+
+
 def _mask_secrets(db: Database) -> None:
     """Wherever a secret of the runs' addresses was repeated. An open batch keeps its address, to be cancelled."""
 
@@ -225,6 +235,9 @@ def _mask_secrets(db: Database) -> None:
         table, column = place.split(".")
         clean = f"cleaned(CAST({column} AS BLOB))"
         db.execute(f"UPDATE OR REPLACE {table} SET {column} = {clean} WHERE {column} != '' AND {clean} IS NOT NULL")
+    db.execute(
+        "UPDATE batches SET base_url = coalesce(cleaned(CAST(base_url AS BLOB)), base_url) WHERE state != 'open'"
+    )
 
 
 def migrate(connection: sqlite3.Connection) -> None:

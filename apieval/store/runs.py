@@ -67,12 +67,10 @@ def item_json(item: Item) -> bytes:
 
 
 def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
-    """Record a run as the latest. What follows from replies can change with them, so it is written anew."""
+    """Record a run as the latest."""
     labels = map(storable, (run.name, run.configs[0].model, run.benchmark, run.prompt))
-    planned = len(request_groups[0].requests)
     with db.atomic():
         known = db.execute("SELECT json_extract(spec, '$.version') FROM runs WHERE id = ?", [run.id]).fetchone()
-        followed = _followed(db, run.id, planned)
         spec = _spec(replace(run, version=known[0]) if known else run)
         db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated, "
@@ -80,9 +78,19 @@ def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
             [run.id, *labels, time.time(), dump(spec).decode()],
         )
         if known:
-            db.execute("DELETE FROM trials WHERE run = ? AND route >= ?", [run.id, planned])
-        _save_trials(db, run, request_groups, first_route=planned if known else 0)
+            save_follow_ups(db, run, request_groups)
+        else:
+            _save_trials(db, run, request_groups, first_route=0)
         _save_human_accuracy(db, run, request_groups)
+
+
+def save_follow_ups(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
+    """What follows from replies can change with them, so it is written anew."""
+    planned = len(request_groups[0].requests)
+    with db.atomic():
+        followed = _followed(db, run.id, planned)
+        db.execute("DELETE FROM trials WHERE run = ? AND route >= ?", [run.id, planned])
+        _save_trials(db, run, request_groups, first_route=planned)
         if followed:
             # A turn or a grade that was built on a reply that has been replaced stays on the run's bill.
             superseded = followed - _followed(db, run.id, planned)

@@ -75,3 +75,39 @@ def test_an_old_imports_file_is_not_named_in_a_table(cli, home):
     as_format_2(STORE)
     assert "Imported from" in cli("score").out
     assert "Imported from" not in cli("table", "--format", "markdown").out
+
+
+def test_a_model_whose_name_is_in_its_address_keeps_its_name_and_replies(cli, fake, kmmlu):
+    model = "nuri-3b-7c1e9a4f2b6d8035"
+    command = ["run", "--provider", "compatible", "--model", model, "--base-url", f"{fake.url}/{model}/v1", *kmmlu]
+    cli(*command, "--limit", 4)
+    sql(f"UPDATE runs SET spec = replace(spec, '[key]', '{model}')")
+    as_format_2(STORE)
+    found = cli(*command, "--limit", 6, "--json").json
+    assert (found["model"], found["complete"], len(fake.billed)) == (model, True, 6)
+
+
+def test_a_token_in_the_address_of_a_run_that_is_gone_is_masked(cli, fake, kmmlu):
+    url = "https://gateway.invalid/Vn4qT8xJ2wKc7Rz5Hm9Bd3/v1"
+    cli("run", *fake.options(), *kmmlu, "--limit", 2, "--batch")
+    sql(f"""INSERT INTO options VALUES ('gone', '{{"base_url": "{url}"}}'); UPDATE batches SET base_url = '{url}'""")
+    as_format_2(STORE)
+    cli("runs")
+    assert "Vn4qT8" not in str(contents("options", "batches"))
+
+
+def test_an_old_run_that_was_finished_in_a_copy_has_its_whole_cost_after_a_merge(cli, fake, home):
+    (home / "open.csv").write_text("question\n봄은?\n여름은?\n", encoding="utf-8")
+    command = ["run", *fake.options(), "--benchmark", "open.csv", "--task", "open", "--judge", "gpt-4o", "--json"]
+    fake.answer = lambda prompt: f"{len(prompt)}자\n점수: 6"
+    whole = cli(*command, "--judge-base-url", f"{fake.url}/v1", "--cache", "copy.db").json
+    cli("cache", "merge", "copy.db")
+    # As an earlier release left it: not yet graded, and with no model config for a larger cap.
+    sql(
+        """DELETE FROM replies WHERE model = 'gpt-4o'; DELETE FROM trials WHERE role = 'judge';
+        UPDATE runs SET spec = json_set(spec, '$.routes', (SELECT json_group_array(json(value))
+            FROM json_each(spec, '$.routes') WHERE NOT json_extract(value, '$.longer')))"""
+    )
+    cli("cache", "merge", "copy.db")
+    merged = cli("score", "--json").json
+    assert (merged["score"], merged["cost"]["total"]) == (whole["score"], whole["cost"]["total"])

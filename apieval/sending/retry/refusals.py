@@ -84,6 +84,7 @@ class RefusalPolicy:
         self._streak.held.append(self._held)
         account.held.append(self._held)
         self._doubt_until = 0  # the place in the order at which an answer showed that the last streak was over
+        self._streak_ended = 0  # and that of its last non-answer, until then
         self._has_stopped = False
         self._singled_out: set[tuple[str, str]] = set()  # the key and kind of each non-answer that an answer followed
         self._asked: Counter[str] = Counter()  # this and the next by subject, outside streaks
@@ -112,8 +113,7 @@ class RefusalPolicy:
             if oldest.non_answer:
                 self._hold(oldest)
             elif oldest.reply:
-                if self._streak.is_unlikely:
-                    self._doubt_until = oldest.ended
+                self._extend_doubt(oldest)
                 self._asked[_subject(oldest)] += 1
                 actions += self._answered(oldest.started)
         # The rest of a batch is paid for already, so it is read to its end.
@@ -161,6 +161,15 @@ class RefusalPolicy:
     def is_repeat(self, attempt: Attempt) -> bool:
         """Whether the question is known for its non-answer, which then says nothing about the server."""
         return attempt.key in self.trusted or _mark(attempt) in self._singled_out
+
+    def _extend_doubt(self, answer: Attempt) -> None:
+        """Requests that leave together arrive in any order. So only an answer that was sent after a streak ends it."""
+        if self._streak.is_unlikely:
+            self._streak_ended = max(attempt.ended for attempt in self._streak.attempts.values())
+        if self._streak_ended:
+            self._doubt_until = answer.ended
+        if answer.started > self._streak_ended:
+            self._streak_ended = 0
 
     def _hold(self, attempt: Attempt) -> None:
         self._held.append(attempt)
@@ -272,7 +281,7 @@ def _can_wait(attempt: Attempt, *, whole: bool) -> bool:
     """Whether to go on holding a non-answer that is no suspect, for the command's next requests to judge."""
     if whole:
         return not (attempt.in_doubt or attempt.repeat or _is_empty(attempt))
-    # Sending was cut short. A refusal that came as a reply is paid for, so it is kept however the command ends.
+    # Sending was cut short, or a run is over. A refusal that came as a reply is paid for, so it must not be lost.
     return not attempt.followed and (attempt.reply is None or _is_empty(attempt))
 
 
