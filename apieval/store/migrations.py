@@ -219,7 +219,7 @@ def _remember_secrets(db: Database) -> bool:
     urls = [url for (url,) in db.execute("SELECT endpoint FROM limits UNION SELECT base_url FROM batches")]
     for (given,) in db.execute("SELECT options FROM options"):
         urls += re.findall(r'https?://[^\s"]+', given)
-    return any([masked_endpoint(url) != url for url in urls])  # a list, so that each is remembered
+    return list(map(masked_endpoint, urls)) != urls
 
 
 def _mask_secrets(db: Database) -> None:

@@ -3,8 +3,10 @@
 import asyncio
 import itertools
 import random
+import sqlite3
 import time
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from aiohttp import web
@@ -311,3 +313,15 @@ def test_a_runs_last_refusals_are_scored_unless_they_go_on_into_the_next_run(run
     fake.script = script
     runs = run("--prompt", "5-shot", "--prompt", "zero-shot", "--concurrency", 1).json["runs"]
     assert [(each["complete"], each["counts"]["refused"]) for each in runs] == [(not goes_on, n) for n in refused]
+
+
+def test_a_runs_last_refusals_are_stored_before_the_next_run_begins(run, fake):
+    def count_stored(seen):
+        with closing(sqlite3.connect("cache/apieval.sqlite")) as db:
+            stored.append(db.execute("SELECT count(*) FROM replies").fetchone()[0])
+
+    stored = []
+    fake.answer = lambda prompt: Said("안 됩니다", "refusal") if len(fake.seen) in (9, 10) else oracle(prompt)
+    fake.script = count_stored
+    run("--model", "gpt-4o", "--limit", 10, "--concurrency", 1)
+    assert stored[10] == 10
