@@ -56,6 +56,7 @@ class _Reader:
     def __init__(self, db: Store) -> None:
         self._db = db
         self._held = 0
+        self._short: dict[Reply, Reply] = {}  # many replies are the same letter with the same usage, and are held once
 
     def read(self, requests: Mapping[str, Request]) -> Replies:
         found = {}
@@ -63,7 +64,9 @@ class _Reader:
             name = requests[key].config.api_format
             reply = api_format(name).decode(body)
             length = len(reply.text) + len(reply.reasoning)
-            if length > SHORT:
+            if length <= SHORT:
+                reply = self._short.setdefault(reply, reply)
+            else:
                 self._held += length
                 if self._held > MOST_HELD:
                     reply = _LeftInStore.of(reply, functools.partial(self._read_again, key, name))
