@@ -82,7 +82,7 @@ class Backlog:
         self._asked: set[str] = set()  # by this command
         self._history = history
         self._repairs: dict[tuple[str, Cause], _Repair] = {}
-        self._looked = replies.version(db)
+        self._looked: object = replies.version(db)
         self.completions = following.catch_up(db, run, planned)
         every = [each for completion in self.completions for each in completion.thread]
         self._once_more = {each.key for each in self._doubted(every)}
@@ -126,12 +126,16 @@ class Backlog:
         # What failed before goes last, so that it cannot make a sound endpoint look broken.
         return sorted(by_key.values(), key=lambda gap: gap.completion.problem != "pending")
 
+    def forget(self) -> None:
+        """Free what was read of the store, which is the largest thing in memory. The next look reads it again."""
+        self.completions, self._gaps, self._looked = [], [], None
+
     def look(self, reach: int | None, *, on_growth: Callable[[], None]) -> None:
         """Read the store again, if this process or another has changed it."""
         if self._looked != (version := replies.version(self._db)):
+            self.forget()
             self._looked = version
             before = list(self._planned)
-            self.completions, self._gaps = [], []  # they are the largest thing in memory
             self.completions = following.catch_up(self._db, self._run, self._planned)
             if any(old is not new for old, new in zip(before, self._planned, strict=True)):
                 on_growth()

@@ -83,11 +83,10 @@ class Job:
         try:
             while self.missing and self.stop is None:
                 self.backlog.look(reach, on_growth=self.save)
-                due = await self._repairs() or self._fresh()
+                due = self.backlog.take(await self._repairs() or self._fresh())
                 if not due:
                     break
-                await self._send(self.backlog.take(due))
-                del due  # the next look needs the memory
+                await self._send(due)
         except BaseException:
             self.is_over, self.is_waiting = True, False
             self._tell(Finished(self.run))
@@ -112,6 +111,8 @@ class Job:
 
     def _end_round(self, reach: int | None, earlier: Stop | None) -> None:
         halted = self.stop is not None and self.stop.cause != "batch"  # a batch holds nothing else back
+        if self.stop and not halted:
+            self.backlog.look(reach, on_growth=self.save)
         self.is_over = halted or self.backlog.is_all(reach)
         self.is_waiting = self.is_over and not halted and bool(self.backlog.held())
         for config in self.run.configs if self.is_waiting else ():
@@ -164,6 +165,7 @@ class Job:
                 self._tell(Sending(self.run, len(request_groups), tally, currency, config.role))
                 proven = config.role in self._proven and not config.fallback
                 self._start_watching(config.role)
+                self.backlog.forget()
                 requests = [group.current[at] for group in request_groups]
                 stop = await self._connection(config).fill(requests, tally, proven=proven)
                 self.stop = None if stop and stop.cause == PAUSE else stop  # a pause only ends the round

@@ -62,7 +62,9 @@ def baselines(run: Run, made: Sequence[Pick]) -> tuple[float | None, Constant | 
         subjects.setdefault(pick.item.subject, []).append(pick)
 
     def score(rows: Callable[[list[Pick]], list[Row]]) -> float:
-        return metrics.value(metric, {name: rows(part) for name, part in subjects.items()}, run.population)
+        distinct: dict[Row, Row] = {}  # a large run has few, and each is kept once
+        found = {name: [distinct.setdefault(row, row) for row in rows(part)] for name, part in subjects.items()}
+        return metrics.value(metric, found, run.population)
 
     def guessing(part: list[Pick]) -> list[Row]:
         if metric == metrics.F1:  # every option once: the confusion matrix that guessing expects
