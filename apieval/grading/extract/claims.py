@@ -164,9 +164,6 @@ class ClaimFinder(Generic[V]):
         is_step = self.is_maths and claim.at < len(self.sentences) - 2 and wording.OPENS_WORKING.search(lead)
         if claim.is_followed_by(wording.STATED_AFTER) or (is_cued and not (is_step and claim.is_equation)):
             return "stated"
-        # In "의열단은 … 단체입니다", the last words describe the first, and are no second answer.
-        if claim.term.form == "phrase" and wording.VALUE_AS_TOPIC.search(claim.clause):
-            return None
         ends_clause = is_predicate or not claim.after.strip(".")
         if ends_clause and not is_step and wording.LOOSELY_STATED_BEFORE.search(claim.clause):
             return "stated"

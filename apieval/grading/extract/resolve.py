@@ -235,11 +235,8 @@ class Resolver(Generic[V]):
     @cached_property
     def _last(self) -> int:
         """The number of the last sentence, before any farewell or comment on the result."""
-        for at in reversed(range(len(self.sentences))):
-            text = self.sentences[at].text
-            if not (wording.AFTERWORD.search(text) or (wording.COMMENT.match(text) and not self.claims.is_maths)):
-                return at
-        return 0
+        numbers = reversed(range(len(self.sentences)))
+        return next((at for at in numbers if not wording.AFTERWORD.search(self.sentences[at].text)), 0)
 
     def _is_one_answer(self, claim: Claim[V]) -> bool:
         return len(claim.term.values) == 1 or self.allows_several

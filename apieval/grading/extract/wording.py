@@ -139,7 +139,6 @@ CLOSED_AFTER = pattern(
 )
 NO_OPENING_AFTER = pattern(r":|, 알겠")  # "예: …" is an example, and "네, 알겠습니다" a courtesy
 NEXT_ENTRY_AFTER = pattern(r" [^,.]{1,30}, <L> ")
-VALUE_AS_TOPIC = pattern(r"<X>[은는] ")
 APPROXIMATE_BEFORE = pattern(r"(?:약|대략|about|approximately) ?\Z")
 # "The right one is", or whatever else was to be found.
 SOUGHT = pattern(
@@ -267,7 +266,6 @@ AFTERWORD = pattern(
     r"궁금|질문이 있|도움이|필요하시|알려 ?주|말씀|언제든|감사합|请问|\b(?:hope|can help|let me know|feel free)",
     r"때문(?:입니다|이다|이에요)\W?$|흔한 (?:실수|오답)|common mistake",
 )
-COMMENT = pattern(r"^(?:이는|이 값은|이것[은이])")  # on the answer. In a worked solution it is the next step
 # It breaks off, asks, or says what is still to do.
 UNFINISHED = pattern(
     r"(?:[=+×÷/^(,]|<X> ?[-+]|[은는을를와과의]|[으이하]면|므로)\W?$",
