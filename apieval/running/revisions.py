@@ -37,7 +37,7 @@ class Revisions:
         self._planned: dict[tuple[str, str], Digests] = {}  # the headers of this command's models
 
     def current(self, endpoint: Endpoint) -> Endpoint:
-        """The target under the revision of the weights that its server has now."""
+        """The endpoint under the revision of the weights that its server has now."""
         earlier = [
             (config.revision, record.get("weights")) for config, record in self._seen if _is_of(config, endpoint)
         ]
