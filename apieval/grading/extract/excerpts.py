@@ -90,7 +90,9 @@ def before_loop(text: str, span: Span) -> Span:
         return span
     while first > start and text[first - 1] == text[first - 1 + period]:
         first -= 1
-    return start, first + period
+    # The repeats may seem to begin inside the sentence before them, as sentences end alike.
+    boundary = _SENTENCE_END.search(text, first + period - 2, first + 2 * period)
+    return start, max(first + period, boundary.end() if boundary else 0)
 
 
 def turns(text: str, whole: Span, question: Question) -> Iterator[Span]:

@@ -97,6 +97,8 @@ class Keys:
         any_spacing = not _ABOUT_SPELLING.search(question.written)
         self._spellings = re.compile("|".join(_spelling(form, any_spacing=any_spacing) for form in words) or "(?!)")
         self._rest = _REST["person" if wants_person else "place" if wants_place else "thing"]
+        # The question's own word for what it asks may be added too: 나일강 is 나일, if a 강 is asked for.
+        self._kinds = question.words[-2:] if len(written[0]) > 1 else ()
         self.is_offered = any(self._in_words(question.text))  # as in "is it A or B?"
 
     def find(self, text: str) -> Iterator[Span]:
@@ -116,7 +118,9 @@ class Keys:
     def _in_words(self, text: str) -> Iterator[Span]:
         lower = text.replace("İ", "i").lower()  # this one letter would grow in lower case
         for found in self._spellings.finditer(lower):
-            if _STARTS.match(lower, found.start()) and (rest := self._rest.match(lower, found.end())):
+            kind = next((word for word in self._kinds if lower.startswith(word, found.end())), "")
+            rest = self._rest.match(lower, found.end()) or self._rest.match(lower, found.end() + len(kind))
+            if rest and _STARTS.match(lower, found.start()):
                 yield found.start(), rest.end()
 
 

@@ -45,7 +45,8 @@ _QUOTED = re.compile(r"\*\*([^*\n]{1,200})\*\*|[\"“]([^\"“”\n]{1,200})[\"�
 _LIST = re.compile(rf"(?:{AND}|{OR}) | 중")
 
 _IS = (
-    r"입니|이다|이에요|예요|이[며고죠야었요]|(?<![하되])였|이네요|(?<=[가-힣]{2})네요|이지만|[인일] 것|です| ?같[습아]"
+    r"입니|이다|이에요|예요|이[며고죠야었요]|(?<![하되])였|이네요|(?<=[가-힣]{2})(?:네요|야[.!])"
+    r"|이지만|[인일] 것|です| ?같[습아]"
 )
 # The last word of a name, where what follows gives it as an answer or lists it with others.
 _LAST_WORD = re.compile(
@@ -55,9 +56,9 @@ _LAST_WORD = re.compile(
     rf"|(?P<listed>(?:{AND}|{OR})[, ]| (?:{OR}|및|and) | ?/)))"
 )
 _VERB = re.compile(
-    r"(?:니다|[했었았였한된는있없졌됐렸났하이옳맞쓴]다|[어아해네세까예에]요|시오|[했었았였하되있이][고며]|으며|므로"
+    r"(?:니다|[했었았였한된는있없졌됐렸났하이옳맞쓴]다|[어아해네세까예에돼]요|돼|시오|[했었았였하되있이][고며]|으며|므로"
     r"|는데"
-    r"|면서?|지만|그러|다만|^[보쓰붙줄높]|[했었았렸됐겠졌])$"
+    r"|면서?|니까|지만|그러|다만|^[보쓰붙줄높]|[했었았렸됐겠졌])$"
 )
 # Words about the reply itself, and words for a kind of thing, describe an answer and do not give one.
 _NO_NAME = re.compile(
@@ -65,6 +66,7 @@ _NO_NAME = re.compile(
     r"|참고|물론|sure|okay|explanation)$"
 )
 _MODIFIER_BEFORE = re.compile(r"\w(?:[던든운된한진린난른의인]|[하되있없]는) \Z")
+_NUMBERED_HEADING = re.compile(r"\d{1,2}\. \S+ \S")
 _PAST_OPENING = re.compile(r"\S(?:\. |\.?\n)")
 _MARKED = re.compile(r"(?:답|answer) ?:[^\n.]{0,30}\Z")
 _CUE_BEFORE = re.compile(rf"(?:\A|:|답은|{BOX})\s*\Z")
@@ -142,6 +144,8 @@ class Phrases(Values[str]):
             word = _WORD_BEFORE.search(text, max(start - NEAR, 0), start)
             start = word.start() if word and not _ENDS_PHRASE.search(word[1]) else start
         name = text[start:end]
+        if _NUMBERED_HEADING.match(name):
+            return None
         if not content(name) or _is_operand(text, start, end) or CORRECTS.search(text[start : end + 1].lower()):
             return None
         is_given = name.lower() in self.question.text and not self.keys.is_offered
