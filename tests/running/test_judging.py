@@ -469,6 +469,11 @@ def test_a_rubric_on_another_scale_is_stopped_until_it_states_that(judged, cli, 
     assert (found["score"]["value"], found["judge"]["scale"]) == (5, [0, 100])
 
 
+def test_the_advice_on_a_scale_does_not_assume_that_it_starts_at_zero(judged, cli, home):
+    assert "`scale: 1-5`" in cli(*open_run(judged, home, rubric="1(나쁨)부터 5(좋음)까지 매긴다.")).err
+    assert "`scale: 1-1`" not in cli(*open_run(judged, home, rubric="Give 1 if it is polite, 0 otherwise.")).err
+
+
 @pytest.mark.parametrize(
     ("rubric", "is_told"),
     [

@@ -68,9 +68,10 @@ def _names_usual_scale(name: str, text: str) -> bool:
     top = max(tops | points, default=0)
     is_listed = re.search(r"1, ?2, ?3", text) and points
     if top != USUAL_SCALE[1] and (tops or len(points) > 1 or is_listed or top > USUAL_SCALE[1]):
+        from_one = f" or `scale: 1-{top}`, whichever has its lowest grade" if top > 1 else ""
         raise UsageError(
             f"--judge-prompt {name} seems to grade up to {top}, and not from 0 to 10. "
-            f"State its scale in a first line, such as `scale: 0-{top}`."
+            f"State its scale in a first line, such as `scale: 0-{top}`{from_one}."
         )
     return top == USUAL_SCALE[1]
 
