@@ -194,7 +194,4 @@ def _charge(row: BillRow, config: ModelConfig, endpoint: Endpoint) -> Charge:
             return old
         # Only its two counts were kept. The reply to the same prompt shows how much of that was cached.
         usage = replace(usage or Usage(), input=sent, output=received, cost=None)
-    cost, currency = endpoint.cost_of(usage, batch=old.batch)
-    if usage is None:
-        return Charge(old.batch, None, None, cost, currency)
-    return Charge(old.batch, usage.input, usage.output, cost, currency)
+    return Charge.of(usage, *endpoint.cost_of(usage, batch=old.batch), batch=old.batch)

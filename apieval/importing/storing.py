@@ -196,5 +196,4 @@ def save(db: Store, run: Run, requests: Sequence[ImportedRequest]) -> None:
 
 def _charge(record: LogRecord) -> Charge:
     """Keeps the token counts at no cost, as they were paid for elsewhere."""
-    usage = record.reply and record.reply.usage
-    return Charge(False, usage.input if usage else None, usage.output if usage else None, 0.0)
+    return Charge.of(record.reply.usage if record.reply else None, 0.0, None)

@@ -19,7 +19,7 @@ class ResponseRedactor:
         self, api_format: ApiFormat, secrets: Iterable[str], headers: Mapping[str, str], model: str = ""
     ) -> None:
         """`secrets` are known to be credentials. Any of `headers`, as the user wrote them, may be."""
-        self._wire = api_format
+        self._api_format = api_format
         self._values = set(secrets)
         credentials = set(self._values)
         for name, value in network.fill_headers(headers).items():
@@ -49,6 +49,6 @@ class ResponseRedactor:
 
     def _meaning(self, status: int, text: str) -> object:
         try:
-            return self._wire.decode(json.loads(text))
+            return self._api_format.decode(json.loads(text))
         except MALFORMED:
             return classify(status, text).kind

@@ -61,9 +61,8 @@ class Invocation(ExitStack):
                 with within(job.plan.spec.place.tables), in_role(config.role):
                     read_key(endpoint.key_env, config.role)
                     fill_headers(endpoint.headers, config.role)
-                    budget_for(
-                        self.settings, [(endpoint, config)]
-                    )  # alone first, so that a complaint names its options
+                    # Alone first, so that a complaint names its options.
+                    budget_for(self.settings, [(endpoint, config)])
                 paying.append((endpoint, config))
         budget = budget_for(self.settings, paying)
         in_won = self.settings.total_in == "KRW" or "KRW" in _currencies(self._plans)

@@ -138,7 +138,7 @@ def compare(first: Graded, second: Graded) -> Comparison:
         categories=_categories(main, plain, categories),
         subjects=_parts(plain, {subject: [subject] for subject in categories}),
         settings=_differing_settings(*runs),
-        warnings=list(_warnings(first, second, pairs, edited)),
+        warnings=list(_warnings(first, second, metric, pairs, edited)),
     )
 
 
@@ -328,13 +328,12 @@ def _earned(item_result: ItemResult) -> tuple[object, ...]:
     return item_result.status, [part.scores for part in item_result.score.parts]
 
 
-def _warnings(first: Graded, second: Graded, pairs: Sequence[Pair], edited: int) -> Iterator[Note]:
+def _warnings(first: Graded, second: Graded, metric: Metric, pairs: Sequence[Pair], edited: int) -> Iterator[Note]:
     one, other = first.run, second.run
     if one.id == other.id and shared_replies(first, second) >= len(pairs):
         yield warning("same_run")
     if one.metrics[0] != other.metrics[0]:
-        used = _common_metric(one, other).name
-        yield warning("metrics_differ", first=one.metrics[0], second=other.metrics[0], used=used)
+        yield warning("metrics_differ", first=one.metrics[0], second=other.metrics[0], used=metric.name)
     unlike = sum(paired.key_parts(ours.item) != paired.key_parts(theirs.item) for ours, theirs in pairs)
     if unlike > len(pairs) / 2:
         yield warning("keys_differ", questions=unlike)
@@ -350,7 +349,7 @@ def _warnings(first: Graded, second: Graded, pairs: Sequence[Pair], edited: int)
     asked = [(run.prompt_hash, run.shots, run.configs[0].method, run.samples) for run in (one, other)]
     if one.configs[0].model != other.configs[0].model and (are_twins(one, other) or asked[0] != asked[1]):
         yield warning("model_and_language_differ" if are_twins(one, other) else "model_and_asking_differ")
-    effect = unread_effect(judged=bool(one.rubric), right_or_wrong=_common_metric(one, other).verdicts)
+    effect = unread_effect(judged=bool(one.rubric), right_or_wrong=metric.verdicts)
     for name, side in zip("AB", zip(*pairs, strict=True), strict=True):
         lost = sum(each.status not in GRADED for each in side)
         if lost >= MANY * len(pairs):

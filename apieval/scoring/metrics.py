@@ -13,7 +13,7 @@ from apieval.grading.turns import GRADE
 from apieval.scoring import statistics
 from apieval.scoring.statistics import Stratum
 from apieval.summary import Estimate
-from apieval.types import ItemResult, PartScore, Run, Score
+from apieval.types import Item, ItemResult, PartScore, Run, Score
 
 if TYPE_CHECKING:
     from apieval.scoring.statistics import Table
@@ -67,6 +67,12 @@ def span(run: Run) -> float:
     return run.rubric["highest"] - run.rubric["lowest"] if run.rubric else 1.0
 
 
+def accuracy(run: Run) -> Metric:
+    """The run's own way to average shares of right answers, or micro accuracy if it has none."""
+    metric = headline(run)
+    return metric if metric in (MACRO, WEIGHTED) else MICRO
+
+
 def is_plain_mean(metric: Metric) -> bool:
     """Whether it is a mean of scores from 0 to 1 that are equal in weight within a subject."""
     return metric.statistic is None and metric.percent and metric.weighs != "points"
@@ -80,11 +86,15 @@ def is_stratified(metric: Metric, *, finite: bool) -> bool:
 
 def rows(metric: Metric, scores: Iterable[Score]) -> Rows:
     """The numbers that each question's answer adds to a metric."""
+    return gathered((score.completion.prompt.item, metric.row(score)) for score in scores)
+
+
+def gathered(item_rows: Iterable[tuple[Item, Row]]) -> Rows:
+    """Puts each row under its question's subject."""
     found: dict[str, list[Row]] = {}
     distinct: dict[Row, Row] = {}  # a large run has few, and each is kept once
-    for score in scores:
-        row = metric.row(score)
-        found.setdefault(score.completion.prompt.item.subject, []).append(distinct.setdefault(row, row))
+    for item, row in item_rows:
+        found.setdefault(item.subject, []).append(distinct.setdefault(row, row))
     return found
 
 

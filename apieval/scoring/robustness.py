@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -57,39 +57,34 @@ def baselines(run: Run, made: Sequence[Pick]) -> tuple[float | None, Constant | 
     metric = metrics.headline(run)
     if not made or not metric.verdicts:
         return None, None
-    subjects: dict[str, list[Pick]] = {}
-    for pick in made:
-        subjects.setdefault(pick.item.subject, []).append(pick)
 
-    def score(rows: Callable[[list[Pick]], list[Row]]) -> float:
-        distinct: dict[Row, Row] = {}  # a large run has few, and each is kept once
-        found = {name: [distinct.setdefault(row, row) for row in rows(part)] for name, part in subjects.items()}
-        return metrics.value(metric, found, run.population)
+    def score(rows: Iterable[tuple[Item, Row]]) -> float:
+        return metrics.value(metric, metrics.gathered(rows), run.population)
 
-    def guessing(part: list[Pick]) -> list[Row]:
+    def guessing() -> float:
         if metric == metrics.F1:  # every option once: the confusion matrix that guessing expects
-            return [(pick.labels.index(pick.gold), at) for pick in part for at in range(len(pick.labels))]
-        return [(1 / len(pick.labels), pick.item.weight) for pick in part]
+            return score((p.item, (p.labels.index(p.gold), at)) for p in made for at in range(len(p.labels)))
+        return score((pick.item, (1 / len(pick.labels), pick.item.weight)) for pick in made)
 
     def always(label: str) -> float:
-        def rows(part: list[Pick]) -> list[Row]:
-            if metric == metrics.F1:
-                return [(p.labels.index(p.gold), p.labels.index(label) if label in p.labels else -1) for p in part]
-            return [(pick.gold == label, pick.item.weight) for pick in part]
+        def classes(pick: Pick) -> Row:
+            chosen = pick.labels.index(label) if label in pick.labels else metrics.NO_ANSWER
+            return pick.labels.index(pick.gold), chosen
 
-        return score(rows)
+        if metric == metrics.F1:
+            return score((pick.item, classes(pick)) for pick in made)
+        return score((pick.item, (pick.gold == label, pick.item.weight)) for pick in made)
 
     constants = {label: always(label) for label in sorted({pick.gold for pick in made})}
     best = max(constants, key=constants.__getitem__)
-    return score(guessing), Constant(best, constants[best])
+    return guessing(), Constant(best, constants[best])
 
 
 def rotation(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Rotation | None:
     """Scores every order of the options. Each question is still one observation."""
     if not run.rotate or not any(item_result.score.completion.prompt.order for item_result in item_results):
         return None
-    headline = metrics.headline(run)
-    metric = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
+    metric = metrics.accuracy(run)
     figures: list[dict[str, list[Row]]] = [{}, {}, {}]
     every: list[Score] = []
     for item_result in item_results:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from math import comb, hypot
 
 from apieval.grading.outcomes import by_rotation
-from apieval.grading.task import Row
 from apieval.scoring import metrics
 from apieval.summary import Estimate, PassAt, Samples
 from apieval.types import ItemResult, Run
@@ -48,15 +47,14 @@ def sampled(run: Run, item_results: Sequence[ItemResult], *, finite: bool) -> Sa
     headline = metrics.headline(run)
     if run.samples < 2 or not item_results or not headline.verdicts:
         return None
-    metric = headline if headline in (metrics.MACRO, metrics.WEIGHTED) else metrics.MICRO
+    metric = metrics.accuracy(run)
     rights = [sum(score.status == "correct" for score in by_rotation(each.scores)[0]) for each in item_results]
     unasked = max(0.0, 1 - len(item_results) / sum(run.population.values())) if finite else 1.0
 
     def figure(k: int) -> Estimate:
         chances = [pass_at(k, run.samples, right) for right in range(run.samples + 1)]
-        rows: dict[str, list[Row]] = {}
-        for item_result, right in zip(item_results, rights, strict=True):
-            rows.setdefault(item_result.item.subject, []).append((chances[right], item_result.item.weight))
+        counted = zip(item_results, rights, strict=True)
+        rows = metrics.gathered((each.item, (chances[right], each.item.weight)) for each, right in counted)
         found = metrics.estimate(metric, rows, run.population, finite=finite)
         # At k = N every score is 0 or 1, and Wilson's interval allows for those not seen.
         return found if k == run.samples else allow_for_unseen(found, len(item_results), unasked)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from apieval.store.database import Store, storable
-from apieval.types import Completion, Finding, Json, ModelConfig
+from apieval.types import Completion, Finding, Json, ModelConfig, Usage
 
 Problem = Literal["refused", "rejected", "failed"]
 
@@ -21,6 +21,12 @@ class Charge(NamedTuple):
     output_tokens: int | None = None
     cost: float | None = None
     currency: str | None = None
+
+    @classmethod
+    def of(cls, usage: Usage | None, cost: float | None, currency: str | None, *, batch: bool = False) -> "Charge":
+        if usage is None:
+            return cls(batch, None, None, cost, currency)
+        return cls(batch, usage.input, usage.output, cost, currency)
 
 
 def add(db: Store, key: str, config: ModelConfig, charge: Charge, body: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, get_args
 
-from apieval.grading.extract.markup import BOX, CIRCLED, plain
+from apieval.grading.extract.markup import BOX, CIRCLED, lowered, plain
 from apieval.grading.extract.values import Form, Mention, Values
 from apieval.grading.extract.wording import COPULA
 
@@ -298,8 +298,7 @@ def _label_pattern(labels: tuple[str, ...]) -> re.Pattern[str]:
 
 def _squeeze(text: str) -> str:
     """Plain text as it is compared with an option."""
-    # This one letter would grow in lower case, and shift every place after it.
-    return _IGNORED.sub("", text).replace("İ", "i").lower()
+    return lowered(_IGNORED.sub("", text))
 
 
 def _number(written: str) -> float:

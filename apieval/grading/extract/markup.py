@@ -45,6 +45,11 @@ def plain(text: str) -> str:
     return _MARK.sub(_replacement, text)
 
 
+def lowered(text: str) -> str:
+    """The text in lower case, with each character in its place. One letter would otherwise grow to two."""
+    return text.replace("İ", "i").lower()
+
+
 def locate(text: str, span: Span) -> Span:
     """Where a span of `plain(text)` is in `text`."""
     start, end = span

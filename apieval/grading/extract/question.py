@@ -119,7 +119,7 @@ class Question:
     def counts(self, amount: str) -> bool:
         """Whether an amount is in the unit that is asked for."""
         unit = re.search(r"[^\W\d]+$", amount)
-        return bool(unit) and self.counted.startswith(unit[0] if unit else "")
+        return unit is not None and self.counted.startswith(unit[0])
 
     def gives(self, value: str) -> bool:
         """Whether a number or formula is one of the question's own."""

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice, permutations
 
-from apieval.grading.extract.markup import plain
+from apieval.grading.extract.markup import lowered, plain
 from apieval.grading.extract.question import Question
 from apieval.grading.short.quantities import STARTS, as_quantity, quantities
 from apieval.grading.thinking import Span
@@ -116,7 +116,7 @@ class Keys:
         return (0, len(word)) in self._in_words(word)
 
     def _in_words(self, text: str) -> Iterator[Span]:
-        lower = text.replace("İ", "i").lower()  # this one letter would grow in lower case
+        lower = lowered(text)
         for found in self._spellings.finditer(lower):
             kind = next((word for word in self._kinds if lower.startswith(word, found.end())), "")
             rest = self._rest.match(lower, found.end()) or self._rest.match(lower, found.end() + len(kind))

@@ -11,6 +11,7 @@ from apieval.groups import grouped
 from apieval.naming import parameter, without_folder
 from apieval.notes import Note, caveat, merge
 from apieval.providers import catalog
+from apieval.providers.formats.base import folds_system
 from apieval.reporting.document.blocks import Block, Facts, Heading, Paragraph, Table, Verbatim
 from apieval.reporting.methods import prompts, wording
 from apieval.reporting.methods.facts import Measured, days, named, scope, variants, without_folders
@@ -144,7 +145,7 @@ def _served(served: Counter[str]) -> str:
 
 def _listed(config: ModelConfig) -> list[str]:
     words = [parameter(name, value) for name, value in config.params.items() if value is not None]
-    if config.params.get("system", "") is None:
+    if folds_system(config):
         words.append("the system message within the first user message")
     return words
 

@@ -116,7 +116,7 @@ class Ledger:
     def lost(self, reservation: Reservation, usage: Usage | None = None) -> None:
         """It may have been billed, so it keeps its whole reservation. A usage may be partial, so it only adds."""
         if usage:
-            charge = Charge(False, usage.input, usage.output, *self.endpoint.cost_of(usage))
+            charge = Charge.of(usage, *self.endpoint.cost_of(usage))
             self._widen(self.bounds.learn(reservation.request, usage, charge, reservation.most))
         self._close(reservation, None)
         if reservation.row is not None:
@@ -144,12 +144,12 @@ class Ledger:
         """Add a reply to what this command has paid, and learn from it what the next may cost."""
         usage, batch = reply.usage, reserved.batch
         cost, currency = self.endpoint.cost_of(usage, batch=batch)
+        charge = Charge.of(usage, cost, currency, batch=batch)
         self.bounds.seen_reply = True
         if usage is None:
             if request:
                 self._widen(self.bounds.learn_from_text(request, reply))
-            return Charge(batch, None, None, cost, currency)
-        charge = Charge(batch, usage.input, usage.output, cost, currency)
+            return charge
         if cost is None or self.tally.paid is None:
             self.tally.paid = None
         else:
