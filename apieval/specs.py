@@ -26,7 +26,7 @@ class Section(StrEnum):
     WHERE = "Where the model is"
     DATA = "Your own questions and data"
     HOW = "How to ask"
-    JUDGE = "Judge, for open answers"
+    JUDGE = "Judges and scorers"
     SPEED = "Speed and retries"
     OPEN = "Open models"
     OTHER = "Options"
@@ -282,8 +282,15 @@ class RunSpec:
     asking: PromptSpec
     judge: Annotated[str | None, Option(JUDGING, "MODEL", "The model that grades open answers.")] = None
     judge_prompt: Annotated[
-        Path | None, Option(JUDGING, "FILE", "Your own rubric for the judge.", needs=("judge",))
-    ] = None
+        tuple[Path, ...],
+        Option(JUDGING, "FILE", "Your own rubric. Can be repeated; the first is the main metric.", needs=("judge",)),
+    ] = ()
+    second_opinion: Annotated[
+        bool, Option(JUDGING, "", "Have the judge reread the replies that the rules did not credit.", needs=("judge",))
+    ] = False
+    scorer: Annotated[
+        tuple[str, ...], Option(JUDGING, "FILE.py:FUNCTION", "Your own function that scores a reply. Can be repeated.")
+    ] = ()
     accept: Annotated[
         tuple[ServerCause, ...],
         Option(SPEED, "CAUSE", "Score replies that are spoilt in this way: notice, model, context or thinking."),

@@ -209,6 +209,16 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class Latency:
+    """Seconds from sending a request to the model under test until its whole reply had come."""
+
+    p50: float
+    p95: float
+    first_token: IfAny[float]  # the median, of the replies that were streamed
+    replies: int  # that were timed
+
+
+@dataclass(frozen=True)
 class Judge:
     """Who graded a run, and how. The counts are of turns."""
 
@@ -412,6 +422,7 @@ class Summary:
     requests: Requests
     tokens: Tokens
     cost: Cost | None
+    latency: Latency | None
     stopped: IfAny[Stopped]
     pattern: IfAny[str]
     changes: IfAny[Changes]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Json = dict[str, Any]
+RowColumns = Mapping[str, str | list[str]]  # a row of a user's file, by header
 # Who set an output cap: the user (or the model's own limit), the benchmark's protocol, or apieval.
 CapOrigin = Literal["chosen", "benchmark", "default"]
 # "scored" is a free-text answer under a metric that has no right or wrong, such as char_f1.
@@ -68,7 +69,12 @@ class Item:
     turns: tuple[str, ...] = ()  # the questions that follow the first, in a conversation
     turn_references: tuple[str, ...] = ()  # theirs, as far as there are any
     in_korean: bool = False  # an answer in another language is penalised
-    human: float | None = None  # the share of exam takers who got it right; stored apart, and never hashed
+    system: str = ""  # the row's own system message
+    history: tuple[str, ...] = ()  # earlier messages that are given and not asked: the user's, the assistant's, ...
+    criteria: str = ""  # what the judge is to look for in this row alone
+    # These two are stored apart, and never hashed.
+    human: float | None = None  # the share of exam takers who got it right
+    columns: RowColumns = field(default_factory=dict, compare=False)  # all of its row that does not give the key away
 
 
 class Layout(TypedDict):
@@ -329,6 +335,13 @@ class Finding(NamedTuple):
     evidence: str = ""  # such as the notice's text, the other model's name, or a number of tokens
 
 
+class Timing(NamedTuple):
+    """How long the attempt that brought a reply took, in seconds, from when it was sent."""
+
+    whole: float
+    first_token: float | None = None  # where it was streamed
+
+
 @_numerous
 class Completion:
     """What the store holds for a prompt: a reply, or why there is none."""
@@ -342,6 +355,7 @@ class Completion:
     key: str = ""  # the cache key of the reply or the problem
     received: int = 0  # when the reply was stored, in Unix time
     finding: Finding | None = None  # against the reply, which is then left out unless the user has accepted it
+    timing: Timing | None = None  # unknown for a reply from a batch, an import or an earlier release
 
     @property
     def thread(self) -> tuple[Completion, ...]:

@@ -159,7 +159,7 @@ def _tempered(config: ModelConfig, endpoint: Endpoint, temperatures: Mapping[str
 
 
 def _rubric(spec: RunSpec, loaded: LoadedBenchmark) -> Rubric:
-    benchmark, own = loaded.benchmark, spec.judge_prompt
+    benchmark, own = loaded.benchmark, next(iter(spec.judge_prompt), None)
     if loaded.dataset.rubric and not own:
         return loaded.dataset.rubric
     path = own or FOLDER / benchmark.language / "judge" / f"{benchmark.rubric}.txt"

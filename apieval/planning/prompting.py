@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import cycle, islice
 from os.path import commonprefix
 
 from apieval.errors import UsageError
@@ -39,7 +39,7 @@ def build_prompts(
 ) -> Iterator[Prompt]:
     """Each question's rotations and samples in turn, the original order first.
 
-    `system` is the user's own text, which goes before the template's system message.
+    `system` is the user's own text, which goes before a row's system message and the template's.
     """
     asked = {_squeeze(example.question) for pool in pools.values() for example in pool} if shots else set()
     openings: dict[object, _Opening] = {}
@@ -48,17 +48,18 @@ def build_prompts(
         chosen = None  # the pool's first examples
         if asked and _squeeze(item.question) in asked:
             chosen = _others(item, pools[item.subject], shots)
-        group = (item.subject, item.instruction, item.labels, size, chosen)
+        group = (item.subject, item.instruction, item.labels, size, chosen, item.system)
         opening = openings.get(group)
         if not opening:
             examples = pools[item.subject][:shots] if chosen is None else chosen
             opening = openings[group] = _opening(template, item, examples, system, cloze)
+        prefix = opening.prefix + tuple(map(Message, cycle(("user", "assistant")), item.history))
         moves = rotate and not (item.inline or item.fixed)
         for order in _ROTATIONS[size] if moves else (_ORDERS[size],):
             text = opening.renderer.render(item, order)
             lead = opening.lead if text.startswith(opening.lead) else ""
             for sample in range(samples):
-                yield Prompt(item, opening.prefix, lead, text[len(lead) :], opening.labels, order, sample)
+                yield Prompt(item, prefix, lead, text[len(lead) :], opening.labels, order, sample)
 
 
 def _squeeze(text: str) -> str:
@@ -73,7 +74,7 @@ def _others(item: Item, pool: Sequence[Item], shots: int) -> tuple[Item, ...]:
 
 def _mark(item: Item) -> tuple[str, ...]:
     """Equal for two copies of a question, whatever their spacing and the order of their options."""
-    return tuple(map(_squeeze, (item.passage, item.question, *sorted(item.choices))))
+    return tuple(map(_squeeze, (*item.history, item.passage, item.question, *sorted(item.choices))))
 
 
 def _solved(example: Item, cloze: bool) -> Json:
@@ -95,7 +96,7 @@ def _opening(template: Template, item: Item, examples: Sequence[Item], own_syste
     solved = [_solved(example, cloze) for example in examples]
     shared = {"examples": solved} if template.lays_out_examples else {}
     system = _system(template, item, shared)
-    parts = [part for part in (own_system, system) if part.strip()]
+    parts = [part for part in (own_system, item.system, system) if part.strip()]
     prefix = [Message("system", "\n\n".join(parts))] if parts else []
     lead = ""
     if shared:

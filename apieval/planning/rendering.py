@@ -23,6 +23,8 @@ def variables(item: Item, order: Sequence[int], cloze: bool) -> Json:
     """What a template is told about a question whose options are shown in `order`."""
     labels = labels_of(item)
     return {
+        **item.columns,  # our own names come after these, and win
+        "columns": item.columns,
         "question": item.question,
         "passage": item.passage,
         "instruction": item.instruction,

@@ -14,6 +14,7 @@ from apieval.redaction import masked
 from apieval.scoring import full_set, judges, metrics, robustness, tags
 from apieval.scoring.diagnosis import MANY, diagnose
 from apieval.scoring.humans import against_humans
+from apieval.scoring.latency import latency
 from apieval.scoring.metrics import MACRO, MICRO, Rows
 from apieval.scoring.samples import sampled
 from apieval.scoring.statistics import covering
@@ -189,6 +190,7 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
         requests=account.requests,
         tokens=account.tokens,
         cost=account.cost,
+        latency=latency(every),
         stopped=account.stopped,
         pattern=account.pattern,
         changes=account.changes,

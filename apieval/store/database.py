@@ -13,7 +13,7 @@ from apieval.errors import UsageError
 from apieval.jsontext import utf8
 from apieval.store.claims import Claims, claims_for
 
-VERSION = 3
+VERSION = 4
 APPLICATION_ID = 0x61706576
 CHECKPOINT_PAGES = 8000  # each reply rewrites the same few pages, so a longer log saves copying them
 BUSY_SECONDS = 60  # how long to wait for another process's transaction

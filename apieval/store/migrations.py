@@ -240,5 +240,19 @@ def _mask_secrets(db: Database) -> None:
     )
 
 
+@migrations()
+def format_4(db: Database) -> None:
+    """Adds replies' timings, the other columns of users' files, and people's corrections."""
+    for statement in (
+        "ALTER TABLE replies ADD COLUMN seconds REAL",
+        "ALTER TABLE replies ADD COLUMN first_token REAL",
+        "ALTER TABLE trials ADD COLUMN columns INTEGER NOT NULL DEFAULT 0",
+        """CREATE TABLE corrections (id TEXT PRIMARY KEY, target TEXT NOT NULL, created REAL NOT NULL, value TEXT,
+        why TEXT NOT NULL, by TEXT NOT NULL, sampled INTEGER NOT NULL)""",
+        "PRAGMA user_version = 4",
+    ):
+        db.execute(statement)
+
+
 def migrate(connection: sqlite3.Connection) -> None:
     migrations.apply(Database(connection, execute_plugins=False))

@@ -31,7 +31,9 @@ class Charge(NamedTuple):
 
 def add(db: Store, key: str, config: ModelConfig, charge: Charge, body: str) -> None:
     row = [key, config.provider, storable(config.model), int(time.time()), *charge, body]
-    inserted = db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).rowcount
+    inserted = db.execute(
+        "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", row
+    ).rowcount
     if not inserted and charge.input_tokens is not None:
         add_attempt(db, key, config, charge, "duplicate")
 

@@ -37,7 +37,7 @@ from apieval.types import (
     ToolResult,
 )
 
-_CONTENT = [spec for spec in fields(Item) if spec.name != "human"]  # that is no part of a question or of its hash
+_CONTENT = [spec for spec in fields(Item) if spec.name not in ("human", "columns")]  # a question, as it is hashed
 _NAMES = [spec.name for spec in _CONTENT]
 _DEFAULTS = [spec.default for spec in _CONTENT]
 _values = attrgetter(*_NAMES)
@@ -82,6 +82,7 @@ def save(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
         else:
             _save_trials(db, run, request_groups, first_route=0)
         _save_human_accuracy(db, run, request_groups)
+        _save_columns(db, run, request_groups)
 
 
 def save_follow_ups(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
@@ -112,6 +113,18 @@ def _save_human_accuracy(db: Store, run: Run, request_groups: Sequence[RequestGr
     )
 
 
+def _save_columns(db: Store, run: Run, request_groups: Sequence[RequestGroup]) -> None:
+    """Also for a run that is stored already, since its file can have gained a column."""
+    for position, group in enumerate(request_groups):
+        if columns := group.prompt.item.columns:
+            content = dump(columns)
+            number = _number(content)
+            db.execute("INSERT OR IGNORE INTO texts VALUES (?, CAST(? AS TEXT))", [number, content])
+            db.execute(
+                "UPDATE trials SET columns = ? WHERE run = ? AND position = ? AND route = 0", [number, run.id, position]
+            )
+
+
 def _save_trials(db: Store, run: Run, request_groups: Sequence[RequestGroup], first_route: int) -> None:
     # These hold what the plan holds anyway. Encoded copies would save time, but set a large run's peak memory.
     items: dict[int, Item] = {}
@@ -140,7 +153,7 @@ def _save_trials(db: Store, run: Run, request_groups: Sequence[RequestGroup], fi
                     if route >= first_route:
                         yield run.id, position, route, request.key, *parts(request.prompt)
 
-    db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows())
+    db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", rows())
     # In order of id, so that pages fill up.
     item_rows = ((number, item_json(items[number])) for number in sorted(items))
     db.executemany("INSERT OR IGNORE INTO items VALUES (?, CAST(? AS TEXT))", item_rows)
@@ -212,7 +225,8 @@ def load(db: Store, run: Run, first: int | None = None) -> list[RequestGroup]:
         return _Frame(prefix, stored["lead"], tuple(stored["labels"]), tuple(stored["order"]))
 
     rows = db.execute(
-        "SELECT data, route, key, frame, text, sample, role, step, accuracy "
+        "SELECT data, route, key, frame, text, sample, role, step, accuracy, "
+        "(SELECT text FROM texts WHERE id = columns) "
         "FROM trials JOIN items ON items.id = trials.item "
         "JOIN texts ON texts.id = prompt LEFT JOIN human_accuracy USING (item) "
         "WHERE run = ? AND position < ? ORDER BY position, route",
@@ -222,10 +236,10 @@ def load(db: Store, run: Run, first: int | None = None) -> list[RequestGroup]:
     item = None
     while chunk := rows.fetchmany(_CHUNK):
         for data, row in zip(parse_all(row[0] for row in chunk), chunk, strict=True):
-            _, number, key, shared, text, sample, role, step, human = row
+            _, number, key, shared, text, sample, role, step, human, columns = row
             nth, place = divmod(number, len(run.configs))
             if item is None or item.id != data["id"]:
-                item = Item(**_frozen(data), human=human)
+                item = Item(**_frozen(data), human=human, columns=json.loads(columns) if columns else {})
             prefix, lead, labels, order = frame(shared)
             request = Request(
                 run.configs[place], Prompt(item, prefix, lead, text, labels, order, sample, role, step), key

@@ -12,7 +12,7 @@ BY_RUN = ("trials", "options", "superseded")
 SHARED = {
     "items": "id IN (SELECT item FROM {trials})",
     "human_accuracy": "item IN (SELECT item FROM {trials})",
-    "texts": "id IN (SELECT frame FROM {trials} UNION SELECT prompt FROM {trials})",
+    "texts": "id IN (SELECT frame FROM {trials} UNION SELECT prompt FROM {trials} UNION SELECT columns FROM {trials})",
 }
 
 

@@ -27,7 +27,7 @@ def options_of(plan: Plan) -> Options:
         if is_the_runs and value not in (None, [], declared.default):
             if isinstance(value, list) and len(value) == 1 and not declared.option.is_pairs:
                 (value,) = value
-            options[name] = _absolute(str(value)) if isinstance(value, Path) else value
+            options[name] = _stored(value)
     for config in plan.run.roles.values():
         options |= _reached(plan.endpoint_of(config), config.role)
     if JUDGE not in plan.run.roles:
@@ -36,6 +36,12 @@ def options_of(plan: Plan) -> Options:
     if options.get("prompt", "") not in ("", *NAMES):
         options["prompt"] = _absolute(options["prompt"])
     return without_secrets(options)
+
+
+def _stored(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_stored, value))
+    return _absolute(str(value)) if isinstance(value, Path) else value
 
 
 def _absolute(path: str) -> str:

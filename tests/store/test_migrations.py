@@ -41,7 +41,7 @@ def test_an_interrupted_migration_loses_nothing(cli, released, monkeypatch, step
     listed = cli("runs", "--json").json["runs"]
     assert len(listed) == len(contents("runs")[0])
     assert all(run["score"]["value"] > 0 for run in listed)
-    assert contents("replies") == before[:1]
+    assert [row[:-2] for row in contents("replies")[0]] == before[0]  # less the two columns of its timing
 
 
 def test_runs_that_were_only_named_become_a_study(cli, fake, kmmlu):
