@@ -109,6 +109,7 @@ def protocol(run: Run, scored: Literal["vote", "first", "unknown"]) -> Traits:
     # `--shots` overrules the count in a prompt's name.
     prompt = shots if run.prompt in ("zero-shot", "5-shot") else run.prompt
     method, judge = run.configs[0].method, run.roles.get(JUDGE)
+    role = "protocol_second_opinion" if run.second_opinion else "protocol_judge"
     return {
         "prompt": text(prompt) if prompt else "",
         "shots": shots if run.shots and prompt != shots else "",
@@ -116,7 +117,7 @@ def protocol(run: Run, scored: Literal["vote", "first", "unknown"]) -> Traits:
         "rotate": info("protocol_rotated") if run.rotate else "",
         "samples": info(f"protocol_samples_{scored}", samples=run.samples) if run.samples > 1 else "",
         "system": info("protocol_system") if run.system else "",
-        "judge": info("protocol_judge", judge=without_folder(judge.model)) if judge else "",
+        "judge": info(role, judge=without_folder(judge.model)) if judge else "",
     }
 
 

@@ -238,6 +238,53 @@ class Judge:
     costs: dict[str, Cost]  # the run's cost by role: "answer" and "judge"
 
 
+@dataclass(frozen=True)
+class SecondOpinion:
+    """What the judge made of the replies that the rules did not credit. The scores are without any corrections."""
+
+    before: float | None  # by the rules alone
+    after: float | None
+    asked: int  # replies
+    changed: int  # questions
+    undecided: int  # replies that still lack an opinion
+    model: str
+    costs: dict[str, Cost]  # the run's cost by role: "answer" and "judge"
+
+
+@dataclass(frozen=True)
+class GraderAgreement:
+    """How often the rules, the judge or the scorer gave what a person gave, on a random sample."""
+
+    estimate: Estimate
+    n: int  # verdicts
+    within_one: IfAny[float]  # these two are for grades
+    mean_difference: IfAny[float]  # the judge's less the person's
+    _json = inline("estimate")
+
+
+@dataclass(frozen=True)
+class Review:
+    """What people's corrections changed."""
+
+    before: float | None  # the score without them
+    checked: int  # questions that have a new key or a verdict
+    changed: int  # those whose score is now another
+    keys: int
+    verdicts: int
+    by: list[str]
+    agreement: GraderAgreement | None
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The main metric over the questions that have one value in a column."""
+
+    n: int
+    value: float | None
+    low: float | None
+    high: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunRecord:
     """What someone needs to repeat a run, or to tell whether two runs are comparable."""
@@ -415,6 +462,9 @@ class Summary:
     served_models: dict[str, int]
     backends: list[ReplySource]
     judge: IfAny[Judge]
+    second_opinion: IfAny[SecondOpinion]
+    review: IfAny[Review]
+    criteria: Hidden[list["Summary"]]  # the run by each of its other criteria. `metrics` has their figures
     record: RunRecord
     notes: list[Sentence] = field(default_factory=list)
     warnings: list[Sentence] = field(default_factory=list)
@@ -422,11 +472,13 @@ class Summary:
     requests: Requests
     tokens: Tokens
     cost: Cost | None
+    costs: Hidden[dict[str, Cost]]  # by role
     latency: Latency | None
     stopped: IfAny[Stopped]
     pattern: IfAny[str]
     changes: IfAny[Changes]
     imported: IfAny[Imported]
+    by: IfAny[dict[str, dict[str, Slice]]] = None  # by column, then by value
 
     @property
     def unread(self) -> float | None:

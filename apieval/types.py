@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict, TypeVar, dataclass_transform
@@ -30,6 +30,10 @@ GRADED: tuple[Status, ...] = ("correct", "wrong", "scored")
 UNANSWERED: tuple[Status, ...] = ("failed", "pending")
 # Why a reply is not scored: through the server's doing, or through that of our output cap.
 Cause = ServerCause | Literal["cap", "unfinished"]
+# What changed a score after its task had given it: the judge, or a person with a new key or a verdict.
+AmendmentSource = Literal["second opinion", "key", "verdict"]
+BY_PEOPLE: tuple[AmendmentSource, ...] = ("key", "verdict")
+NO_PROMPT = "(The source kept no prompt. This is the benchmark's question.)\n"  # leads an imported reply's prompt
 NEEDS_ROOM: tuple[Cause, ...] = ("cap", "unfinished")
 LETTERS = tuple("ABCDEFGHIJ")
 T = TypeVar("T")
@@ -95,6 +99,25 @@ class Rubric(TypedDict):
     layouts: list[Layout]
     # Its stored grades were asked for with each question and answer as it stood, and with nothing else.
     verbatim: NotRequired[bool]
+    columns: NotRequired[list[str]]  # those of the user's file that it has fields for
+
+
+def criterion_of(rubric: Rubric) -> str:
+    """What a rubric's metric is called."""
+    return Path(rubric["name"]).stem
+
+
+def hash_of(rubric: Rubric) -> str:
+    """Of what the judge is told, whatever its file is called."""
+    told = {name: value for name, value in rubric.items() if name != "verbatim"}
+    return hashlib.sha256(canonical(told | {"name": ""})).hexdigest()[:12]
+
+
+class ScorerRecord(TypedDict):
+    """A user's scorer as a run keeps it. Nothing in it can be run."""
+
+    name: str
+    digest: str  # of its code
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,6 +250,11 @@ class Prompt:
     @property
     def messages(self) -> tuple[Message, ...]:
         return (*self.prefix, Message("user", self.lead + self.text))
+
+    @property
+    def as_asked(self) -> tuple[Message, ...]:
+        """The messages for whoever grades the reply, without our remark on an imported one."""
+        return (*self.prefix, Message("user", self.lead.removeprefix(NO_PROMPT) + self.text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -374,6 +402,7 @@ class PartScore(NamedTuple):
     scores: Mapping[str, float]  # by the name of each way of marking; True and False count as 1 and 0
     detail: str = ""  # another's words, such as a judge's reasons
     remarks: tuple[Note, ...] = ()  # our own, on why it has these scores
+    criterion: str = ""  # the scorer's metric or the further rubric that it is of
 
     @property
     def why(self) -> str:
@@ -385,6 +414,19 @@ class CheckResult(NamedTuple):
 
     passed: bool
     detail: str = ""
+
+
+class Amendment(NamedTuple):
+    """A second look at a score, which may or may not have changed it."""
+
+    source: AmendmentSource
+    before: Score
+    why: str = ""
+    by: str = ""
+    is_open: bool = False  # the judge's opinion is wanted, and there is none
+    part: int | None = None  # a verdict on one part: its place in the score's `every_part`
+    criterion: str = ""  # that part's
+    is_sampled: bool = False  # a verdict on a question that was drawn at random
 
 
 @_numerous
@@ -401,6 +443,31 @@ class Score:
     ballot: str = ""  # what it votes for, where different predictions can be the same answer
     awaits: str = ""  # the input of the slow verdict that settles it
     detail: str = ""  # why it has its status, where the rule does not say
+    others: tuple[PartScore, ...] = field(default=(), hash=False)  # by the run's criteria other than the main one
+    amendment: Amendment | None = None  # the latest
+
+    @property
+    def amendments(self) -> Iterator[Amendment]:
+        """All of them, the latest first."""
+        score = self
+        while score.amendment:
+            yield score.amendment
+            score = score.amendment.before
+
+    @property
+    def unamended(self) -> Score:
+        """As its task gave it."""
+        return self.amendment.before.unamended if self.amendment else self
+
+    @property
+    def every_part(self) -> tuple[PartScore, ...]:
+        return (*self.parts, *self.others)
+
+    @property
+    def awaits_opinion(self) -> bool:
+        """Whether the judge's opinion is lacking, and no person has decided in its place."""
+        deciding = (each for each in self.amendments if each.source == "second opinion" or each.part is None)
+        return next((each.is_open for each in deciding), False)
 
     @property
     def unmarked(self) -> int:
@@ -424,9 +491,22 @@ class ItemResult:
         return f"{completion.key[-16:]}@{completion.received}" if completion.received else ""
 
     @property
+    def is_amended(self) -> bool:
+        if len(self.scores) == 1:  # as nearly always, and this is asked often
+            return self.score.amendment is not None
+        return any(score.amendment for score in self.scores)
+
+    @property
+    def is_ungraded(self) -> bool:
+        """Whether a turn lacks its grade, or a reply its second opinion."""
+        if self.score.parts and self.score.unmarked:
+            return True
+        return self.is_amended and any(score.awaits_opinion for score in self.scores)
+
+    @property
     def is_undetermined(self) -> bool:
-        """It was asked, and through no doing of the model's it has no reply, or a turn has no grade."""
-        return self.status == "failed" or (bool(self.score.parts) and self.score.unmarked > 0)
+        """It was asked, and through no doing of the model's it has no reply or no grade."""
+        return self.status == "failed" or self.is_ungraded
 
 
 class ServerRecord(TypedDict, total=False):
@@ -465,12 +545,21 @@ class Run:
     twin: str = ""
     system: str = ""  # the user's own system message
     skipped: tuple[str, ...] = ()  # the bad rows that were left out
-    rubric: Rubric | None = None
+    rubric: Rubric | None = None  # the main one
     label: str = ""  # what a study calls the model
     benchmark_label: str = ""
     edited: tuple[str, ...] = ()  # the subjects whose questions or keys are not the published ones
     accepted: tuple[str, ...] = ()  # the causes for which a spoilt reply is scored all the same
     servers: Mapping[str, ServerRecord] = field(default_factory=dict)  # by role
+    further_rubrics: tuple[Rubric, ...] = ()
+    scorers: tuple[ScorerRecord, ...] = ()
+    columns_hash: str = ""  # of the file's columns, where a rubric or a scorer reads them
+    second_opinion: bool = False
+    is_share: bool = False  # its main metric is a scorer's truth values, which only scoring shows
+
+    @property
+    def rubrics(self) -> tuple[Rubric, ...]:
+        return (self.rubric, *self.further_rubrics) if self.rubric else ()
 
     @property
     def roles(self) -> dict[str, ModelConfig]:
@@ -479,11 +568,7 @@ class Run:
 
     @property
     def rubric_hash(self) -> str:
-        """Of what the judge is told, whatever its file is called."""
-        if not self.rubric:
-            return ""
-        told = {name: value for name, value in self.rubric.items() if name != "verbatim"}
-        return hashlib.sha256(canonical(told | {"name": ""})).hexdigest()[:12]
+        return hash_of(self.rubric) if self.rubric else ""
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,26 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from apieval.cli import catalog, compare, helping, importing, methods, report, results, run, strays, table, upkeep
+from apieval.cli import (
+    catalog,
+    compare,
+    helping,
+    importing,
+    methods,
+    report,
+    results,
+    review,
+    run,
+    strays,
+    table,
+    upkeep,
+)
 from apieval.errors import UsageError
 from apieval.version import __version__
 
@@ -33,9 +46,9 @@ def _root(
     """Measure how well a language model knows Korean, through its API."""
 
 
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
+_COMMANDS: dict[str, Sequence[Callable[..., object]]] = {
     "Measure": [run.run, importing.import_],
-    "Read results": [catalog.runs, results.score, results.show, compare.compare],
+    "Read results": [catalog.runs, results.score, results.show, review.review, compare.compare],
     "Share results": [table.table, methods.methods, report.report, results.export],
     "Before you run": [catalog.benchmarks, catalog.providers, catalog.audit],
 }

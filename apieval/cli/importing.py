@@ -1,14 +1,31 @@
 """`apieval import`."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from apieval.cli.common import INCOMPLETE, AsJson, Cache, Details, print_json, stored
+from apieval.cli.common import AsJson, Details, Yes
+from apieval.cli.options import signature
+from apieval.cli.run import carry_out
+from apieval.options import OPTIONS
+from apieval.specs import JUDGING, SendingSpec
+
+if TYPE_CHECKING:
+    from apieval.running.command import Invocation
+    from apieval.running.events import Listener
+    from apieval.study.grid import Study
+
+# What grading by a judge or a scorer needs.
+_AS_FOR_RUN = [
+    *(name for name, each in OPTIONS.items() if each.option.section == JUDGING or each.spec is SendingSpec),
+    *("dry_run", "max_cost", "currency", "krw_per_usd", "accept", "same_model", "cache"),
+]
 
 
 def import_(
+    *,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Logs, batch files, tables or folders.")],
     benchmark: Annotated[str, typer.Option(metavar="NAME|FILE", help="The questions that the replies answer.")],
     model: Annotated[str, typer.Option(metavar="NAME", help="The model that wrote them.")],
@@ -23,46 +40,27 @@ def import_(
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="A table: its encoding, such as cp949.")] = None,
     task: Annotated[str | None, typer.Option(metavar="KIND", help="Own questions: as for `run`.")] = None,
     answer_format: Annotated[str | None, typer.Option(metavar="KIND", help="Own questions: as for `run`.")] = None,
+    benchmark_column: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=HEADER", help="Own questions: as --column for `run`.")
+    ] = None,
+    context: typer.Context,
     details: Details = False,
     as_json: AsJson = False,
-    cache: Cache = None,
+    yes: Yes = False,
+    **options: Any,
 ) -> None:
     """Score replies made by another tool, and store them as a run."""
-    import asyncio
 
-    from apieval.cost import billing
-    from apieval.cost.totals import Conversion
-    from apieval.importing import command, storing
-    from apieval.importing.sources import ReplyFiles
-    from apieval.reporting.console import say
-    from apieval.reporting.document import terminal
-    from apieval.reporting.views import closing
-    from apieval.rescoring import score_cache
-    from apieval.rescoring.neural import Scorers
-    from apieval.settings import checked, load_env, pairs
-    from apieval.specs import DataSpec
-    from apieval.store import runs, studies
+    def start(asked: "Study", tell: "Listener") -> "AbstractContextManager[Invocation]":
+        from apieval.importing.sources import ReplyFiles
+        from apieval.running.imports import prepare_import
+        from apieval.settings import pairs
 
-    load_env()
-    spec = DataSpec(data=checked("data", data), subject=tuple(subject or ()), task=task, answer_format=answer_format)
-    sources = ReplyFiles(encoding, pairs("column", column or []))
-    imported = command.prepare(files, sources, say, model=model, benchmark=benchmark, spec=spec, name=name)
-    scorers = Scorers((each.run for each in imported), say)
-    with stored(cache, "create") as db:
-        with db.atomic():
-            for each in imported:
-                storing.save(db, *each)
-            if name:
-                studies.record(db, name, [each.run for each in imported])
-        failures = asyncio.run(scorers.fill(db, [each.run for each in imported]))
-        results = [score_cache.score(db, runs.find(db, each.run.id)) for each in imported]
-        summaries = [result.summary for result in results]
-        output = billing.output(db, summaries, Conversion())
-    if as_json:
-        terminal.show(closing.warnings_view(summaries), cache)
-        print_json(output)
-    else:
-        terminal.show(closing.closing_view(results, output, details=details), cache)
-    for message in set(failures.values()):
-        say(message)
-    raise typer.Exit(0 if all(summary.complete for summary in summaries) and not failures else INCOMPLETE)
+        return prepare_import(asked, files, ReplyFiles(encoding, pairs("column", column or [])), tell)
+
+    options |= {"benchmark": benchmark, "model": model, "data": data, "subject": subject, "name": name}
+    options |= {"task": task, "answer_format": answer_format, "column": benchmark_column}
+    carry_out(options, start, context, details=details, as_json=as_json, yes=yes)
+
+
+import_.__signature__ = signature(import_, _AS_FOR_RUN)  # type: ignore[attr-defined]

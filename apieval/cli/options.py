@@ -1,7 +1,7 @@
-"""Turn the options that `specs.py` declares into the flags of `apieval run`."""
+"""Turn the options that `specs.py` declares into the flags of `run` and `import`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import GenericAlias
 from typing import Annotated, Any
 
@@ -11,11 +11,11 @@ from apieval.options import OPTIONS, Declared, flag
 from apieval.specs import Section
 
 
-def signature(command: Callable[..., Any]) -> inspect.Signature:
-    """The command's parameters, with a flag for each option in place of its `**options`."""
-    study, *own, _ = inspect.signature(command).parameters.values()
-    ordered = sorted(OPTIONS.items(), key=lambda pair: list(Section).index(pair[1].option.section))
-    return inspect.Signature([study, *(_parameter(*each) for each in ordered), *own])
+def signature(command: Callable[..., Any], names: Iterable[str] = OPTIONS) -> inspect.Signature:
+    """The command's parameters, with a flag for each of these options in place of its `**options`."""
+    argument, *own, _ = inspect.signature(command).parameters.values()
+    ordered = sorted(names, key=lambda name: list(Section).index(OPTIONS[name].option.section))
+    return inspect.Signature([argument, *(_parameter(name, OPTIONS[name]) for name in ordered), *own])
 
 
 def _parameter(name: str, declared: Declared) -> inspect.Parameter:

@@ -1,7 +1,9 @@
 """The commands that read results from the store."""
 
 import sys
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -11,7 +13,7 @@ from apieval.words import plural
 
 if TYPE_CHECKING:
     from apieval.store.database import Store
-    from apieval.summary import Result
+    from apieval.summary import Result, Summary
     from apieval.types import Run
 
 
@@ -20,35 +22,45 @@ def score(
     pattern: Annotated[
         str | None, typer.Option(metavar="REGEX", help="Read answers with this pattern; its group is the answer.")
     ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Also by each value of this column. Can be repeated.")
+    ] = None,
     details: Details = False,
     as_json: AsJson = False,
     cache: Cache = None,
 ) -> None:
     """Print a stored run's result again, at no cost."""
     from apieval.grading.outcomes import compile_pattern
-    from apieval.reporting.document import terminal
-    from apieval.reporting.document.blocks import Alert
-    from apieval.reporting.views.result import result_view
     from apieval.rescoring import results, score_cache
     from apieval.rescoring.stored import one
+    from apieval.scoring.slices import by_columns
 
     def scored(db: "Store", found: "Run") -> "Result":
         return score_cache.score(db, found) if pattern is None else results.score(db, found, compile_pattern(pattern))
 
     with stored(cache) as db:
         result = one(db, run, scored, warner(cache))
+    summary = replace(result.summary, by=by_columns(result, by)) if by else result.summary
+    print_result(summary, cache, as_json=as_json, details=details)
+    raise typer.Exit(0 if summary.complete else INCOMPLETE)
+
+
+def print_result(summary: "Summary", cache: Path | None, *, as_json: bool, details: bool = False) -> None:
+    from apieval.reporting.document import terminal
+    from apieval.reporting.document.blocks import Alert
+    from apieval.reporting.views.result import result_view
+
     if as_json:
-        terminal.show(map(Alert, result.summary.warnings), cache)
-        print_json(result.summary)
+        terminal.show(map(Alert, summary.warnings), cache)
+        print_json(summary)
     else:
-        terminal.show(result_view(result.summary, details=details), cache)
-    raise typer.Exit(0 if result.summary.complete else INCOMPLETE)
+        terminal.show(result_view(summary, details=details), cache)
 
 
 def show(
     run: RunName = None,
     status: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Such as wrong or unread. Can be repeated.")
+        list[str] | None, typer.Option(metavar="NAME", help="Such as wrong, unread or changed. Can be repeated.")
     ] = None,
     subject: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A subject or category. Can be repeated.")

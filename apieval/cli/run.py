@@ -1,8 +1,8 @@
 """`apieval run`."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from apieval.cost.billing import RunSet
     from apieval.reporting.progress import Progress
     from apieval.running.command import Invocation
+    from apieval.running.events import Listener
+    from apieval.study import grid
     from apieval.summary import Result, Summary
 
 Study = Annotated[
@@ -44,6 +46,25 @@ def run(
     **options: Any,
 ) -> None:
     """Evaluate a model, or with --dry-run only estimate the cost."""
+
+    def start(asked: "grid.Study", tell: "Listener") -> "AbstractContextManager[Invocation]":
+        from apieval.running.command import prepare
+
+        return prepare(asked, tell)
+
+    carry_out({"study": study, **options}, start, context, details=details, as_json=as_json, yes=yes)
+
+
+def carry_out(
+    options: dict[str, Any],
+    start: "Callable[[grid.Study, Listener], AbstractContextManager[Invocation]]",
+    context: typer.Context,
+    *,
+    details: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Takes a command that can spend money from its options to its exit status."""
     with ExitStack() as stack:
         with _without_collecting():
             from apieval.cli.interrupts import run_interruptibly
@@ -51,12 +72,12 @@ def run(
             from apieval.reporting.document import terminal
             from apieval.reporting.progress import Progress
             from apieval.reporting.views.estimate import estimate_view
-            from apieval.running.command import misused, prepare
+            from apieval.running.command import misused
             from apieval.study import read
 
-            asked = read({"study": study, **options})
+            asked = read(options)
             progress = Progress(name_store(context, asked.command.cache))
-            command = stack.enter_context(prepare(asked, progress.hear))
+            command = stack.enter_context(start(asked, progress.hear))
         if command.settings.dry_run:
             estimate = command.estimate()
             return print_json(estimate.output) if as_json else terminal.show(estimate_view(estimate))
@@ -74,7 +95,8 @@ def run(
         raise typer.Exit(INTERRUPTED)
     if any(map(misused, made)):
         raise typer.Exit(MISUSED)
-    raise typer.Exit(INCOMPLETE if any(result.summary.stopped for result in made) else 0)
+    is_done = all(result.summary.complete and not result.summary.stopped for result in made)
+    raise typer.Exit(0 if is_done else INCOMPLETE)
 
 
 @contextmanager

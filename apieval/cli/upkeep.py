@@ -9,7 +9,7 @@ import typer
 from apieval.cli.common import AsJson, Cache, Yes, confirm, on_terminal, print_json, stored
 from apieval.cli.helping import Group, GroupedCommand
 from apieval.errors import UnreadableRun, UsageError, reading
-from apieval.words import some
+from apieval.words import plural, some
 
 cache_app = typer.Typer(cls=Group, rich_markup_mode=None)
 batches_app = typer.Typer(cls=Group, rich_markup_mode=None)
@@ -61,7 +61,7 @@ def merge(
 ) -> None:
     """Add the replies and runs of another store to this one, or copy a study to a new store."""
     from apieval.reporting.console import safe
-    from apieval.rescoring.stored import each, record_follow_ups, verdicts_of
+    from apieval.rescoring.stored import digests_of, each, record_follow_ups
     from apieval.store import merging, runs
     from apieval.store.database import open_store
 
@@ -69,8 +69,8 @@ def merge(
     with open_store(other) as theirs:
         part = None
         if run:
-            verdicts = each(theirs, run, verdicts_of, lambda _: None)  # an unreadable run is copied as it is
-            part = merging.SomeRuns(run, set[str]().union(*verdicts))
+            digests = each(theirs, run, digests_of, lambda _: None)  # an unreadable run is copied as it is
+            part = merging.SomeRuns(run, set[str]().union(*digests))
         with stored(cache, "create") as db:
             in_both = {own.id for own, _ in runs.listing(db)} & {own.id for own, _ in runs.listing(theirs)}
             added = merging.merge(db, theirs, part)
@@ -84,6 +84,8 @@ def merge(
             added
         )
     ]
+    if "corrections" in added:
+        lines.append(f"Added {plural(added['corrections'], 'correction')}. Where two differ, the later one stands.")
     for name, here in added.get("renamed", {}).items():
         lines.append(
             f"Both stores have the name {name}. It still stands for this store's runs, and {here} for the other's."

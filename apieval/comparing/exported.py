@@ -13,7 +13,9 @@ from apieval.grading.labels import own_labels, right_options
 from apieval.jsontext import utf8
 from apieval.roles import JUDGE
 from apieval.scoring import metrics
+from apieval.summary import Result
 from apieval.types import (
+    Amendment,
     Completion,
     Graded,
     Item,
@@ -25,6 +27,7 @@ from apieval.types import (
     Rubric,
     Run,
     Score,
+    ScorerRecord,
     Status,
 )
 
@@ -44,7 +47,13 @@ class ExportedRun(Run):
 
 def setup(graded: Graded) -> Json:
     """Describes a run for an export. Every record repeats this, so that files can be joined."""
-    return _setup(graded.run) | {"questions": len(graded.item_results)}
+    found: Json = _setup(graded.run) | {"questions": len(graded.item_results)}
+    summary = graded.summary if isinstance(graded, Result) else None
+    if summary and (opinion := summary.second_opinion):
+        found["second_opinion"] |= {"before": opinion.before, "after": opinion.after, "changed": opinion.changed}
+    if summary and (review := summary.review):
+        found["review"] = {"before": review.before, "after": summary.score.value, "changed": review.changed}
+    return found
 
 
 def _setup(run: Run) -> Json:
@@ -58,6 +67,10 @@ def _setup(run: Run) -> Json:
     if run.rubric and (judge := run.roles.get(JUDGE)):
         scale = [run.rubric["lowest"], run.rubric["highest"]]
         found["judge"] = {"model": judge.model, "prompt": run.rubric["name"], "hash": run.rubric_hash, "scale": scale}
+    if run.second_opinion:
+        found["second_opinion"] = {"model": run.roles[JUDGE].model}
+    if run.scorers:
+        found |= {"scorers": list(run.scorers), "is_share": run.is_share}
     return found
 
 
@@ -97,7 +110,15 @@ def run_of(record: Json, served: str = "") -> ExportedRun:
         rubric = Rubric(name=_text(judge["prompt"]), lowest=lowest, highest=highest, layouts=[])
         config = replace(_config(_text(judge["model"])), role=JUDGE)
         run = replace(run, configs=(*run.configs, config), rubric=rubric, judge_prompt=_text(judge["hash"]))
-    return run
+    if opinion := stated.get("second_opinion"):
+        config = replace(_config(_text(opinion["model"])), role=JUDGE)
+        run = replace(run, configs=(*run.configs, config), second_opinion=True)
+    scorers = tuple(map(_scorer, stated.get("scorers", ())))
+    return replace(run, scorers=scorers, is_share=bool(stated.get("is_share")))
+
+
+def _scorer(stated: Json) -> ScorerRecord:
+    return ScorerRecord(name=_text(stated["name"]), digest=_text(stated["digest"]))
 
 
 def item_result_of(record: Json) -> ItemResult:
@@ -120,6 +141,7 @@ def item_result_of(record: Json) -> ItemResult:
         labels=tuple(labels),
         alternatives=tuple(map(_text, nested(record.get("alternatives")) or ())),
         turns=tuple(map(_text, nested(record.get("turns")) or ())),
+        history=tuple(map(_text, nested(record.get("history")) or ())),
     )
     status = record["status"]
     if status not in get_args(Status):
@@ -128,6 +150,8 @@ def item_result_of(record: Json) -> ItemResult:
     key, _, received = _text(record.get("receipt")).partition("@")
     completion = Completion(Prompt(item, (), "", ""), _NO_CONFIG, key=key, received=int(received or 0))
     score = Score(completion, status, labels.index(choice) if choice in labels else None, choice, parts=parts)
+    if any(each["undecided"] for each in nested(record.get("amendments")) or ()):
+        score = replace(score, amendment=Amendment("second opinion", score, is_open=True))
     return ItemResult(item, score, (score,), status)
 
 
@@ -216,6 +240,7 @@ def _plain_item(item: Item) -> Item:
         reference="" if right else _plain_text(item.reference),
         alternatives=_plain_texts(item.alternatives),
         turns=_plain_texts(item.turns),
+        history=_plain_texts(item.history),
     )
 
 

@@ -47,7 +47,7 @@ class _RunRecords:
             if (questions := int(setup["questions"])) != len(self.item_results):
                 raise ValueError(f"it has {len(self.item_results):,} of the run's {questions:,} questions")
             for name in run.metrics:
-                metrics.find(run.task, name)  # fails for a kind or metric that this release lacks
+                metrics.of(run, name)  # fails for a kind or metric that this release lacks
         return graded
 
 

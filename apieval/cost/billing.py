@@ -95,7 +95,7 @@ def in_all(db: Store, summaries: Sequence[Summary], conversion: Conversion | Non
 
 def _by_role(summary: Summary) -> Mapping[str, Cost]:
     assert summary.cost
-    return summary.judge.costs if summary.judge else {ANSWER: summary.cost}
+    return summary.costs or {ANSWER: summary.cost}
 
 
 class _Share(NamedTuple):

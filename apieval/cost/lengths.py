@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from apieval.grading.labels import key_of
+from apieval.grading.outcomes import roles_of
 from apieval.grading.tasks import task_of
 from apieval.notes import Note, info
 from apieval.providers import tokens
@@ -161,7 +162,7 @@ def _from_pilot(requests: Sequence[Request], seen: Seen, cap: float) -> Range:
 
 def _prior(run: Run, endpoint: Endpoint, requests: Sequence[Request], effort: str | None) -> Range:
     info, ratio, first = task_of(run.task).info, tokens.ratio(endpoint.rules), requests[0]
-    typical = len(info.roles[first.prompt.role].usual_reply) * ratio if first.prompt.step else info.typical_tokens
+    typical = len(roles_of(run)[first.prompt.role].usual_reply) * ratio if first.prompt.step else info.typical_tokens
     if typical:
         prior = Range(typical / TYPICAL_SPREAD, typical, typical * TYPICAL_SPREAD)
     else:

@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from apieval.errors import UsageError
-from apieval.grading import turns
+from apieval.grading import opinion, scorers, turns
 from apieval.grading.choice.shapes import pattern_advice
 from apieval.grading.extract.reader import is_refusal
 from apieval.grading.labels import given
 from apieval.grading.neural import scores as neural
-from apieval.grading.task import Ask, Pattern, Rules, Task
+from apieval.grading.task import Ask, Pattern, Role, Rules, Task
 from apieval.grading.tasks import task_of
 from apieval.notes import Note
 from apieval.summary import Change, Changes, Read, Transition
@@ -32,9 +32,17 @@ def read(run: Run, completions: Iterable[Completion], pattern: Pattern | None = 
     return scores
 
 
-def next_prompts(run: Run, completion: Completion) -> Sequence[Prompt]:
-    """What to ask next. Nothing, while a reply is missing or after a refusal."""
+def roles_of(run: Run) -> Mapping[str, Role]:
+    """The roles in which something can follow a run's first replies. Most runs have none."""
     task = task_of(run.task)
+    return opinion.roles(task, cot=run.cot) if run.second_opinion else task.info.roles
+
+
+def next_prompts(run: Run, completion: Completion, checked: Mapping[str, CheckResult] = {}) -> Sequence[Prompt]:
+    """What to ask next. Nothing, while a reply or its slow check is missing, or after a refusal."""
+    task = task_of(run.task)
+    if run.second_opinion:
+        return opinion.next_prompts(task, _settled(run, read(run, [completion])[0], checked))
     outcome = _step(task, completion, _rules(run)) if task.follows_up else None
     return outcome.prompts if isinstance(outcome, Ask) else ()
 
@@ -42,12 +50,12 @@ def next_prompts(run: Run, completion: Completion) -> Sequence[Prompt]:
 def _step(task: Task, completion: Completion, rules: Rules) -> Score | Ask:
     """The task's own step, with the statuses that are the same for every task."""
     reply = completion.reply
-    if (reply is None or completion.later) and (waiting := _waiting(completion)):
+    if (reply is None or (completion.later and task.follows_up)) and (waiting := _waiting(completion)):
         return Score(completion, waiting.problem)
     if reply is None or reply.stop == "refusal":
         blank = _without_answer(task, completion, rules)
         status = "refused" if reply else completion.problem
-        return Score(completion, status, prediction=blank.prediction, parts=blank.parts)
+        return Score(completion, status, prediction=blank.prediction, parts=blank.parts, others=blank.others)
     outcome = task.step(completion, reply, rules)
     if isinstance(outcome, Ask) or outcome.status != "unparsed":
         return outcome
@@ -67,7 +75,7 @@ def forfeit(run: Run, completion: Completion) -> tuple[PartScore, ...]:
 
 
 def _rules(run: Run, pattern: Pattern | None = None) -> Rules:
-    return Rules(run.metrics[0], run.cot, pattern, run.rubric)
+    return Rules(run.metrics[0], run.cot, pattern, run.rubrics)
 
 
 def _waiting(completion: Completion) -> Completion | None:
@@ -79,7 +87,7 @@ def _waiting(completion: Completion) -> Completion | None:
 def is_understood(run: Run, completion: Completion) -> bool:
     """Whether one reply, taken alone, surely responds to its prompt. A server's notice does not."""
     task, reply = task_of(run.task), completion.reply
-    role = task.info.roles.get(completion.prompt.role)
+    role = roles_of(run).get(completion.prompt.role)
     if role and role.is_usable:
         return role.is_usable(completion, _rules(run))
     if reply is None or completion.prompt.step:
@@ -90,7 +98,7 @@ def is_understood(run: Run, completion: Completion) -> bool:
 
 def ungraded(run: Run, completions: Iterable[Completion]) -> list[Completion]:
     """The last attempt at each step for which a judge has failed to give a usable reply."""
-    roles = {name for name, role in task_of(run.task).info.roles.items() if role.is_usable}
+    roles = {name for name, role in roles_of(run).items() if role.is_usable}
     return [
         attempts[-1]
         for completion in completions
@@ -113,7 +121,7 @@ def digest(run: Run, awaited: str) -> str:
 
 
 def needs_checks(run: Run) -> bool:
-    return bool(task_of(run.task).checker or neural.wanted(run))
+    return bool(task_of(run.task).checker or neural.wanted(run) or run.scorers)
 
 
 def unchecked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> list[str]:
@@ -122,24 +130,37 @@ def unchecked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResu
     return [each for each in awaited if digest(run, each) not in checked]
 
 
+def _settled(run: Run, score: Score, checked: Mapping[str, CheckResult]) -> Score:
+    """A score with the result of the slow check that it awaits, if there is one yet."""
+    checker = task_of(run.task).checker
+    result = checked.get(digest(run, score.awaits)) if score.awaits else None
+    return checker.settle(score, result) if checker and result else score
+
+
+def finished(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> Iterable[Score]:
+    """The scores with all that comes after the rules' reading: slow checks, scorers and the second opinion."""
+    scores = (_settled(run, score, checked) if score.awaits else score for score in neural.marked(run, scores, checked))
+    if run.scorers:
+        scores = scorers.marked(run, scores, checked)
+    if run.second_opinion:
+        scores = (opinion.amended(task_of(run.task), score, _rules(run)) for score in scores)
+    return scores
+
+
 def conclude(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> list[ItemResult]:
     """One result per question. Its prompts are adjacent, and those in the original option order lead."""
-    task = task_of(run.task)
-    votes = task.is_votable(run.metrics[0])
+    by_question = groupby(finished(run, scores, checked), key=lambda score: score.completion.prompt.item.id)
+    return [decided(run, tuple(own)) for _, own in by_question]
 
-    def settle(score: Score) -> Score:
-        result = checked.get(digest(run, score.awaits))
-        return task.checker.settle(score, result) if task.checker and result else score
 
-    item_results = []
-    for _, prompts in groupby(neural.marked(run, scores, checked), key=lambda score: score.completion.prompt.item.id):
-        own = tuple([settle(score) if score.awaits else score for score in prompts])
-        score = own[0]
-        if len(own) > 1:
-            missing = (each for status in UNANSWERED for each in own if each.status == status)
-            score = next(missing, None) or (vote(by_rotation(own)[0]) if votes else score)
-        item_results.append(ItemResult(score.completion.prompt.item, score, own, score.status))
-    return item_results
+def decided(run: Run, scores: tuple[Score, ...]) -> ItemResult:
+    """A question's result, from the scores of all of its prompts."""
+    score = scores[0]
+    if len(scores) > 1:
+        missing = (each for status in UNANSWERED for each in scores if each.status == status)
+        votes = task_of(run.task).is_votable(run.metrics[0])
+        score = next(missing, None) or (vote(by_rotation(scores)[0]) if votes else score)
+    return ItemResult(score.completion.prompt.item, score, scores, score.status)
 
 
 def grade_items(
@@ -173,13 +194,21 @@ def vote(samples: Sequence[Score]) -> Score:
     """The first sample that gave the commonest answer. A tie is no answer."""
     if len(samples) == 1:
         return samples[0]
-    ranked = Counter(cast for sample in samples if (cast := ballot(sample)) is not None).most_common(2)
+    ballots = _ballots(samples)
+    ranked = Counter(cast for cast in ballots if cast is not None).most_common(2)
     if not ranked:
         commonest = Counter(sample.status for sample in samples).most_common(1)[0][0]
         return next(sample for sample in samples if sample.status == commonest)
     if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
-        return Score(samples[0].completion, "unparsed", rule=TIE)
-    return next(sample for sample in samples if ballot(sample) == ranked[0][0])
+        return Score(samples[0].completion, "unparsed", rule=TIE, others=samples[0].others)
+    return samples[ballots.index(ranked[0][0])]
+
+
+def _ballots(samples: Sequence[Score]) -> list[object]:
+    """Where a judge or a person has overruled the rules, all that is correct is one answer, and nothing else is."""
+    if not any(sample.amendment for sample in samples):
+        return list(map(ballot, samples))
+    return [("correct",) if sample.status == "correct" else ballot(sample) for sample in samples]
 
 
 def compile_pattern(text: str) -> Pattern:

@@ -28,7 +28,7 @@ class Rules(NamedTuple):
     metric: str  # the headline
     cot: bool = False
     pattern: Pattern | None = None  # the user's extractor, in place of ours
-    rubric: Rubric | None = None
+    rubrics: tuple[Rubric, ...] = ()  # the main one first
 
 
 class Ask(NamedTuple):
@@ -54,8 +54,11 @@ class TaskInfo:
     answer_tokens: int | None = None  # room for a reply, unless the benchmark states its own
     typical_tokens: int | None = None  # a dry run's first guess of a reply, where it is far longer than the key
     picks_label: bool = False  # where a question has labels, one of them is the whole answer
+    has_alternatives: bool = False  # a key that people type can list several answers, with | between them
     votable: tuple[str, ...] = ()  # its own metrics whose answers are short enough for samples to agree on one
     roles: Mapping[str, Role] = field(default_factory=dict)  # by name: those that its `Ask`s are for
+    # How a judge can reread a reply: to say if it gives the key, or only which options it chooses.
+    second_opinion: Literal["with key", "without key"] | None = None
 
 
 class Checker:
@@ -76,7 +79,7 @@ class Checker:
         return replace(score, status="correct" if result.passed else "wrong", detail=result.detail)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """docs/development.md has a worked example.
 

@@ -10,6 +10,11 @@ from apieval.types import Completion, Prompt, Reply
 
 GRADE, UNPENALISED = "grade", "unpenalised"  # the scores of a turn
 ATTEMPTS = 3  # to get a usable reply for one step
+USUAL_SENTENCE = "주어진 조건을 차례로 살펴보면 다음과 같은 결론을 얻을 수 있습니다. "
+
+
+def turn_tag(number: int) -> str:
+    return f"turn {number}"
 
 
 def said(reply: Reply | None) -> str:
@@ -26,9 +31,14 @@ def spoken(completion: Completion) -> list[Completion]:
     return [each for each in (completion, *completion.later) if each.prompt.role == ANSWER]
 
 
+def step_of(completion: Completion) -> str:
+    """The name of its step, whichever attempt it is."""
+    return completion.prompt.step.partition(",")[0]
+
+
 def attempts(completion: Completion) -> dict[str, list[Completion]]:
     """What followed a reply, by step. A step has several where a reply was not in the form that its prompt demands."""
-    return grouped(completion.later, lambda each: each.prompt.step.partition(",")[0])
+    return grouped(completion.later, step_of)
 
 
 def is_exhausted(made: Sequence[Completion]) -> bool:

@@ -33,7 +33,7 @@ def prepare(
     benchmark: str,
     spec: DataSpec,
     name: str | None,
-) -> list[ImportedRun]:
+) -> tuple[LoadedBenchmark, list[ImportedRun]]:
     """Makes one run, or one for each evaluation where several of them answer the same questions."""
     if not model.strip():
         raise UsageError("--model is empty. Name the model that wrote the replies.")
@@ -49,6 +49,11 @@ def prepare(
     (loaded,) = Loader(say).load(benchmark, spec)
     _check_task(loaded.benchmark)  # a file's kind is known only once it is read
     matches = _match(records, loaded)
+    if several := [match.item.id for match in matches if match.item.turns]:
+        raise UsageError(
+            f"An import takes one reply to each question, and these have several turns: {some(several)}. "
+            "Use `apieval run`, whose model can be a Python function that looks the replies up."
+        )
     notes: list[Note | str] = [*loaded.benchmark.notes, *loaded.warnings()]
     if loaded.benchmark.generated_note:
         notes.append(loaded.benchmark.generated_note)
@@ -63,20 +68,21 @@ def prepare(
     for number, own in enumerate(evaluations, 1):
         files = list(dict.fromkeys(Path(match.record.log.name).name for match in own))
         run, requests = storing.make_run(loaded, model, own, notes, f"Imported from {some(files, 3)}.")
-        storing.check_scorable(run, requests)
+        if not task_of(run.task).follows_up:
+            storing.check_scorable(run, requests)
         label = f"{name}:{number}" if name and len(evaluations) > 1 else name
         made[run.id] = ImportedRun(replace(run, name=label or ""), requests)
     if len(made) > 1:
         say(f"The files are of {len(made)} evaluations that share questions, so each becomes a run of its own.")
-    return list(made.values())
+    return loaded, list(made.values())
 
 
 def _check_task(benchmark: Benchmark) -> None:
-    task = task_of(benchmark.task)
-    runs_code = task.checker and task.checker.runs_code
-    if task.follows_up or runs_code:
-        need = "running the model's code" if runs_code else "further requests, such as a judge's"
-        raise UsageError(f"Scoring {benchmark.name} takes {need}, which an import never does. Use `apieval run`.")
+    checker = task_of(benchmark.task).checker
+    if checker and checker.runs_code:
+        raise UsageError(
+            f"Scoring {benchmark.name} takes running the model's code, which an import never does. Use `apieval run`."
+        )
 
 
 def _match(records: Sequence[LogRecord], loaded: LoadedBenchmark) -> list[Match]:

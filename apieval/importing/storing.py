@@ -16,13 +16,12 @@ from apieval.planning.identity import run_id
 from apieval.planning.loading import LoadedBenchmark
 from apieval.scoring.provenance import IMPORTED, Origin
 from apieval.scoring.summary import summarise
-from apieval.store import replies, runs
+from apieval.store import replies
 from apieval.store.database import Store
 from apieval.store.replies import Charge
-from apieval.types import Completion, Json, ModelConfig, Prompt, Reply, Request, RequestGroup, Run
+from apieval.types import NO_PROMPT, Completion, Json, Message, ModelConfig, Prompt, Reply, Request, Run
 from apieval.version import __version__
 
-NO_PROMPT = "(The source kept no prompt. This is the benchmark's question.)\n"
 _FINISH = {"end": "stop", "length": "length", "refusal": "content_filter"}
 _LONGEST_ANSWER = 200  # characters kept of what the source read, which may be the whole reply again
 
@@ -135,7 +134,8 @@ def _request(config: ModelConfig, benchmark: str, match: Match, sample: int) -> 
         options = (
             [] if item.inline else [f"{label}. {item.choices[at]}" for label, at in zip(labels, order, strict=True)]
         )
-        prefix, lead, text = (), NO_PROMPT, "\n".join(filter(None, [item.passage, item.question, *options]))
+        prefix = (Message("system", item.system),) if item.system else ()
+        lead, text = NO_PROMPT, "\n".join(filter(None, [item.passage, item.question, *options]))
     prompt = Prompt(item, prefix, lead, text, labels, order, sample)
     body = None
     if record.reply:
@@ -178,20 +178,13 @@ def check_scorable(run: Run, requests: Sequence[ImportedRequest]) -> None:
         ) from error
 
 
-def save(db: Store, run: Run, requests: Sequence[ImportedRequest]) -> None:
-    """Stores a run, all or nothing. One that is there already only becomes the latest, or takes a new name."""
-    with db.atomic():
-        stored = [each for each, _ in runs.listing(db)]
-        known = next((each for each in stored if each.id == run.id), None)
-        if known and known is stored[0] and run.name in ("", known.name):
-            return
-        present = replies.present(db, (each.request.key for each in requests))
-        for request, record, body in requests:
-            if body is None:
-                replies.add_problem(db, request.key, request.config, record.problem, record.message)
-            elif request.key not in present:
-                replies.add(db, request.key, request.config, _charge(record), body)
-        runs.save(db, run, [RequestGroup((each.request,)) for each in requests])
+def save_replies(db: Store, requests: Sequence[ImportedRequest]) -> None:
+    present = replies.present(db, (each.request.key for each in requests))
+    for request, record, body in requests:
+        if body is None:
+            replies.add_problem(db, request.key, request.config, record.problem, record.message)
+        elif request.key not in present:
+            replies.add(db, request.key, request.config, _charge(record), body)
 
 
 def _charge(record: LogRecord) -> Charge:

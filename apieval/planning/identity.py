@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from apieval.benchmarks.suites import NEURAL
 from apieval.jsontext import canonical
 from apieval.roles import ANSWER
-from apieval.types import Json, ModelConfig, Run
+from apieval.types import Json, ModelConfig, Run, criterion_of, hash_of
 
 _CONFIG = ("provider", "model", "path", "params", "headers", "revision", "method", "cap",
           "greedy", "thinks", "fallback", "longer")  # fmt: skip
 _RUN = ("benchmark", "metrics", "population", "prompt", "language", "group", "data_revision", "data_hash",
         "prompt_hash", "shots", "cot", "rotate", "samples", "seed", "margin")  # fmt: skip
+_WHERE_USED = ("accepted", "scorers", "columns_hash", "second_opinion")
 _BLANK: Json = {"id": "", "name": "", "version": "", "cited": [], "notes": []}
 _FIRST_KINDS = ("choice", "text", "code")  # a run's metrics tell these apart
 ID_LENGTH = 12
@@ -25,8 +26,9 @@ def run_id(run: Run, keys: Iterable[str]) -> str:
         spec["kind"] = run.task
     if run.rubric:
         spec["rubric"] = run.rubric_hash
-    if run.accepted:
-        spec["accepted"] = run.accepted
+    if run.further_rubrics:
+        spec["criteria"] = [(criterion_of(rubric), hash_of(rubric)) for rubric in run.further_rubrics]
+    spec |= {name: value for name, value in _pick(run, _WHERE_USED).items() if value}
     return hashlib.sha256(canonical([spec, list(keys)])).hexdigest()[:ID_LENGTH]
 
 

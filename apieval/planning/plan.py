@@ -4,23 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from apieval import functions
 from apieval.errors import UsageError, in_role
-from apieval.grading.judged import rubrics
 from apieval.grading.tasks import task_of
 from apieval.notes import Note, info, text
-from apieval.options import flag
+from apieval.planning.graders import with_graders
 from apieval.planning.identity import run_id
 from apieval.planning.keys import requester
 from apieval.planning.loading import LoadedBenchmark
 from apieval.planning.prompt_sets import PromptSet
 from apieval.planning.prompting import NAMES, Template
-from apieval.planning.templates import FOLDER, read_text
 from apieval.providers.formats import api_format
 from apieval.providers.parameters import CAPS, DEEP_THINKING_TOKENS, THINKING_TOKENS, lengthen
 from apieval.providers.targets import Endpoint
 from apieval.roles import ANSWER, JUDGE
 from apieval.specs import ModelSpec, RunSpec
-from apieval.types import Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Rubric, Run
+from apieval.types import Benchmark, CapOrigin, Item, ModelConfig, RequestGroup, Run
 from apieval.version import __version__
 
 Endpoints = Mapping[str, tuple[Endpoint, ...]]  # by role: the model, then its fallback if it has one
@@ -35,6 +34,7 @@ class Plan:
     request_groups: list[RequestGroup]
     spec: RunSpec
     benchmark: str  # the name or path that finds it; the spec may name its suite
+    scorers: tuple[functions.Function, ...] = ()  # one for each of the run's
 
     @property
     def endpoint(self) -> Endpoint:
@@ -52,12 +52,13 @@ def build_plan(spec: RunSpec, loaded: LoadedBenchmark, prompt_set: PromptSet, en
     requesters = [requester(config) for _, config in models[: len(endpoints[ANSWER])]]
     request_groups = [RequestGroup(tuple([request(prompt) for request in requesters])) for prompt in prompt_set.prompts]
     direct = NAMES.get(template.name) == "direct"
+    held_out = len(dataset.items) - sum(prompt_set.population.values())
     run = Run(
         id="",
         benchmark=benchmark.name,
         metrics=benchmark.metrics,
         population=prompt_set.population,
-        configs=tuple(config for _, config in models),
+        configs=(),
         prompt=f"{shots or 'zero'}-shot" if direct else Path(template.name).name,
         language=benchmark.language,
         group=benchmark.group,
@@ -73,42 +74,50 @@ def build_plan(spec: RunSpec, loaded: LoadedBenchmark, prompt_set: PromptSet, en
         task=benchmark.task,
         twin=benchmark.twin,
         system=asking.system or "",
-        accepted=tuple(sorted(set(spec.accept))),
-        rubric=_rubric(spec, loaded) if JUDGE in task_of(benchmark.task).info.roles else None,
-    )
-    held_out = len(dataset.items) - sum(run.population.values())
-    run = replace(
-        run,
-        id=run_id(run, (group.requests[0].key for group in request_groups)),
         version=__version__,
         cited=() if dataset.edited else benchmark.cited,
         edited=dataset.edited,
         notes=tuple(map(text, _notes(spec, loaded, template, held_out, prompt_set.items))),
         skipped=dataset.skipped,
     )
-    return Plan(run, tuple(endpoint for endpoint, _ in models), request_groups, spec, loaded.asked)
+    return graded_plan(run, models, request_groups, spec, loaded, endpoints)
 
 
 def _models(spec: RunSpec, benchmark: Benchmark, endpoints: Endpoints, *, cot: bool) -> list[_Model]:
-    """Every way in which the run may ask a model. Their order is hashed into the run's id, and numbers stored rows."""
+    """The model under test and its fallback, and then the same under --retry-truncated."""
     models = [(each, _answering(spec, benchmark, each, endpoints[ANSWER][0], cot=cot)) for each in endpoints[ANSWER]]
     if cap := spec.model.retry_truncated:
         models += [(each, replace(lengthen(config, cap), cap_origin="chosen")) for each, config in models]
-    for role in task_of(benchmark.task).info.roles:
-        if role == ANSWER:
-            continue
-        if role not in endpoints:
-            raise UsageError(f"{benchmark.name} needs a {role}. Name its model with --{role} MODEL.")
-        (endpoint,) = endpoints[role]
-        with in_role(role):
-            if not endpoint.chats:
-                option = flag("model", role)
-                raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another {option}.")
-            config = endpoint.config(spec.models[role], cot=False, answer_tokens=JUDGE_TOKENS, sampling=False)
-        models.append((endpoint, _described(config, endpoint, spec.models[role], "default")))
+    return models
+
+
+def graded_plan(
+    run: Run,
+    models: Sequence[_Model],
+    request_groups: list[RequestGroup],
+    spec: RunSpec,
+    loaded: LoadedBenchmark,
+    endpoints: Endpoints,
+) -> Plan:
+    """Completes a run with its graders and its id. The order of its models is hashed, and numbers stored rows."""
+    scorers = tuple(functions.find(each, "--scorer") for each in spec.scorer)
+    run = with_graders(run, spec, loaded, scorers)
+    if run.rubric or run.second_opinion:
+        models = [*models, _judging(spec.models[JUDGE], *endpoints[JUDGE])]
     retried = {config.role for _, config in models if config.longer}
     ours = [(each, config) for each, config in models if config.cap_origin != "chosen" and config.role not in retried]
-    return models + [(each, lengthen(config, larger_cap(config, each))) for each, config in ours]
+    models = [*models, *((each, lengthen(config, larger_cap(config, each))) for each, config in ours)]
+    run = replace(run, configs=tuple(config for _, config in models), accepted=tuple(sorted(set(spec.accept))))
+    run = replace(run, id=run_id(run, (group.requests[0].key for group in request_groups)))
+    return Plan(run, tuple(endpoint for endpoint, _ in models), request_groups, spec, loaded.asked, scorers)
+
+
+def _judging(spec: ModelSpec, endpoint: Endpoint) -> _Model:
+    with in_role(JUDGE):
+        if not endpoint.chats:
+            raise UsageError(f"{endpoint.model} has no chat template, so it cannot judge. Give another --judge.")
+        config = endpoint.config(spec, cot=False, answer_tokens=JUDGE_TOKENS, sampling=False)
+    return endpoint, _described(config, endpoint, spec, "default")
 
 
 def _answering(spec: RunSpec, benchmark: Benchmark, endpoint: Endpoint, first: Endpoint, *, cot: bool) -> ModelConfig:
@@ -156,15 +165,6 @@ def _tempered(config: ModelConfig, endpoint: Endpoint, temperatures: Mapping[str
     ungreedy = {name: None for name in endpoint.rules.greedy if name not in endpoint.given}  # such as CLOVA's topK
     changes = {subject: ungreedy | {"temperature": each} for subject, each in temperatures.items()}
     return replace(config, by_subject=changes, greedy=False)
-
-
-def _rubric(spec: RunSpec, loaded: LoadedBenchmark) -> Rubric:
-    benchmark, own = loaded.benchmark, next(iter(spec.judge_prompt), None)
-    if loaded.dataset.rubric and not own:
-        return loaded.dataset.rubric
-    path = own or FOLDER / benchmark.language / "judge" / f"{benchmark.rubric}.txt"
-    text = read_text(path, "--judge-prompt {}. Give a text file that holds your rubric.")
-    return rubrics.parse(own.name if own else benchmark.rubric, text, loaded.dataset.items)
 
 
 def _notes(

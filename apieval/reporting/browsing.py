@@ -10,6 +10,7 @@ from apieval.errors import UsageError
 from apieval.reporting import exports
 from apieval.rescoring import origins, score_cache
 from apieval.scoring import provenance
+from apieval.scoring.amendments import is_changed
 from apieval.scoring.provenance import Origins
 from apieval.store import runs
 from apieval.store.database import Store
@@ -35,7 +36,7 @@ class Found(NamedTuple):
 
 
 def find(db: Store, run: Run, wanted: Wanted, limit: int) -> Found:
-    _require("status", wanted.statuses, [*get_args(Status), "unread"])
+    _require("status", wanted.statuses, [*get_args(Status), "unread", "changed"])
     every = score_cache.score(db, run).item_results
     _require("subject", wanted.subjects, (name for each in every for name in (each.item.subject, each.item.category)))
     _require("question", wanted.items, (each.item.id for each in every))
@@ -68,9 +69,10 @@ def _test(wanted: Wanted) -> Callable[[ItemResult], bool]:
 
     def passes(result: ItemResult) -> bool:
         is_unread = result.status in UNREAD and is_status("unread")
-        is_ungraded = result.score.unmarked > 0 and is_status("ungraded")
+        lacks_grade = result.is_ungraded or not all(part.scores for part in result.score.others)
+        is_ungraded = lacks_grade and is_status("ungraded")
         return (
-            (is_status(result.status) or is_unread or is_ungraded)
+            (is_status(result.status) or is_unread or is_ungraded or (is_status("changed") and is_changed(result)))
             and (is_subject(result.item.subject) or is_subject(result.item.category))
             and is_item(result.item.id)
             and is_rule(result.score.rule or "")

@@ -6,14 +6,17 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import BinaryIO
 
 from apieval.comparing.exported import setup
 from apieval.grading.labels import key_of, own_labels, shown
+from apieval.grading.turns import spoken
+from apieval.groups import grouped
 from apieval.jsontext import utf8
 from apieval.redaction import hidden
 from apieval.reporting.console import safe
-from apieval.types import Completion, Graded, Json, Reply, Score
+from apieval.types import Completion, Graded, ItemResult, Json, PartScore, Reply, Score
 
 # What `json.dumps` leaves raw although some reader takes it for a line end, a terminal obeys it, or
 # UTF-8 cannot hold it.
@@ -46,9 +49,34 @@ def reading(score: Score) -> Json:
         "model": reply.model or None,
         "backend": completion.config.provider if completion.reply else None,
         "detail": score.detail or None,
-        "marks": [{"tag": part.tag, "scores": part.scores, "detail": part.why} for part in score.parts] or None,
+        "marks": list(map(_mark, score.parts)) or None,
         "follow_ups": [_follow_up(each) for each in completion.later] or None,
     }
+
+
+def _mark(part: PartScore) -> Json:
+    return {"tag": part.tag, "scores": part.scores, "detail": part.why}
+
+
+def _criteria(score: Score) -> Json:
+    """The marks by each scorer and each rubric after the first."""
+    named = grouped((part for part in score.every_part if part.criterion), attrgetter("criterion"))
+    return {name: list(map(_mark, parts)) for name, parts in named.items()}
+
+
+def _amendments(item_result: ItemResult) -> Iterator[Json]:
+    """What a second opinion and people did to the question's replies, the earliest first."""
+    for number, score in enumerate(item_result.scores):
+        for each in reversed(list(score.amendments)):
+            before = {name: reading(each.before)[name] for name in ("choice", "status", "marks")}
+            yield {
+                "source": each.source,
+                "trial": number,
+                "before": {"gold": key_of(each.before.completion.prompt.item), **before},
+                "why": each.why or None,
+                "by": each.by or None,
+                "undecided": each.is_open and score.awaits_opinion,
+            }
 
 
 def _follow_up(completion: Completion) -> Json:
@@ -67,7 +95,7 @@ def records(result: Graded) -> Iterator[Json]:
     run, run_setup = result.run, setup(result)
     for item_result in result.item_results:
         item, scores = item_result.item, item_result.scores
-        completions = [each for score in scores for each in (score.completion, *score.completion.later)]
+        completions = [each for score in scores for each in spoken(score.completion)]
         used = [each.reply.usage for each in completions if each.reply and each.reply.usage]
         read = reading(item_result.score)
         # New keys go last, so that older CSV columns keep their places.
@@ -97,6 +125,12 @@ def records(result: Graded) -> Iterator[Json]:
             "setup": run_setup,
             "subject_size": run.population.get(item.subject),
             "receipt": item_result.receipt or None,
+            "system": item.system or None,
+            "history": list(item.history) or None,
+            "columns": item.columns or None,
+            "criteria": _criteria(item_result.score) or None,
+            "amendments": list(_amendments(item_result)) or None,
+            "seconds": timing.whole if (timing := item_result.score.completion.timing) else None,
         }
 
 
@@ -136,10 +170,16 @@ def _cell(value: object) -> object:
         value = one_line(value)
     if not isinstance(value, str):
         return value
+    text = cell_text(value)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def cell_text(value: str) -> str:
+    """Text that a spreadsheet's cell can hold, with no secret."""
     text = utf8(hidden(value)).decode().replace("\0", r"\x00")
     if len(units := text.encode("utf-16-le")) > _CELL_BYTES:
-        text = units[:_CELL_BYTES].decode("utf-16-le", "ignore") + " [cut to fit a cell; whole in JSON Lines]"
-    return f"'{text}" if _FORMULA.match(text) else text
+        return units[:_CELL_BYTES].decode("utf-16-le", "ignore") + " [cut to fit a cell; whole in JSON Lines]"
+    return text
 
 
 def csv_text(records: Iterable[Json]) -> str:

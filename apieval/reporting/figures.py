@@ -41,6 +41,10 @@ def share(part: float | None, whole: float = 1) -> str:
     return NONE if part is None or not whole else f"{part / whole:.1%}"
 
 
+def seconds(value: float | None) -> str:
+    return NONE if value is None else f"{value:,.2f} s"
+
+
 def out_of(count: int, whole: int) -> str:
     return f"{count:,} of {whole:,}" if count < whole else f"{count:,}"
 

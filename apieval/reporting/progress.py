@@ -15,6 +15,7 @@ from apieval.notes import Note, text
 from apieval.reporting.console import duration, err, money, safe, say, warn
 from apieval.roles import ANSWER
 from apieval.running.events import Event, Finished, Notice, Planned, Replied, Sending, Started
+from apieval.scoring.provenance import is_imported
 from apieval.sending.tally import Tally
 from apieval.sending.task_group import ending
 from apieval.types import Run, Score
@@ -178,6 +179,8 @@ class Progress:
             for role, count in Counter(each.roles).items():
                 self._work(each.run, role).total = count
         cached = [name for name, each in zip(self._names, planned, strict=True) if not each.roles]
+        if is_imported(planned[0].run):
+            return
         if len(cached) == len(planned):
             say("Every reply is cached, so nothing is sent. To ask again, give a new --revision.")
         elif cached:

@@ -2,41 +2,37 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 
-from apieval.grading.outcomes import digest
+from apieval.grading.outcomes import digest, needs_checks, unchecked
+from apieval.grading.task import Checker
 from apieval.grading.tasks import task_of
 from apieval.store import verdicts
 from apieval.store.database import Store
-from apieval.types import CheckResult, Run
+from apieval.types import CheckResult, Run, Score
 
 
-def _results(run: Run, inputs: Sequence[str]) -> Generator[tuple[str, CheckResult]]:
-    """Each with the digest that it is stored under."""
-    checker = task_of(run.task).checker
-    assert checker
-    with closing(checker.run(inputs)) as coming:
-        for awaited, result in coming:
-            yield digest(run, awaited), result
-
-
-async def decide(db: Store, run: Run, inputs: Sequence[str]) -> None:
-    """Checks off the event loop. Each result is stored as it comes, so an interruption loses none."""
-    coming = _results(run, inputs)
+async def decide(db: Store, checker: Checker, inputs: Sequence[str], key: Callable[[str], str]) -> None:
+    """Checks off the event loop. Each result is stored as it comes, under its input's `key`, so none is lost."""
+    coming = checker.run(inputs)
     worker = ThreadPoolExecutor(1)  # one thread, so that closing waits for the check under way
     try:
-        while checked := await asyncio.wrap_future(worker.submit(next, coming, None)):
-            verdicts.add(db, *checked)
+        while done := await asyncio.wrap_future(worker.submit(next, coming, None)):
+            verdicts.add(db, key(done[0]), done[1])
     finally:
         worker.submit(coming.close)
         worker.shutdown(wait=False)
 
 
-def decide_offline(db: Store, run: Run, inputs: Sequence[str]) -> dict[str, CheckResult]:
-    """Checks for scoring, which must also work on a store that cannot be written."""
-    checked = dict(_results(run, inputs))
-    with suppress(sqlite3.OperationalError):
-        verdicts.add_all(db, checked)
-    return checked
+def checked(db: Store, run: Run, scores: Iterable[Score]) -> dict[str, CheckResult]:
+    """The stored results, after making those that run nobody's code. It works on a store that cannot be written."""
+    known = verdicts.load(db) if needs_checks(run) else {}
+    checker = task_of(run.task).checker
+    if checker and not checker.runs_code and (inputs := unchecked(run, scores, known)):
+        new = {digest(run, awaited): result for awaited, result in checker.run(inputs)}
+        with suppress(sqlite3.OperationalError):
+            verdicts.add_all(db, new)
+        known |= new
+    return known

@@ -1,37 +1,38 @@
 """What follows from replies: the same prompt with a larger cap, a next turn, a judge's grade."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from statistics import fmean
 
 from apieval import screening
-from apieval.grading.outcomes import next_prompts
+from apieval.grading.outcomes import next_prompts, read, roles_of
 from apieval.grading.tasks import task_of
 from apieval.grading.turns import said
 from apieval.jsontext import utf8
 from apieval.planning.keys import request
+from apieval.rescoring import deciding
 from apieval.roles import ANSWER
 from apieval.scoring.provenance import is_imported
 from apieval.store import replies
 from apieval.store.completions import completions
 from apieval.store.database import Store
-from apieval.types import NEEDS_ROOM, Completion, Prompt, Reply, Request, RequestGroup, Run
+from apieval.types import NEEDS_ROOM, CheckResult, Completion, Prompt, Reply, Request, RequestGroup, Run
 
 
 def catch_up(db: Store, run: Run, request_groups: list[RequestGroup]) -> list[Completion]:
     """Extend the groups as far as the stored replies lead, and give their completions, screened."""
-    if is_imported(run):  # nothing can be asked again
-        return list(completions(db, request_groups))
-    known, follows = replies.findings(db), task_of(run.task).follows_up
+    known, follows = replies.findings(db), bool(roles_of(run))
     stored = list(completions(db, request_groups))
     while True:
         screened = screening.screen(run, stored, known)
+        # A reply goes for a second opinion only once its slow check has not credited it either.
+        checked = deciding.checked(db, run, read(run, screened)) if follows and task_of(run.task).checker else {}
         grown = {
             at: extended
             for at, completion in enumerate(screened)
             if (follows or completion.finding)
-            and (extended := extend(run, request_groups[at], completion)) is not request_groups[at]
+            and (extended := extend(run, request_groups[at], completion, checked)) is not request_groups[at]
         }
         if not grown:
             return screened
@@ -39,16 +40,16 @@ def catch_up(db: Store, run: Run, request_groups: list[RequestGroup]) -> list[Co
             request_groups[at], stored[at] = group, completion
 
 
-def extend(run: Run, group: RequestGroup, completion: Completion) -> RequestGroup:
+def extend(run: Run, group: RequestGroup, completion: Completion, checked: Mapping[str, CheckResult]) -> RequestGroup:
     """One step further, or the same group if nothing follows yet. Nothing is built on a reply that is asked again."""
     if longer := _with_room(run, group, completion):
         return longer
     repeats = [_with_room(run, *each) for each in zip(group.later, completion.later, strict=True)]
     if any(repeats):
         return replace(group, later=tuple(longer or each for longer, each in zip(repeats, group.later, strict=True)))
-    if (kept := _still_following(run, completion)) < len(group.later):
+    if (kept := _still_following(run, completion, checked)) < len(group.later):
         return replace(group, later=group.later[:kept])
-    if prompts := next_prompts(run, completion):
+    if prompts := next_prompts(run, completion, checked):
         return replace(group, later=(*group.later, *(RequestGroup(requests_for(run, prompt)) for prompt in prompts)))
     return group
 
@@ -61,7 +62,7 @@ def _with_room(run: Run, group: RequestGroup, completion: Completion) -> Request
     return replace(group, longer=longer) if longer else None
 
 
-def _still_following(run: Run, completion: Completion) -> int:
+def _still_following(run: Run, completion: Completion, checked: Mapping[str, CheckResult]) -> int:
     """How many of the later turns and grades are what the replies before them call for.
 
     A reply can be replaced after it was graded, as when it was spoilt or two stores were merged.
@@ -71,7 +72,7 @@ def _still_following(run: Run, completion: Completion) -> int:
         so_far = replace(completion, later=completion.later[:kept])
         if any(each.is_waiting for each in so_far.thread):
             return len(completion.later)
-        due = next_prompts(run, so_far)
+        due = next_prompts(run, so_far, checked)
         asked = [each.prompt for each in completion.later[kept : kept + len(due)]]
         if not due or list(map(_as_stored, due)) != list(map(_as_stored, asked)):
             break
@@ -91,18 +92,18 @@ def requests_for(run: Run, prompt: Prompt, *, longer: bool = False) -> tuple[Req
 
 def replied(run: Run, stored: Sequence[Completion]) -> list[Completion]:
     """Every turn and grade that has its reply."""
-    stored = stored if task_of(run.task).follows_up else ()
+    stored = stored if roles_of(run) else ()
     return [each for first in stored for each in first.thread if each.reply]
 
 
 def foresee(run: Run, request_groups: Sequence[RequestGroup], screened: Sequence[Completion]) -> Iterator[Request]:
     """The requests that would follow if every missing reply were a usual one. For a dry run."""
-    task = task_of(run.task)
+    roles = roles_of(run)
     # A pilot's answers show how much a next turn and a judge will have to read.
     lengths = [len(said(each.reply)) for each in replied(run, screened) if each.prompt.role == ANSWER]
 
     def usual(prompt: Prompt) -> Reply:
-        text = task.info.roles[prompt.role].usual_reply
+        text = roles[prompt.role].usual_reply
         if lengths and prompt.role == ANSWER:
             text = "".join(islice(cycle(text), round(fmean(lengths))))
         return Reply(text)
@@ -112,7 +113,9 @@ def foresee(run: Run, request_groups: Sequence[RequestGroup], screened: Sequence
             return stored
         return Completion(group.prompt, group.current[0].config, usual(group.prompt))
 
-    for group, stored in zip(request_groups, screened, strict=True) if task.follows_up else ():
+    for group, stored in zip(request_groups, screened, strict=True) if roles else ():
+        if stored.is_waiting and is_imported(run):
+            continue
         later = tuple(map(supposed, group.later, stored.later))
         first = supposed(group, stored)
         while prompts := next_prompts(run, replace(first, later=later)):

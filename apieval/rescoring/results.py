@@ -4,25 +4,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from apieval.cost import billing, totals
-from apieval.grading.outcomes import changes, conclude, needs_checks, read, unchecked
+from apieval.grading.outcomes import changes, conclude, read
 from apieval.grading.task import Pattern
-from apieval.grading.tasks import task_of
 from apieval.notes import info
-from apieval.rescoring import deciding, following, origins
+from apieval.rescoring import corrections, deciding, following, origins
 from apieval.scoring.summary import summarise
-from apieval.store import runs, verdicts
+from apieval.store import runs
 from apieval.store.database import Store
 from apieval.summary import Account, Requests, Result, Tokens
 from apieval.types import Completion, ItemResult, Run
 
 
 def grade(db: Store, run: Run, completions: Iterable[Completion], pattern: Pattern | None = None) -> list[ItemResult]:
-    task = task_of(run.task)
     scores = read(run, completions, pattern)
-    checked = verdicts.load(db) if needs_checks(run) else {}
-    if task.checker and not task.checker.runs_code and (inputs := unchecked(run, scores, checked)):
-        checked |= deciding.decide_offline(db, run, inputs)
-    return conclude(run, scores, checked)
+    return corrections.applied(db, run, conclude(run, scores, deciding.checked(db, run, scores)), pattern)
 
 
 def account(bills: Mapping[str, billing.Spending], requests: Requests) -> Account:

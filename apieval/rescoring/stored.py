@@ -8,10 +8,11 @@ from typing import TypeVar
 from apieval.errors import UnreadableRun, UsageError, reading
 from apieval.grading.outcomes import conclude, needs_checks, read
 from apieval.notes import Say, info
-from apieval.rescoring import following
+from apieval.rescoring import corrections, following
 from apieval.rescoring.results import score
 from apieval.settings import load_env
 from apieval.store import runs, studies, verdicts
+from apieval.store.corrections import history
 from apieval.store.database import Store, open_store
 from apieval.summary import Result
 from apieval.types import CheckResult, Run
@@ -73,14 +74,14 @@ class _Watched(UserDict[str, CheckResult]):
         return super().__getitem__(digest)
 
 
-def verdicts_of(db: Store, run: Run) -> set[str]:
-    """The digests of the slow verdicts that a run's score rests on. No table lists them: only grading can tell."""
-    if not needs_checks(run):
+def digests_of(db: Store, run: Run) -> set[str]:
+    """Those of the slow checks and corrections that a run's score can rest on. Only grading can tell."""
+    if not (needs_checks(run) or dict(history(db))):
         return set()
     watched = _Watched(verdicts.load(db))
     watched.used = set()
-    conclude(run, read(run, following.catch_up(db, run, runs.load(db, run))), watched)
-    return watched.used
+    item_results = conclude(run, read(run, following.catch_up(db, run, runs.load(db, run))), watched)
+    return watched.used | set(corrections.targets(run, item_results))
 
 
 def record_follow_ups(db: Store, run: Run) -> None:

@@ -14,6 +14,7 @@ from apieval.groups import grouped
 from apieval.rescoring import following
 from apieval.roles import ANSWER
 from apieval.scoring.diagnosis import MANY
+from apieval.scoring.provenance import IMPORTED
 from apieval.scoring.statistics import wilson
 from apieval.sending.retry.attempts import MOST_PAID_ATTEMPTS, History, is_empty
 from apieval.store import replies
@@ -88,7 +89,7 @@ class Backlog:
         self._once_more = {each.key for each in self._doubted(every)}
         self._gaps = self._find_gaps(None)
         # By role, before anything was sent.
-        self.cached = Counter(each.prompt.role for each in every if not self._is_gap(each))
+        self.cached = Counter(each.prompt.role for each in every if not (each.is_waiting or self._is_gap(each)))
         self.arrived = Counter(each.prompt.role for each in every if each.reply or each.finding)
 
     def _doubted(self, every: Sequence[Completion]) -> Iterable[Completion]:
@@ -112,7 +113,8 @@ class Backlog:
         return reach is None or reach >= len(self.question_ends)
 
     def _is_gap(self, completion: Completion) -> bool:
-        return completion.is_waiting or completion.key in self._once_more
+        is_lacking = completion.is_waiting or completion.key in self._once_more
+        return is_lacking and completion.config.provider != IMPORTED  # that cannot be asked again
 
     def _find_gaps(self, reach: int | None) -> list[Unanswered]:
         end = None if reach is None or self.is_all(reach) else self.question_ends[reach - 1]

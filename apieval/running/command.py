@@ -11,12 +11,12 @@ from apieval.cost import billing
 from apieval.cost.forecast import CostEstimate
 from apieval.cost.totals import Conversion
 from apieval.errors import UsageError, in_role, within
-from apieval.notes import Note
+from apieval.notes import Note, Say
 from apieval.planning.plan import Plan
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.rescoring.neural import Scorers
-from apieval.running import advice
+from apieval.running import advice, scorers
 from apieval.running.dry_run import estimate_cost
 from apieval.running.events import Listener, Notice, Planned, Started
 from apieval.running.filling import Filling
@@ -40,7 +40,9 @@ SAVE_WITHIN = 5  # seconds, if no reply has come by then
 
 
 class Invocation(ExitStack):
-    def __init__(self, study: Study, db: Store, tell: Listener, planner: Planner, plans: list[Plan]) -> None:
+    def __init__(
+        self, study: Study, db: Store, tell: Listener, plans: list[Plan], planner: Planner | None = None
+    ) -> None:
         super().__init__()
         settings, self._is_trial = study.command, study.is_trial
         self.settings = _with_one_currency(settings, plans)
@@ -51,6 +53,7 @@ class Invocation(ExitStack):
         self.interrupted = False
         if not settings.dry_run:
             self.budget = self._budget()
+            scorers.load(self.jobs)
         self._scorers = Scorers((job.run for job in self.jobs), self._say, dry_run=settings.dry_run)
 
     def _budget(self) -> Budget:
@@ -107,6 +110,7 @@ class Invocation(ExitStack):
         failures = await self._scorers.fill(self.db, [job.run for job in self.jobs])
         for job in self.jobs:
             job.scorer_failure = failures.get(job.run.id, "")
+        await scorers.fill(self.jobs, self._say)
 
     @asynccontextmanager
     async def _saving(self) -> AsyncIterator[None]:
@@ -137,6 +141,7 @@ class Invocation(ExitStack):
 
     def _as_base_model(self, endpoint: Endpoint) -> list[Job]:
         """Replace the jobs of a model that turned out to have no chat template."""
+        assert self._planner  # an import asks no model under test
         self._say(f"{endpoint.model} has no chat template, so it is sent completions.")
         kept = {job.run.id: job for job in self.jobs if job.plan.endpoint is not endpoint}
         for job in self.jobs:
@@ -212,8 +217,13 @@ def prepare(study: Study, tell: Listener) -> Iterator[Invocation]:
     if not settings.dry_run and not os.path.exists(locate(settings.cache)):  # noqa: PTH110 - never raises
         planner.require_keys()  # nothing is cached, so do not make the user wait for a download first
     plans = planner.plans()
+    with opened(settings, say) as db, Invocation(study, db, tell, plans, planner) as command:
+        yield command
+
+
+@contextmanager
+def opened(settings: CommandSpec, say: Say) -> Iterator[Store]:
     with open_store(settings.cache, "pretend" if settings.dry_run else "create") as db:
         if db.is_new:
             say(f"Created a new store at {db.path}")
-        with Invocation(study, db, tell, planner, plans) as command:
-            yield command
+        yield db

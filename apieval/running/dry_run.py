@@ -4,7 +4,8 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
+from statistics import fmean
 
 from apieval.cost.estimate import estimate
 from apieval.cost.forecast import (
@@ -21,6 +22,7 @@ from apieval.cost.history import Histories, PastUsage
 from apieval.cost.lengths import RETRY_HIGH, Range, Seen, cut_off_shares, reply_length
 from apieval.cost.totals import Conversion, CostRange, add
 from apieval.errors import UsageError
+from apieval.grading.tasks import task_of
 from apieval.notes import Note, info
 from apieval.providers import tokens
 from apieval.providers.traffic import body_for
@@ -29,6 +31,7 @@ from apieval.rescoring import following
 from apieval.roles import ANSWER
 from apieval.running.job import Job
 from apieval.scoring.diagnosis import planned_notes
+from apieval.scoring.statistics import wilson
 from apieval.sending.budget import budget_for
 from apieval.specs import CommandSpec
 from apieval.store import batches, replies
@@ -36,6 +39,8 @@ from apieval.store.database import Store
 from apieval.types import ModelConfig, Request, Run
 
 SAMPLE = 200  # requests that stand for the rest in what may be asked again
+# Before a run has any reply, a guess at the share that the rules will not credit, or for choices will not read.
+USUALLY_DOUBTED = {"with key": 0.5, "without key": 0.05, None: 0.0}
 
 
 def estimate_cost(jobs: Sequence[Job], settings: CommandSpec, *, exact: bool = True) -> CostEstimate:
@@ -86,17 +91,25 @@ class _Forecaster:
         answers = [request for request in own if request.config.role == ANSWER]
         history = self._histories.of(run)
         coming = [request for request in own if request.config.role != ANSWER]
-        coming += self._foreseen(job)
+        foreseen = list(self._foreseen(job))
+        expected, most = (round(share * len(foreseen)) for share in _shares_that_follow(job))
+        coming += foreseen[:expected]
         coming += _cut_off(run, answers, history.like)
 
         steps = [self._step(job, run.configs[0], answers, history)]
         for config in run.configs:
-            if requests := [request for request in coming if request.config is config]:
+            requests = [request for request in coming if request.config is config]
+            possible = [request for request in foreseen[expected:most] if request.config is config]
+            if requests or possible:
                 seen = history
                 if config.role != ANSWER:
                     seen = _own_history(job, config)
                     requests += _asked_again(requests, seen.like)
-                steps.append(self._step(job, config, requests, seen))
+                step = self._step(job, config, requests, seen)
+                if possible:
+                    more = self._step(job, config, possible, seen).usage
+                    step = replace(step, usage=step.usage.with_high_end_raised(more, 1))
+                steps.append(step)
         first, *follow_ups = steps
         usage = first.usage
         if follow_ups:
@@ -164,9 +177,19 @@ class _Forecaster:
         return Step(job.run, config.role, config.longer, config.model, len(requests), usage)
 
 
+def _shares_that_follow(job: Job) -> tuple[float, float]:
+    """Of the foreseen requests, the share that is expected and the most. Only some replies get a second opinion."""
+    if not job.run.second_opinion:
+        return 1, 1
+    doubted = [bool(each.later) for each in job.backlog.completions if each.reply]
+    if not doubted:
+        return USUALLY_DOUBTED[task_of(job.run.task).info.second_opinion], 1
+    return fmean(doubted), wilson(fmean(doubted), len(doubted)).high or 1
+
+
 def _first_request(job: Job, requests: Sequence[Request]) -> FirstRequest:
-    endpoint, config = job.plan.endpoint, job.run.configs[0]
-    first = requests[0] if requests else job.plan.request_groups[0].requests[0]
+    first = next(chain(requests, job.missing), job.plan.request_groups[0].requests[0])
+    endpoint, config = job.plan.endpoint_of(first.config), first.config
     sharing = islice((request for request in requests if request.prompt.prefix == first.prompt.prefix), 2)
     marked = bool(tokens.cacheable(sharing, endpoint.rules))
     return FirstRequest(

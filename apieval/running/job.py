@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from apieval.cost import billing
-from apieval.grading.outcomes import read, unchecked
+from apieval.grading.outcomes import digest, read, unchecked, ungraded
 from apieval.grading.tasks import task_of
 from apieval.notes import text
 from apieval.planning.plan import Plan
 from apieval.providers.targets import Endpoint
-from apieval.rescoring import deciding, following, results, score_cache
+from apieval.rescoring import deciding, following, origins, results, score_cache
 from apieval.roles import ANSWER, JUDGE
 from apieval.running import advice, stopping
 from apieval.running.backlog import Backlog, Unanswered, is_most
 from apieval.running.events import Finished, Listener, Notice, Replied, Sending
 from apieval.running.watching import Watch
+from apieval.scoring import provenance
+from apieval.scoring.provenance import IMPORTED, is_imported
 from apieval.scoring.summary import is_complete, summarise
 from apieval.sending.connection import Connection
 from apieval.sending.retry.attempts import History
@@ -24,7 +27,7 @@ from apieval.store import options, replies, runs, verdicts
 from apieval.store.database import Store
 from apieval.study import recording
 from apieval.summary import Requests, Result, Stopped
-from apieval.types import UNANSWERED, Completion, ItemResult, ModelConfig, RequestGroup, Score
+from apieval.types import Completion, ItemResult, ModelConfig, RequestGroup, Score
 from apieval.words import plural
 
 FALLS_BACK = ("down", "credit", "model")
@@ -38,12 +41,11 @@ class Job:
         self.tallies = {role: Tally(watch=self._replied) for role in self.run.roles}
         self.asking = self.run.configs[0]  # the model config that was last sent to
         self.stop: Stop | None = None
-        self.scorer_failure = ""  # why COMET or BERTScore left replies unscored
+        self.scorer_failure = ""  # why COMET, BERTScore or a user's scorer left replies unscored
         self.is_over = False  # it has been through all of its questions, or has stopped
         self.is_waiting = False  # it is over, but for refusals that the command's later answers will speak for
         self.replied = asyncio.Event()
         self.settings = plan.endpoint.spec.sending
-        self.converses = task_of(self.run.task).follows_up
         self.connections: Mapping[Endpoint, Connection] = {}  # while it is being filled
         self._watches: dict[str, Watch] = {}  # by role
         self.backlog = Backlog(
@@ -71,7 +73,8 @@ class Job:
 
     def save(self) -> None:
         runs.save(self.db, self.run, self.plan.request_groups)
-        options.save(self.db, self.run.id, recording.options_of(self.plan))
+        if not is_imported(self.run):  # no study can repeat that
+            options.save(self.db, self.run.id, recording.options_of(self.plan))
 
     async def fill(self, reach: int | None = None) -> None:
         """The whole loop, for the first `reach` questions or for all.
@@ -82,6 +85,8 @@ class Job:
         earlier, self.stop = self.stop, None  # such as a batch of an earlier round that has not ended
         try:
             while self.missing and self.stop is None:
+                if self.run.second_opinion:
+                    await self._check()  # or looking would, and hold up the other runs' replies
                 self.backlog.look(reach, on_growth=self.save)
                 due = self.backlog.take(await self._repairs() or self._fresh())
                 if not due:
@@ -94,8 +99,7 @@ class Job:
         self._end_round(reach, earlier)
         if self.is_over and not self.is_waiting:
             self._tell(Finished(self.run))
-            if task_of(self.run.task).checker:
-                await self._check()
+            await self._check()
 
     async def _repairs(self) -> list[Unanswered]:
         """The spoilt replies to ask again, after a wait if that has just failed."""
@@ -178,20 +182,25 @@ class Job:
     def _replied(self, completion: Completion) -> None:
         self.replied.set()
         # One reply of a conversation earns nothing by itself.
-        alone = not self.converses
+        alone = not (completion.prompt.step or task_of(self.run.task).follows_up)
         score = read(self.run, [completion])[0] if alone else Score(completion, "pending")
         self._tell(Replied(self.run, score))
         self._watches[completion.config.role].see(completion)
 
     async def _check(self) -> None:
         """Run the task's slow check, such as the sandbox, on the answers that await it."""
-        stored = following.catch_up(self.db, self.run, self.plan.request_groups)
+        checker = task_of(self.run.task).checker
+        if checker is None:
+            return
+        stored = following.catch_up(self.db, replace(self.run, second_opinion=False), self._first_replies())
         scores = await asyncio.to_thread(read, self.run, stored)
         if inputs := unchecked(self.run, scores, verdicts.load(self.db)):
-            checker = task_of(self.run.task).checker
-            where = " in the sandbox" if checker and checker.runs_code else ""
+            where = " in the sandbox" if checker.runs_code else ""
             self._tell(Notice(f"Checking {plural(len(inputs), 'answer')}{where}.", self.run))
-            await deciding.decide(self.db, self.run, inputs)
+            await deciding.decide(self.db, checker, inputs, partial(digest, self.run))
+
+    def _first_replies(self) -> list[RequestGroup]:
+        return [replace(group, later=()) for group in self.plan.request_groups]
 
     def result(self, *, interrupted: bool = False) -> Result:
         """The job's last step."""
@@ -201,6 +210,7 @@ class Job:
         self.backlog.look(None, on_growth=self.save)  # for what another process has stored meanwhile
         # Grading and scoring are a run's peak of memory, and need no request.
         self.missing = self.backlog.requests()
+        sources = origins.load(self.db, self.run, self.plan.request_groups)
         self.plan.request_groups.clear()
         item_results = results.grade(self.db, self.run, self.backlog.completions)
         bills = {
@@ -209,8 +219,12 @@ class Job:
         }
         retries = sum(tally.retries for tally in self.tallies.values())
         account = results.account(bills, Requests(self.sent, self.cached, retries))
+        if is_imported(self.run):
+            account = replace(account, imported=provenance.describe(self.run, item_results, sources))
+        stop = None
         if not is_complete(item_results):
             stop = Stop("interrupted", "") if interrupted else self.stop or self._leftover(item_results)
+        if stop:
             note = text(advice.explain(stop, self.plan.endpoint_of(self.asking), self.asking))
             if stop.cause not in ("interrupted", "failed"):  # those may concern either model
                 note = replace(note, role=self.asking.role)
@@ -219,8 +233,8 @@ class Job:
             account = replace(account, stopped=Stopped("scorer", text(self.scorer_failure)))
         return score_cache.keep(self.db, before, summarise(self.run, item_results, account))
 
-    def _leftover(self, item_results: Sequence[ItemResult]) -> Stop:
-        """Why a run that was not stopped is incomplete."""
+    def _leftover(self, item_results: Sequence[ItemResult]) -> Stop | None:
+        """Why a run that was not stopped is incomplete, if that is a matter of its requests."""
         waiting = [each for each in results.every_completion(item_results) if each.is_waiting]
         if spoilt := stopping.spoilt_by_server(waiting):
             self.asking = spoilt[0].config
@@ -230,7 +244,9 @@ class Job:
             status, message = problems.get(request.key, ("", ""))
             if status == "failed":
                 return Stop("failed", message, self.tallies[request.config.role].reasons.get(request.key))
-        if not any(item_result.status in UNANSWERED for item_result in item_results):
+        if any(each.config.provider != IMPORTED for each in waiting):
+            return Stop("batch", "some requests are in batches that have not ended")
+        if without_grade := ungraded(self.run, self.backlog.completions):
             self.asking = self.run.roles[JUDGE]
-            return stopping.no_grades(self.run, sum(item_result.score.unmarked for item_result in item_results))
-        return Stop("batch", "some requests are in batches that have not ended")
+            return stopping.no_grades(self.run, len(without_grade))
+        return None

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from apieval.errors import in_role, within
+from apieval.errors import UsageError, in_role, within
 from apieval.notes import Note, Say, text
 from apieval.planning.loading import LoadedBenchmark, Loader
 from apieval.planning.plan import Endpoints, Plan, build_plan
 from apieval.planning.prompt_sets import PromptSet, build_prompt_set
 from apieval.providers.cautions import cautions
 from apieval.providers.targets import Endpoint, endpoint_for, fallback_for, read_key
-from apieval.roles import ANSWER
+from apieval.roles import ANSWER, JUDGE
 from apieval.running.revisions import Revisions
 from apieval.specs import EndpointSpec, Place, RunSpec
 from apieval.study.grid import Study
@@ -117,9 +117,21 @@ class Planner:
             return self._revisions.record(plan.endpoint_of(config), config)
 
 
+def unused_graders(plans: Sequence[Plan]) -> Iterator[str]:
+    """Warns of a judge that no run asks. In a study, it is enough that one does."""
+    if any(plan.spec.second_opinion for plan in plans) and not any(plan.run.second_opinion for plan in plans):
+        raise UsageError("--second-opinion rereads written replies to choice, short-answer and maths questions only.")
+    if any(plan.spec.judge for plan in plans) and not any(JUDGE in plan.run.roles for plan in plans):
+        yield (
+            "--judge is not used, as these questions have answers. For open questions, add --task open. "
+            "To have it reread what the rules do not credit, add --second-opinion."
+        )
+    elif any(plan.spec.judge_prompt for plan in plans) and not any(plan.run.rubric for plan in plans):
+        yield "--judge-prompt is not used: it is for open questions, and a second opinion has its own prompt."
+
+
 def _warnings(plans: Sequence[Plan]) -> Iterator[str]:
-    if any(plan.spec.judge for plan in plans) and not any(plan.run.rubric for plan in plans):
-        yield "--judge is not used, as these questions have answers. For open questions, add --task open."
+    yield from unused_graders(plans)
     first: dict[str, Place] = {}
     for plan in plans:
         place = plan.spec.place

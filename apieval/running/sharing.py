@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from statistics import fmean
 
+from apieval.grading.outcomes import roles_of
 from apieval.rescoring import following
 from apieval.running.job import Job
 from apieval.sending.budget import Budget
@@ -63,7 +64,7 @@ def _most(job: Job, budget: Budget) -> float:
 def shares(jobs: Sequence[Job], budget: Budget) -> list[Share]:
     """Of the runs that must wait for each other. A conversation's steps do too, or none would be graded."""
     lacking = [job for job in jobs if job.missing]
-    if not budget.limited or (len(lacking) == 1 and not lacking[0].converses):
+    if not budget.limited or (len(lacking) == 1 and not roles_of(lacking[0].run)):
         return []
     paying = [share for job in lacking if (share := Share(job, budget)).each]
     return sorted(paying, key=attrgetter("each"))  # so that a very small cap still reaches the most runs

@@ -174,7 +174,7 @@ def _pair(first: Graded, second: Graded) -> tuple[list[Pair], int]:
 
 def _rejudged(first: Run, second: Run, pairs: Sequence[Pair]) -> bool:
     """Whether the runs are the same answers, judged in two ways."""
-    if (first.roles.get(JUDGE), first.rubric_hash) == (second.roles.get(JUDGE), second.rubric_hash):
+    if (first.roles.get(JUDGE), judges.yardstick(first)) == (second.roles.get(JUDGE), judges.yardstick(second)):
         return False
     if judges.same_answers([(one.score, other.score) for one, other in pairs]):
         return True
@@ -185,12 +185,15 @@ def _rejudged(first: Run, second: Run, pairs: Sequence[Pair]) -> bool:
 def require_one_judge(first: Run, second: Run) -> None:
     if not judges.alike(first, second):
         raise UsageError(
-            f"Runs {first.id} and {second.id} have different judges or judge's prompts, so their scores are "
-            "not comparable. Run one again with the other's --judge and --judge-prompt: you pay only for the grades."
+            f"Runs {first.id} and {second.id} have different judges, rubrics or scorers, so their scores are not "
+            "comparable. Run one again with the other's --judge and --judge-prompt, --second-opinion or --scorer: "
+            "you pay only for the grades."
         )
 
 
 def _agreement(first: Run, second: Run, pairs: Sequence[Pair]) -> Agreement | None:
+    if not (first.rubric and second.rubric):
+        return None
     if len({run.rubric["highest"] for run in (first, second) if run.rubric}) > 1:
         raise UsageError(f"Runs {first.id} and {second.id} were graded on different scales, which are not comparable.")
     return judges.agreement([(one.score, other.score) for one, other in pairs])
@@ -198,9 +201,10 @@ def _agreement(first: Run, second: Run, pairs: Sequence[Pair]) -> Agreement | No
 
 def _between_judges(names: Sequence[str], score: Gap) -> str:
     chance = "" if score.p_value < LEVEL else ", which could be chance"
+    size = f"{100 * score.difference:+z.2f} points" if score.percent else f"{score.difference:+z.3f}"
     return (
         f"The answers are the same, so any gap is the judges': {names[0]} minus {names[1]} is "
-        f"{score.difference:+z.3f}{chance} ({_p_words(score.p_value)})."
+        f"{size}{chance} ({_p_words(score.p_value)})."
     )
 
 
@@ -212,12 +216,12 @@ def _language_gap(first: Run, second: Run, gap: Gap) -> LanguageGap | None:
 
 def _common_metric(first: Run, second: Run) -> Metric:
     one, other = metrics.headline(first), metrics.headline(second)
-    if one.name == other.name:
+    if one.name == other.name or (first.rubric and first.rubric_hash == second.rubric_hash):
         return one
     if one.verdicts and other.verdicts:
         return metrics.MICRO
     if common := [name for name in first.metrics if name in second.metrics]:
-        return metrics.find(first.task, common[0])
+        return metrics.of(first, common[0])
     raise UsageError(
         f"Run {first.id} is scored by {one.name} and run {second.id} by {other.name}. Compare runs of one benchmark."
     )
@@ -252,8 +256,10 @@ def _names(first: Run, second: Run) -> list[str]:
     def candidates(run: Run) -> list[str]:
         config = run.configs[0]
         details: tuple[str, ...] = (run.prompt, config.provider, config.method, f"{run.shots}-shot", run.id)
-        if run.rubric and (judge := run.roles.get(JUDGE)):
+        if first.rubric and second.rubric and run.rubric and (judge := run.roles.get(JUDGE)):
             details = (f"judged by {judge.model}", f"judged with {run.rubric['name']}", *details)
+        if first.second_opinion != second.second_opinion:
+            details = ("with a second opinion" if run.second_opinion else "by the rules", *details)
         if are_twins(first, second):
             details = (run.benchmark, *details)
         return [
@@ -332,7 +338,7 @@ def _warnings(first: Graded, second: Graded, metric: Metric, pairs: Sequence[Pai
     one, other = first.run, second.run
     if one.id == other.id and shared_replies(first, second) >= len(pairs):
         yield warning("same_run")
-    if one.metrics[0] != other.metrics[0]:
+    if one.metrics[0] != other.metrics[0] and not one.rubric:
         yield warning("metrics_differ", first=one.metrics[0], second=other.metrics[0], used=metric.name)
     unlike = sum(paired.key_parts(ours.item) != paired.key_parts(theirs.item) for ours, theirs in pairs)
     if unlike > len(pairs) / 2:

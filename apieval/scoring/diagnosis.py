@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from apieval.grading.outcomes import reading_advice
+from apieval.grading.scorers import scorer_of
 from apieval.naming import without_folder
 from apieval.notes import Command, Note, caveat, info, listed, warning
 from apieval.scoring import metrics
@@ -23,7 +24,8 @@ UNREAD_STEPS = (0.1, 0.25, 0.5)  # one footnote for 3% and for 70% would hide wh
 ROUNDING = 0.05  # points that the display would not show
 # A table's footnotes go from the questions to the answers, their grades and their source.
 _CAVEATS = ("sample", "margin", "subjects_missing", "skipped", "unread", "unread_scored", "one_label", "judged",
-            "own_family", "cut_off", "imported", "unconfirmed", "not_greedy", "served_as", "fallback")  # fmt: skip
+            "by_scorer", "second_opinion", "corrected", "own_family",
+            "cut_off", "imported", "unconfirmed", "not_greedy", "served_as", "fallback")  # fmt: skip
 
 
 def diagnose(summary: Summary, answered: Sequence[ItemResult]) -> list[Note]:
@@ -31,6 +33,7 @@ def diagnose(summary: Summary, answered: Sequence[ItemResult]) -> list[Note]:
     found = [*planned_notes(summary.run), *_source(summary)]
     if summary.judge:
         found += _grades(summary, summary.judge)
+    found += [*_amended(summary), *_criteria(summary)]
     found += [*_decoding(summary), *_undetermined(summary), *_coverage(summary), *_reading(summary, answered)]
     if summary.answered:
         found += [*_unread(summary), *_suspect(summary), *_missed_margin(summary)]
@@ -91,6 +94,30 @@ def _grades(summary: Summary, judge: Judge) -> Iterator[Note]:
         yield warning("other_judge_served", judge=judge.model, served=listed(list(judge.served_models)))
     if "temperature" not in judge.params and "topK" not in judge.params:
         yield warning("judge_not_greedy", judge=judge.model)
+
+
+def _amended(summary: Summary) -> Iterator[Note]:
+    """The figures are text, so that each run has its own footnote and none shows a range."""
+
+    def written(value: float | None) -> str:
+        return "-" if value is None else f"{100 * value:.2f}" if summary.score.percent else f"{value:.3f}"
+
+    if opinion := summary.second_opinion:
+        judge = without_folder(opinion.model)
+        yield caveat("second_opinion", judge=judge, changed=f"{opinion.changed:,}", before=written(opinion.before))
+        if same_model(summary.model, opinion.model) or family(summary.model) & family(opinion.model):
+            yield caveat("own_family")
+    if review := summary.review:
+        counts = {name: f"{getattr(review, name):,}" for name in ("keys", "verdicts", "changed")}
+        yield caveat("corrected", **counts, before=written(review.before))
+
+
+def _criteria(summary: Summary) -> Iterator[Note]:
+    if scorer := scorer_of(summary.run, summary.run.metrics[0]):
+        yield caveat("by_scorer", name=scorer["name"])
+    for each in summary.criteria:
+        if count := each.undetermined.get("ungraded"):
+            yield warning("criterion_lacks", _show(summary, "ungraded"), name=each.score.metric, questions=count)
 
 
 def _decoding(summary: Summary) -> Iterator[Note]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from apieval.grading.scorers import scorer_of
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.redaction import masked
 from apieval.roles import JUDGE
@@ -64,12 +65,17 @@ def settings(run: Run) -> dict[str, object]:
     return {"judge": config.model, "judge.endpoint": config.endpoint, "judge.prompt_hash": run.rubric_hash, **params}
 
 
+def yardstick(run: Run) -> str:
+    """A hash of the rubric or the scorer that gives the run's main metric, if one does."""
+    scorer = scorer_of(run, run.metrics[0]) if run.metrics else None
+    return scorer["digest"] if scorer else run.rubric_hash
+
+
 def alike(first: Run, second: Run) -> bool:
-    """Whether their scores are on one judge's scale."""
+    """Whether their scores are on one judge's scale, or one scorer's."""
     one, other = first.roles.get(JUDGE), second.roles.get(JUDGE)
-    if not (one and other):
-        return one is other
-    return same_model(one.model, other.model) and first.rubric_hash == second.rubric_hash
+    one_judge = same_model(one.model, other.model) if one and other else one is other
+    return one_judge and yardstick(first) == yardstick(second)
 
 
 def same_answers(pairs: Sequence[tuple[Score, Score]]) -> bool:
@@ -86,7 +92,8 @@ def agreement(pairs: Sequence[tuple[Score, Score]]) -> Agreement | None:
     grades = [
         (_given(ours), _given(theirs))
         for one, other in pairs
-        for ours, theirs in zip(one.parts[: _turns_judged(one)], other.parts, strict=False)
+        for ours, theirs in zip(one.parts, other.parts, strict=False)
+        if ours.detail  # the judge's reasons
     ]
     if not grades:
         return None
@@ -101,7 +108,3 @@ def agreement(pairs: Sequence[tuple[Score, Score]]) -> Agreement | None:
         pearson=float(pearsonr(first, second).statistic) if varied else None,
         spearman=float(spearmanr(first, second).statistic) if varied else None,
     )
-
-
-def _turns_judged(score: Score) -> int:
-    return sum(each.prompt.role == JUDGE and each.prompt.sample == 0 for each in score.completion.later)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
+from apieval.grading.neural.scores import is_neural
 from apieval.grading.outcomes import forfeit
-from apieval.grading.task import ROW, STANDS_FOR, SUBJECT, Metric, Row
+from apieval.grading.task import ROW, STANDS_FOR, SUBJECT, Metric, Row, pooled
 from apieval.grading.tasks import task_of
 from apieval.grading.turns import GRADE
 from apieval.scoring import statistics
@@ -58,13 +60,38 @@ def find(kind: str, name: str) -> Metric:
     return _COMMON.get(name) or replace(task_of(kind).metrics[name], name=name)
 
 
+def is_built_in(kind: str, name: str) -> bool:
+    return name in _COMMON or name in task_of(kind).metrics or is_neural(name)
+
+
+def of(run: Run, name: str) -> Metric:
+    """One of a run's metrics, which may be called after the user's rubric or scorer."""
+    if (run.rubric or run.scorers) and not is_built_in(run.task, name):
+        return _criterion(name, run.is_share)
+    return find(run.task, name)
+
+
+@cache
+def _criterion(name: str, is_share: bool) -> Metric:
+    mean = pooled(lambda score: [part.scores[GRADE] for part in score.parts if part.scores], percent=is_share)
+    return replace(mean, verdicts=is_share, name=name)
+
+
 def headline(run: Run) -> Metric:
-    return find(run.task, run.metrics[0])
+    return of(run, run.metrics[0])
+
+
+def grade_scale(run: Run) -> tuple[float, float] | None:
+    """The lowest and the highest score of a turn, where turns are graded and that is known."""
+    if run.rubric:
+        return run.rubric["lowest"], run.rubric["highest"]
+    return (0, 1) if run.is_share else None
 
 
 def span(run: Run) -> float:
     """The width of the scale that its score is on. A point is a hundredth of it."""
-    return run.rubric["highest"] - run.rubric["lowest"] if run.rubric else 1.0
+    lowest, highest = grade_scale(run) or (0, 1)
+    return highest - lowest
 
 
 def accuracy(run: Run) -> Metric:
@@ -104,14 +131,15 @@ def row_range(run: Run, metric: Metric, item_result: ItemResult) -> tuple[Row, R
     if not item_result.is_undetermined:
         row = metric.row(score)
         return row, row
-    if run.rubric:
+    if scale := grade_scale(run):
         turns = score.parts or [PartScore("", {})] * (1 + len(item.turns))
 
-        def graded(grade: int) -> Row:
+        def graded(grade: float) -> Row:
             parts = tuple(part if part.scores else part._replace(scores={GRADE: grade}) for part in turns)
-            return metric.row(replace(score, parts=parts))
+            passes = all(part.scores[GRADE] for part in parts)
+            return metric.row(replace(score, parts=parts, status="correct" if passes else "wrong"))
 
-        return graded(run.rubric["lowest"]), graded(run.rubric["highest"])
+        return graded(scale[0]), graded(scale[1])
     if not metric.percent:  # such as a correlation
         return None
     worst = metric.row(replace(score, parts=forfeit(run, score.completion)))

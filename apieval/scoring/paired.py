@@ -19,7 +19,7 @@ from apieval.types import UNANSWERED, Graded, Item, Run
 LEVEL = 0.05  # two-sided, as the intervals are
 
 key_parts = attrgetter("gold", "golds", "reference", "alternatives", "tests", "checks")
-_text_parts = attrgetter("question", "passage", "choices", "turns", "turn_references")
+_text_parts = attrgetter("question", "passage", "choices", "turns", "turn_references", "history")
 
 
 def _content(item: Item) -> Hashable:

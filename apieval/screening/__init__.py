@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from apieval.groups import grouped
+from apieval.scoring.provenance import is_imported
 from apieval.screening import context, cutoffs, identity, notices
 from apieval.types import Completion, Finding, Run
 
@@ -34,8 +35,11 @@ def describe(finding: Finding) -> str:
 
 def screen(run: Run, completions: Sequence[Completion], known: Known) -> list[Completion]:
     """The same completions, with the turns and grades that followed from them, less their spoilt replies."""
-    completions = cutoffs.with_thoughts_apart(list(map(cutoffs.with_true_stop, completions)))
-    every = [each for completion in completions for each in completion.thread]
+    if is_imported(run):  # its answers cannot be asked again, so only its judge's replies are screened
+        every = [each for completion in completions for each in completion.later]
+    else:
+        completions = cutoffs.with_thoughts_apart(list(map(cutoffs.with_true_stop, completions)))
+        every = [each for completion in completions for each in completion.thread]
     findings = {id(completion): finding for completion, finding in find(run, every, known)}
 
     def screened(completion: Completion) -> Completion:

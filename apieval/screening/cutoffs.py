@@ -32,7 +32,7 @@ def find(run: Run, completions: Sequence[Completion], known: Sequence[Finding]) 
         if not (is_ours or (users_retry and config.role == run.configs[0].role)):
             continue
         # A judge reads the whole of an answer, and its own grade comes last.
-        score = None if task_of(run.task).follows_up else read(run, [each])[0]
+        score = None if each.prompt.step or task_of(run.task).follows_up else read(run, [each])[0]
         if score is None or score.status == "truncated":
             yield each, Finding("cap", str(config.cap))
         elif is_ours and not (runs_on or _was_final(score)):

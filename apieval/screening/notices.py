@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from apieval.grading.outcomes import is_understood
+from apieval.grading.tasks import task_of
 from apieval.groups import grouped
 from apieval.roles import ANSWER
 from apieval.types import Completion, Finding, Run
@@ -75,7 +76,8 @@ def _is_notice(
     if not any(map(_is_metered, alike)) and any(map(_is_metered, completions)):
         return True
     # A judged answer is free text, in which such a word or a number is ordinary.
-    if not (run.rubric and sample[0].prompt.role == ANSWER) and (troubles or _counts_requests(sample)):
+    is_free_text = task_of(run.task).follows_up and sample[0].prompt.role == ANSWER
+    if not is_free_text and (troubles or _counts_requests(sample)):
         return True
     # A first turn, a second turn and a grade are asked at different times, and get different replies.
     steps = grouped(zip(completions, forms, strict=True), lambda each: each[0].prompt.step)

@@ -23,7 +23,7 @@ class SomeRuns(NamedTuple):
     """Some of a store's runs, to be merged without the rest."""
 
     wanted: Sequence[str]  # ids and names
-    verdicts: Collection[str]  # the digests of those that they rest on
+    digests: Collection[str]  # of the slow checks and the corrections that they rest on
 
 
 def merge(db: Store, other: Store, part: SomeRuns | None = None) -> Json:
@@ -50,7 +50,7 @@ def merge(db: Store, other: Store, part: SomeRuns | None = None) -> Json:
         ).fetchone()
         added = {
             table: _copy(db, table, conditions.get(table, "true"))
-            for table in (*BY_KEY, *BY_RUN, *SHARED, "verdicts", "limits")
+            for table in (*BY_KEY, *BY_RUN, *SHARED, "verdicts", "corrections", "limits")
         }
         report = {"replies": added["replies"], "runs": _copy_runs(db, named if part else None), "kept_ours": differing}
         renamed = _add_names(db, ours, named)
@@ -61,18 +61,20 @@ def merge(db: Store, other: Store, part: SomeRuns | None = None) -> Json:
         )
         _copy_batches(db, conditions.get("batches", "true"))
     db.execute("DETACH other")
+    report |= {"corrections": added["corrections"]} if added["corrections"] else {}
     return report | ({"renamed": renamed} if renamed else {})
 
 
 def _only_chosen(db: Store, part: SomeRuns) -> dict[str, str]:
     """By table, which rows belong to the chosen runs."""
-    select(db, "chosen_verdicts", part.verdicts)
+    select(db, "chosen_digests", part.digests)
     return {
         **dict.fromkeys(BY_KEY, "key IN (SELECT key FROM other.requests WHERE run IN chosen)"),
         **dict.fromkeys(BY_RUN, "run IN chosen"),
         **{table: condition.format(trials="other.trials WHERE run IN chosen") for table, condition in SHARED.items()},
         **dict.fromkeys(("limits", "batches"), "false"),  # these are of an account, and not of a run
-        "verdicts": "digest IN chosen_verdicts",
+        "verdicts": "digest IN chosen_digests",
+        "corrections": "target IN chosen_digests",
     }
 
 

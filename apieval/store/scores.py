@@ -28,7 +28,8 @@ def stamp(db: Store, run_id: str, *, checked: bool) -> str:
     """
     row = db.execute(
         """SELECT (SELECT updated FROM runs WHERE id = :run), (SELECT count FROM reply_edits),
-            (SELECT max(rowid) FROM verdicts WHERE :checked), count(*), group_concat(position || ' ' || route || status)
+            (SELECT max(rowid) FROM verdicts WHERE :checked), (SELECT count(*) FROM corrections),
+            count(*), group_concat(position || ' ' || route || status)
         FROM trials LEFT JOIN problems USING (key)
         WHERE run = :run AND NOT EXISTS (SELECT 1 FROM replies WHERE replies.key = trials.key)""",
         {"run": run_id, "checked": checked},

@@ -62,4 +62,4 @@ _DESCRIPTION = (
     "Fixed rules read the option that a reply commits to, by its label or its text. Thinking is set aside first. "
     "No model helps to read a reply, and no option is guessed."
 )
-TASK = Task(step, TaskInfo(description=_DESCRIPTION, picks_label=True))
+TASK = Task(step, TaskInfo(description=_DESCRIPTION, picks_label=True, second_opinion="without key"))

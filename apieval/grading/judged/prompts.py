@@ -3,11 +3,12 @@
 import html
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from apieval.grading.turns import said
-from apieval.types import Completion, Layout, Rubric
+from apieval.types import Completion, Layout, RowColumns, Rubric
 
 FIELD = re.compile(r"\{\{ *(\w+) *\}\}|\{(\w+)\}")
 # What divides a prompt: a tag or a bracketed title, and at the start of a line a heading or the label of a field.
@@ -28,10 +29,15 @@ class Turn(NamedTuple):
     answer: str
     passage: str = ""  # where the rubric has a field for it. Otherwise it is part of the first question
     system: str = ""
+    criteria: str = ""  # the row's own
+    columns: RowColumns = MappingProxyType({})
 
 
-def conversation(answered: Sequence[Completion], rubric: Rubric) -> list[Turn]:
-    """The turns as the judge is shown them: with all that the model was told, and none of the prompt's own marks."""
+def conversation(answered: Sequence[Completion], rubric: Rubric, *, is_main: bool = True) -> list[Turn]:
+    """The turns as the judge is shown them: with all that the model was told, and none of the prompt's own marks.
+
+    A row's own criteria go with the main rubric, and with any other that has a field for them.
+    """
     first = answered[0].prompt
     item = first.item
     opening = "\n\n".join(filter(None, (item.passage, item.question)))
@@ -43,17 +49,30 @@ def conversation(answered: Sequence[Completion], rubric: Rubric) -> list[Turn]:
     if rubric.get("verbatim"):
         return turns
     fields = {match[1] or match[2] for layout in rubric["layouts"] for match in FIELD.finditer(layout["user"])}
-    if (sent := first.messages[-1].text).split() != opening.split():  # the user's template has words of its own
+    if (sent := first.as_asked[-1].text).split() != opening.split():  # the user's template has words of its own
         turns[0] = turns[0]._replace(question=sent)
     elif fields & {"passage", "context"}:
         turns[0] = turns[0]._replace(question=item.question)
     system = "\n\n".join(message.text for message in first.prefix if message.role == "system")
-    return [turn._replace(answer=_defused(turn.answer, rubric), passage=item.passage, system=system) for turn in turns]
+    criteria = item.criteria if is_main or "criteria" in fields else ""
+    given = [
+        Turn(question, "", answer) for question, answer in zip(item.history[::2], item.history[1::2], strict=False)
+    ]
+    return [
+        turn._replace(
+            answer=defused(turn.answer, rubric, criteria),
+            passage=item.passage,
+            system=system,
+            criteria=criteria,
+            columns=item.columns,
+        )
+        for turn in (*given, *turns)
+    ]
 
 
-def _defused(answer: str, rubric: Rubric) -> str:
+def defused(answer: str, rubric: Rubric, criteria: str = "") -> str:
     """Rewrites the marks that divide the prompt, so that an answer cannot seem to end, or to add a reference."""
-    blank = Turn("", " ", "", system=" ")
+    blank = Turn("", " ", "", system=" ", criteria=criteria and " ")
     ours = _laid_out(_section(blank, "채점할 답변"), [blank, blank], has_history=False)
     template = "\n".join([*(layout["user"] for layout in rubric["layouts"]), ours])
     if marks := _BRACKETED.findall(template):
@@ -83,20 +102,24 @@ def prompt(rubric: Rubric, turns: Sequence[Turn], *, again: bool) -> Layout:
     """The messages that ask for a grade of the last of `turns`. `again`: an earlier reply gave none."""
     layout = _layout(rubric, turns)
     user = _fill(layout["user"], turns, rubric) if layout["user"] else _section(turns[-1], "채점할 답변")
+    if fields_for(["criteria"]).search(layout["user"]):
+        turns = [*turns[:-1], turns[-1]._replace(criteria="")]
     user = _laid_out(user, turns, has_history="turn" in layout)
     if again:
         user += f"\n\n{_REMINDER} {RANGE.format(rubric['lowest'], rubric['highest'])}"
-    return Layout(system=layout["system"], user=user)
+    return Layout(system=_filled(layout["system"], _cells(turns[-1], rubric)), user=user)
 
 
 def _laid_out(user: str, turns: Sequence[Turn], *, has_history: bool) -> str:
-    """Puts the system message and the earlier turns before the last turn's text."""
+    """Puts the row's criteria, the system message and the earlier turns before the last turn's text."""
     *earlier, last = turns
     if earlier and not has_history:
         history = "\n\n".join(_section(turn, "답변") for turn in earlier)
         user = f"<앞선 대화>\n{history}\n</앞선 대화>\n\n{_ONLY_LAST}\n\n{user}"
     if last.system:
         user = f"<답변한 모델이 받은 시스템 지시>\n{last.system}\n</답변한 모델이 받은 시스템 지시>\n\n{user}"
+    if last.criteria:
+        user = f"<이 질문의 채점 기준>\n{last.criteria}\n</이 질문의 채점 기준>\n\n{user}"
     return user
 
 
@@ -112,13 +135,30 @@ def _section(turn: Turn, title: str) -> str:
 
 
 def _fill(template: str, turns: Sequence[Turn], rubric: Rubric) -> str:
-    """In one pass, so that braces in an answer stay text. The numbered fields are those of MT-Bench's prompts."""
+    """The numbered fields are those of MT-Bench's prompts."""
     last = turns[-1]
     fields = {"question": last.question, "reference": last.reference, "answer": last.answer}
     if not rubric.get("verbatim"):
-        fields |= {"passage": last.passage, "context": last.passage}
+        fields |= {"passage": last.passage, "context": last.passage, "criteria": last.criteria}
     for number, turn in enumerate(turns, 1):
         fields[f"question_{number}"] = turn.question
         fields[f"ref_answer_{number}"] = turn.reference
         fields[f"answer_{number}"] = turn.answer
-    return FIELD.sub(lambda match: fields.get(match[1] or match[2], match[0]), template)
+    return _filled(template, _cells(last, rubric) | fields)
+
+
+def _cells(turn: Turn, rubric: Rubric) -> dict[str, str]:
+    """The columns that the rubric has fields for. A column can hold another model's answer, so it is defused too."""
+    cells = {name: turn.columns.get(name, "") for name in rubric.get("columns", ())}
+    return {name: defused(cell if isinstance(cell, str) else "\n\n".join(cell), rubric) for name, cell in cells.items()}
+
+
+def fields_for(names: Iterable[str]) -> re.Pattern[str]:
+    """As `FIELD`, for these names, which may hold spaces and signs."""
+    any_name = "|".join(map(re.escape, names))
+    return re.compile(rf"\{{\{{ *({any_name}) *\}}\}}|\{{({any_name})\}}")
+
+
+def _filled(template: str, fields: Mapping[str, str]) -> str:
+    """In one pass, so that braces in an answer stay text."""
+    return fields_for(fields).sub(lambda match: fields[match[1] or match[2]], template) if fields else template

@@ -9,7 +9,11 @@ import json
 import re
 import unicodedata
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
+
+from apieval.grading.turns import said
+from apieval.types import Completion, Rubric
 
 NO_GRADE = "no grade"
 
@@ -48,6 +52,19 @@ QUOTED, ECHOED, IN_PASSING, SET_APART, FINAL = range(5)
 class Grade(NamedTuple):
     value: float | None
     fault: str = ""  # why there is none
+
+
+def grade_in(attempt: Completion, rubric: Rubric) -> Grade:
+    if attempt.reply is None:
+        return Grade(None, f"nothing, as the request was {attempt.problem}")
+    if attempt.reply.stop == "length":  # a 1 at its end may be half of a 10
+        return Grade(None, "a reply that was cut off")
+    read = partial(read_grade, prompt=attempt.prompt.text, lowest=rubric["lowest"], highest=rubric["highest"])
+    grade = read(said(attempt.reply))
+    if grade.fault == NO_GRADE and not attempt.reply.text.lstrip().startswith("<"):
+        # A judge that quotes <think> or a stop token has not begun to think, nor stopped.
+        return read(attempt.reply.text.rstrip().rpartition("\n")[2])
+    return grade
 
 
 def read_grade(reply: str, prompt: str, lowest: float, highest: float) -> Grade:

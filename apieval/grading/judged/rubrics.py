@@ -1,10 +1,10 @@
 """Read a rubric's file, and settle its scale and its fields before anything is paid."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from apieval.errors import UsageError
-from apieval.grading.judged.prompts import CAUTION, FIELD, FORM, RANGE
+from apieval.grading.judged.prompts import CAUTION, FIELD, FORM, RANGE, fields_for
 from apieval.types import Item, Layout, Rubric
 
 _SCALE = re.compile(r"\A\s*(?:scale|척도) *:(.*)\n?", re.IGNORECASE)
@@ -27,10 +27,12 @@ _FULL_MARKS = re.compile(r"(\d+) ?점 ?만점|out of (\d+)")
 _DEDUCTION = re.compile(r"[\d~-]+ ?점(?:[을씩]|만큼)? ?(?:감점|차감|가산|깎)|(?:deduct|subtract) [\d-]+", re.IGNORECASE)
 _SPELT_SCALE = re.compile(r"(three|four|five|six|seven)(?=[ -]point)", re.IGNORECASE)
 _SPELT = {"three": "3", "four": "4", "five": "5", "six": "6", "seven": "7"}
-_FIELDS = re.compile(r"question|reference|answer|passage|context")
+_FIELDS = re.compile(r"question|reference|answer|passage|context|criteria")
+# A brace after a command or a sign is LaTeX's.
+_LATEX = re.compile(r"(?:\\[A-Za-z]+|[_^])(?:\{\w*\})+")
 
 
-def parse(name: str, text: str, items: Iterable[Item] = ()) -> Rubric:
+def parse(name: str, text: str, items: Sequence[Item] = ()) -> Rubric:
     """The text is criteria in plain words or, if it has an {answer} field, the judge's whole message."""
     stated = _SCALE.match(text)
     lowest, highest = _scale(name, stated[1]) if stated else USUAL_SCALE
@@ -41,7 +43,13 @@ def parse(name: str, text: str, items: Iterable[Item] = ()) -> Rubric:
         raise UsageError(
             f"--judge-prompt {name} has a scale up to {highest}, but speaks of {top} points. Make them agree."
         )
-    named = _fields(name, text)
+    columns = _columns(text, items)
+    named = _fields(name, fields_for(columns).sub("", text) if columns else text)
+    if "criteria" in named and not any(item.criteria for item in items):
+        raise UsageError(
+            f"--judge-prompt {name} has a field for a row's criteria, and no question has any. "
+            "Name their column with --column criteria=HEADER, or take the field out."
+        )
     if named & {"passage", "context"} and not any(item.passage for item in items):
         raise UsageError(
             f"--judge-prompt {name} has a field for the passage, and no question has one. "
@@ -52,7 +60,17 @@ def parse(name: str, text: str, items: Iterable[Item] = ()) -> Rubric:
         layout = Layout(system=f"{CAUTION}\n{form}", user=text)
     else:
         layout = Layout(system=f"{text}\n\n{CAUTION}\n{form}", user="")
-    return Rubric(name=name, lowest=lowest, highest=highest, layouts=[layout])
+    rubric = Rubric(name=name, lowest=lowest, highest=highest, layouts=[layout])
+    if columns:
+        rubric["columns"] = columns
+    return rubric
+
+
+def _columns(text: str, items: Sequence[Item]) -> list[str]:
+    """The columns that the text has fields for. Our own fields' names win."""
+    prose = _LATEX.sub("", text)
+    headers = dict.fromkeys(header for item in items for header in item.columns)
+    return [each for each in headers if each and not _FIELDS.fullmatch(each) and fields_for([each]).search(prose)]
 
 
 def _scale(name: str, words: str) -> tuple[int, int]:
@@ -83,14 +101,15 @@ def _numbers(pattern: re.Pattern[str], text: str) -> set[int]:
 
 def _fields(name: str, text: str) -> set[str]:
     """The fields in the text. Raises UsageError if one would reach the judge unfilled."""
-    # A brace after a command or a sign is LaTeX's, and so is one around a single letter or a number.
-    prose = re.sub(r"(?:\\[A-Za-z]+|[_^])(?:\{\w*\})+|(?<!\{)\{(?:[A-Za-z]|\d+)\}", "", text)
+    # A brace around a single letter or a number is LaTeX's too.
+    prose = re.sub(r"(?<!\{)\{(?:[A-Za-z]|\d+)\}", "", _LATEX.sub("", text))
     found = {match[1] or match[2]: match[0] for match in FIELD.finditer(prose)}
     unknown = [written for field, written in found.items() if not _FIELDS.fullmatch(field)]
     if unknown or "{%" in text or (found and "answer" not in found):
         cause = f"has {unknown[0]}" if unknown else "has a {% tag" if "{%" in text else "has no {answer}"
         raise UsageError(
             f"--judge-prompt {name} {cause}. Write only your criteria, or a whole prompt with the fields "
-            "{question}, {answer} and, if you have them, {reference} and {passage}."
+            "{question}, {answer} and, if you have them, {reference}, {passage} and {criteria}. "
+            "A column of your file is a field under its exact header."
         )
     return set(found)

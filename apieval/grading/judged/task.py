@@ -3,47 +3,41 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from apieval.errors import UsageError
 from apieval.grading import turns
 from apieval.grading.judged import prompts
 from apieval.grading.judged.language import is_foreign
-from apieval.grading.judged.reading import NO_GRADE, Grade, read_grade
+from apieval.grading.judged.reading import grade_in
 from apieval.grading.task import ROW, STANDS_FOR, Ask, Metric, Role, Row, Rules, Task, TaskInfo, pooled
-from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
+from apieval.grading.turns import GRADE, UNPENALISED, USUAL_SENTENCE, said, spoken, turn_tag
 from apieval.notes import info, text
 from apieval.roles import ANSWER, JUDGE
-from apieval.types import Completion, Message, PartScore, Prompt, Reply, Rubric, Score, Status
+from apieval.types import Completion, Message, PartScore, Prompt, Reply, Rubric, Score, Status, criterion_of
 
 if TYPE_CHECKING:
     from apieval.grading.task import Table
 
 SILENCE = "(답변 없음)"  # stands for an empty answer in the history, where providers reject an empty message
-_SENTENCE = "주어진 조건을 차례로 살펴보면 다음과 같은 결론을 얻을 수 있습니다. "
 
 
 def step(completion: Completion, reply: Reply, rules: Rules) -> Score | Ask:
     if rules.pattern:
-        raise UsageError("A judge grades these answers whole, so there is none to read. Leave out --pattern.")
-    assert rules.rubric
+        raise UsageError("These answers are graded whole, so there is none to read. Leave out --pattern.")
     item, own = completion.prompt.item, spoken(completion)
     loss, coming = _loss(own[-1]), item.turns[len(own) - 1 :]
     if coming and not loss:
         return Ask([_next_turn(own[-1], coming[0], len(own) + 1)])
-    answered = own[:-1] if loss else own
-    made = turns.attempts(completion)
-    if due := list(_grading_prompts(answered, made, rules.rubric)):
+    if due := list(_grading_prompts(own[:-1] if loss else own, turns.attempts(completion), rules.rubrics)):
         return Ask(due)
-    parts = [_part(number, turn, made[f"grade {number}"][-1], rules.rubric) for number, turn in enumerate(answered, 1)]
-    for number in range(len(parts) + 1, len(item.turns) + 2):
-        scores = _scores(rules.rubric["lowest"], "", item.in_korean)
-        why = info("turn_lost", number=len(own), status=text(str(loss)))
-        parts.append(PartScore(f"turn {number}", scores, remarks=(why,)))
+    if not rules.rubrics:  # a scorer is the main metric
+        return Score(completion, loss or "scored")
+    parts, *others = (_parts(completion, place, rubric) for place, rubric in enumerate(rules.rubrics))
     status = loss or ("scored" if all(part.scores for part in parts) else "ungraded")
     grades = ", ".join(f"{part.scores[GRADE]:.3g}" if part.scores else "no grade" for part in parts)
-    return Score(completion, status, prediction=grades, parts=tuple(parts))
+    return Score(completion, status, prediction=grades, parts=tuple(parts), others=tuple(chain(*others)))
 
 
 def _loss(completion: Completion) -> Status | None:
@@ -62,40 +56,47 @@ def _next_turn(last: Completion, question: str, number: int) -> Prompt:
     return replace(last.prompt, prefix=history, lead="", text=question, step=f"turn {number}")
 
 
+def _step_name(number: int, place: int) -> str:
+    """For the grade of a turn by one of the run's rubrics."""
+    return f"grade {number} by rubric {place + 1}" if place else f"grade {number}"
+
+
 def _grading_prompts(
-    answered: Sequence[Completion], made: dict[str, list[Completion]], rubric: Rubric
+    answered: Sequence[Completion], made: dict[str, list[Completion]], rubrics: Sequence[Rubric]
 ) -> Iterator[Prompt]:
-    """For each turn that has no grade yet, and can still get one."""
-    for number, turn in enumerate(answered, 1):
-        name = f"grade {number}"
-        so_far = made.get(name, [])
-        if not so_far or not (turns.is_exhausted(so_far) or _grade(so_far[-1], rubric).value is not None):
-            conversation = prompts.conversation(answered[:number], rubric)
+    """For each turn and rubric that has no grade yet, and can still get one."""
+    for place, rubric in enumerate(rubrics):
+        for number, turn in enumerate(answered, 1):
+            name = _step_name(number, place)
+            so_far = made.get(name, [])
+            if so_far and (turns.is_exhausted(so_far) or grade_in(so_far[-1], rubric).value is not None):
+                continue
+            conversation = prompts.conversation(answered[:number], rubric, is_main=not place)
             messages = prompts.prompt(rubric, conversation, again=bool(so_far))
             system = (Message("system", messages["system"]),)
             yield turns.attempt(Prompt(turn.prompt.item, system, "", messages["user"], role=JUDGE, step=name), so_far)
 
 
-def _grade(attempt: Completion, rubric: Rubric) -> Grade:
-    if attempt.reply is None:
-        return Grade(None, f"nothing, as the request was {attempt.problem}")
-    if attempt.reply.stop == "length":  # a 1 at its end may be half of a 10
-        return Grade(None, "a reply that was cut off")
-    read = partial(read_grade, prompt=attempt.prompt.text, lowest=rubric["lowest"], highest=rubric["highest"])
-    grade = read(said(attempt.reply))
-    if grade.fault == NO_GRADE and not attempt.reply.text.lstrip().startswith("<"):
-        # A judge that quotes <think> or a stop token has not begun to think, nor stopped.
-        return read(attempt.reply.text.rstrip().rpartition("\n")[2])
-    return grade
-
-
 def _gives_a_grade(attempt: Completion, rules: Rules) -> bool:
-    assert rules.rubric
-    return _grade(attempt, rules.rubric).value is not None
+    numbers = range(1, len(attempt.prompt.item.turns) + 2)
+    by_step = {_step_name(number, place): each for place, each in enumerate(rules.rubrics) for number in numbers}
+    return grade_in(attempt, by_step[turns.step_of(attempt)]).value is not None
+
+
+def _parts(completion: Completion, place: int, rubric: Rubric) -> list[PartScore]:
+    """One for each turn. Those from a lost turn on get the lowest grade."""
+    item, own, made = completion.prompt.item, spoken(completion), turns.attempts(completion)
+    loss = _loss(own[-1])
+    answered = enumerate(own[:-1] if loss else own, 1)
+    parts = [_part(number, turn, made[_step_name(number, place)][-1], rubric) for number, turn in answered]
+    for number in range(len(parts) + 1, len(item.turns) + 2):
+        why = info("turn_lost", number=len(own), status=text(str(loss)))
+        parts.append(PartScore(turn_tag(number), _scores(rubric["lowest"], "", item.in_korean), remarks=(why,)))
+    return [part._replace(criterion=criterion_of(rubric)) for part in parts] if place else parts
 
 
 def _part(number: int, turn: Completion, attempt: Completion, rubric: Rubric) -> PartScore:
-    tag, (value, fault) = f"turn {number}", _grade(attempt, rubric)
+    tag, (value, fault) = turn_tag(number), grade_in(attempt, rubric)
     reasons = said(attempt.reply).strip() or attempt.message
     if value is None:
         return PartScore(tag, {}, reasons, (info("turn_left_out", fault=fault),))
@@ -144,7 +145,7 @@ _DESCRIPTION = (
     "A judge grades each turn. It is asked up to three times, and a turn with no grade by then is left out. "
     "A turn that the model refused, or had no room to answer, gets the lowest grade."
 )
-_ROLES = {ANSWER: Role(_SENTENCE * 20), JUDGE: Role(_SENTENCE * 8 + "\n점수: 1", _gives_a_grade)}
+_ROLES = {ANSWER: Role(USUAL_SENTENCE * 20), JUDGE: Role(USUAL_SENTENCE * 8 + "\n점수: 1", _gives_a_grade)}
 TASK = Task(
     step,
     TaskInfo(description=_DESCRIPTION, templates="bare", answer_tokens=4096, typical_tokens=500, roles=_ROLES),

@@ -53,6 +53,12 @@ _DESCRIPTION = (
 )
 TASK = Task(
     step,
-    TaskInfo(description=_DESCRIPTION, templates="maths", answer_tokens=ANSWER_TOKENS, typical_tokens=600),
+    TaskInfo(
+        description=_DESCRIPTION,
+        templates="maths",
+        answer_tokens=ANSWER_TOKENS,
+        typical_tokens=600,
+        second_opinion="with key",
+    ),
     checker=_Algebra(),
 )

@@ -28,4 +28,4 @@ def step(completion: Completion, reply: Reply, rules: Rules) -> Score:
 
 
 _DESCRIPTION = "Fixed rules read the options that a reply chooses. It is correct if these are all of the correct ones."
-TASK = Task(step, TaskInfo(description=_DESCRIPTION, templates="multi"))
+TASK = Task(step, TaskInfo(description=_DESCRIPTION, templates="multi", second_opinion="without key"))

@@ -22,4 +22,6 @@ def step(completion: Completion, reply: Reply, rules: Rules) -> Score:
 
 
 _DESCRIPTION = "Fixed rules read a reply's final answer. It is correct if, once normalised, it is an accepted answer."
-TASK = Task(step, TaskInfo(description=_DESCRIPTION, templates="short"))
+TASK = Task(
+    step, TaskInfo(description=_DESCRIPTION, templates="short", has_alternatives=True, second_opinion="with key")
+)

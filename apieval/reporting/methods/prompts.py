@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from apieval.grading.judged import prompts as judge_prompts
 from apieval.groups import grouped
-from apieval.importing.storing import NO_PROMPT
 from apieval.planning.templates import NAMES
 from apieval.providers.formats import api_format
 from apieval.reporting.document.blocks import Block, Heading, Paragraph, Verbatim
 from apieval.reporting.methods.facts import Measured, scope
-from apieval.types import Item, Rubric
+from apieval.types import NO_PROMPT, Item, Rubric
 from apieval.words import plural
 
 GATED = ("kmmlu-redux", "kmmlu-pro", "hf:")  # the terms of a data set on the hub are not known to the store

@@ -8,7 +8,8 @@ from apieval.reporting.document.blocks import Block, Fact, Facts, Table
 from apieval.reporting.figures import NONE, as_json, counted, figure, interval, share, spent, titled
 from apieval.roles import ANSWER, JUDGE
 from apieval.scoring.metrics import MACRO
-from apieval.summary import Estimate, Figure, Imported, Judge, LabelCount, Part, Subject, Summary
+from apieval.summary import Estimate, Figure, Imported, Judge, LabelCount, Part, Slice, Subject, Summary
+from apieval.types import criterion_of
 from apieval.words import plural
 
 _INTERVALS = {
@@ -52,7 +53,7 @@ def _parts(summary: Summary, kind: str, parts: Mapping[str, Part]) -> Iterator[T
     yield Table([kind, "Questions", score, "95% interval", *beside], rows)
 
 
-def part_cells(part: Part, percent: bool) -> list[str]:
+def part_cells(part: Part | Slice, percent: bool) -> list[str]:
     """Writes a subject's or a category's questions, score and interval."""
     return [f"{part.n:,}", figure(part.value, percent), interval(part, percent)]
 
@@ -118,7 +119,10 @@ def overall_figures(summary: Summary) -> list[Figure]:
     if samples := summary.samples:
         shares[f"avg@{samples.samples}"] = samples.avg
         shares |= {f"pass@{each.k}": each.estimate for each in samples.passes[1:]}  # pass@1 is the average
-    found = [*summary.metrics, *(Figure(name, each.value, each.low, each.high, True) for name, each in shares.items())]
+    # A user's only rubric is among the metrics twice.
+    again = criterion_of(summary.run.rubric) if summary.run.rubric else ""
+    own = [each for each in summary.metrics if each is summary.score or each.metric != again]
+    found = [*own, *(Figure(name, each.value, each.low, each.high, True) for name, each in shares.items())]
     if summary.votes and not samples:
         found.append(Figure("one sample, without the vote", summary.votes.single, None, None, summary.score.percent))
     return found
@@ -139,6 +143,10 @@ def _facts(summary: Summary) -> Iterator[Fact]:
     yield from _source(summary, summary.imported) if summary.imported else _record(summary)
     if summary.judge:
         yield from _judge(summary.judge)
+    for each in summary.criteria:
+        if each.judge:
+            yield "Further rubric", f"{each.judge.prompt}, hash {each.judge.prompt_hash}"
+    yield "Scorers", ", ".join(f"{each['name']}, hash {each['digest']}" for each in summary.run.scorers)
     yield from _replies(summary)
     if not summary.imported:
         yield "Requests", counted(asdict(summary.requests))
@@ -201,6 +209,6 @@ def _replies(summary: Summary) -> Iterator[Fact]:
 
 
 def costs_by_role(summary: Summary) -> Iterator[tuple[str, str]]:
-    if summary.judge and (costs := summary.judge.costs):
-        yield "Answers", spent(costs[ANSWER])
+    if JUDGE in (costs := summary.costs):
+        yield "Answers", "paid elsewhere" if summary.imported else spent(costs[ANSWER])
         yield "Grades", spent(costs[JUDGE], JUDGE)

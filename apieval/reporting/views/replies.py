@@ -8,9 +8,11 @@ from rich.text import Text
 
 from apieval.grading.labels import expected, given, shown
 from apieval.grading.outcomes import by_rotation
+from apieval.grading.turns import turn_tag
 from apieval.reporting.console import out, safe
 from apieval.reporting.document.blocks import Heading
 from apieval.reporting.document.terminal import show
+from apieval.reporting.views.amendments import history
 from apieval.reporting.views.result import shortened
 from apieval.roles import ANSWER
 from apieval.scoring.provenance import Origins
@@ -31,7 +33,8 @@ def show_item_result(item_result: ItemResult, origins: Origins, *, details: bool
     numbered = item_result.scores[-1].completion.prompt.sample > 0
     # A tied vote has no reply of its own.
     standing = next((each for each in item_result.scores if each.completion is item_result.score.completion), first)
-    for score in item_result.scores if details else [standing]:
+    changed = [each for each in item_result.scores if each is standing or each.amendment]
+    for score in item_result.scores if details else changed:
         _show_answer(score, numbered=numbered, details=details)
     if others and not details:
         _show_all_briefly(item_result.scores)
@@ -116,16 +119,19 @@ def _show_answer(score: Score, *, numbered: bool, details: bool) -> None:
         title.append(f"options in the order {_order(completion.prompt)} of those above")
     if reply and reply.stop != "end":
         title.append("cut off" if reply.stop == "length" else "declined")
-    text = _marked(score, reply) if reply else Text(safe(completion.message))
+    text = _marked(score.unamended, reply) if reply else Text(safe(completion.message))
     _show_reply(", ".join(title), reply, text, details=details)
     for turn in completion.later:
         if turn.prompt.role == ANSWER:  # the judge's reasons are in the marks
             _block(f"user, {turn.prompt.step}", Text(safe(turn.prompt.text)))
             text = Text(safe(turn.reply.text if turn.reply else turn.message))
             _show_reply("reply" if turn.reply else "no reply", turn.reply, text, details=details)
-    out.print(safe(f"→ {_reading(score)}"), soft_wrap=True)
-    for line in filter(None, [score.detail, *map(_mark, score.parts)]):
+    first = score.unamended
+    out.print(safe(f"→ {_reading(first)}"), soft_wrap=True)
+    for line in filter(None, [first.detail, *map(_mark, first.every_part)]):
         out.print(safe(f"  {line}"), soft_wrap=True)
+    for _, words in history(score):
+        out.print(safe(f"→ {words}"), soft_wrap=True)
 
 
 def _show_reply(title: str, reply: Reply | None, text: Text, *, details: bool) -> None:
@@ -142,7 +148,7 @@ def _mark(part: PartScore) -> str:
         return f"{score:g}"
 
     scores = ", ".join(f"{name} {said(score)}" for name, score in part.scores.items())
-    return f"{part.tag}: " + ". ".join(filter(None, (scores, part.why)))
+    return ", ".join(filter(None, (part.criterion, part.tag))) + ": " + ". ".join(filter(None, (scores, part.why)))
 
 
 def _marked(score: Score, reply: Reply) -> Text:
@@ -161,7 +167,7 @@ def _marked(score: Score, reply: Reply) -> Text:
 
 def _reading(score: Score) -> str:
     item = score.completion.prompt.item
-    if score.completion.later or item.turns:
+    if any(part.tag == turn_tag(1) for part in score.parts) or item.turns:
         references = enumerate((item.reference, *item.turn_references), 1)
         return "\n  ".join([score.status, *(f"reference {turn}: {text}" for turn, text in references if text)])
     words = score.status + (f": read as {given(score)}" if given(score) else "")

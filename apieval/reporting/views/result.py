@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from apieval import naming
 from apieval.notes import Command, render
+from apieval.reporting.console import money
 from apieval.reporting.document.blocks import Alert, Block, Fact, Facts, Heading, Postscript, Table
-from apieval.reporting.figures import figure, interval, language_name, share, spent
-from apieval.reporting.views.details import costs_by_role, details_view, overall_figures
+from apieval.reporting.figures import figure, interval, language_name, seconds, share, spent, titled
+from apieval.reporting.views.details import costs_by_role, details_view, overall_figures, part_cells
 from apieval.reporting.views.parts import breakdown, extremes
+from apieval.roles import ANSWER
 from apieval.scoring.diagnosis import MANY, unread_effect
 from apieval.summary import UNREAD, Changes, Figure, Read, Summary
 from apieval.types import UNANSWERED, Status
@@ -25,7 +27,8 @@ def result_view(summary: Summary, *, details: bool = False) -> Iterator[Block]:
         yield from details_view(summary)
     yield Heading(_title(summary))
     yield Facts(_score(summary), INDENT)
-    if summary.answered and not details:
+    yield from _slices(summary)
+    if summary.answered and not (details or summary.by):
         yield from breakdown(summary)
         yield Facts(extremes(summary), INDENT)
     notes = [("Note", note) for note in summary.notes]
@@ -49,11 +52,12 @@ def _score(summary: Summary) -> Iterator[Fact]:
         yield "Score", "none yet"
         return
     score = summary.score
-    unfinished = "" if summary.complete else " (INCOMPLETE)"
-    bounds = "" if score.low is None else f", 95% interval {interval(score, score.percent)}"
-    yield "Score", f"{figure(score.value, score.percent)} {score.metric}{unfinished}{bounds}"
+    yield "Score", _with_interval(score, "" if summary.complete else " (INCOMPLETE)")
     yield "", _limit_of_interval(summary)
-    others = [each for each in overall_figures(summary)[1:] if not _repeats(each, score)]
+    yield from _amended(summary)
+    criteria = [each.score for each in summary.criteria]
+    yield "Criteria", "\n".join(map(_with_interval, criteria))
+    others = [each for each in overall_figures(summary)[1:] if not (_repeats(each, score) or each in criteria)]
     yield "Also", tuple(f"{each.metric} {figure(each.value, each.percent)}" for each in others)
     if constant := summary.constant:
         always = f"always answering {constant.label} {figure(constant.value)}"
@@ -68,6 +72,36 @@ def _score(summary: Summary) -> Iterator[Fact]:
         yield "Source", f"{source} correct by its own marking, {ours} by ours. They disagree on {differing} replies"
 
 
+def _with_interval(score: Figure, remark: str = "") -> str:
+    bounds = "" if score.low is None else f", 95% interval {interval(score, score.percent)}"
+    return f"{figure(score.value, score.percent)} {score.metric}{remark}{bounds}"
+
+
+def _amended(summary: Summary) -> Iterator[Fact]:
+    """Gives the score before a second opinion and before people's corrections."""
+    percent = summary.score.percent
+    if opinion := summary.second_opinion:
+        reread = f"{opinion.model} reread {plural(opinion.asked - opinion.undecided, 'reply', 'replies')}"
+        changed = f"changed {plural(opinion.changed, 'question')}, giving {figure(opinion.after, percent)}"
+        yield "By rules", f"{figure(opinion.before, percent)}. {reread} and {changed}"
+    if not (review := summary.review):
+        return
+    made = f"{plural(review.keys, 'new key')} and {plural(review.verdicts, 'verdict')}"
+    yield "Corrected", f"from {figure(review.before, percent)}: {made} changed {plural(review.changed, 'question')}"
+    if agreement := review.agreement:
+        alike = f"{figure(agreement.estimate.value)} alike, 95% interval {interval(agreement.estimate)}"
+        yield "Agreement", f"{alike}, with a person's {plural(agreement.n, 'verdict')} on a random sample"
+        if agreement.mean_difference is not None:
+            gap = figure(agreement.mean_difference, percent=False, signed=True)
+            yield "", f"{figure(agreement.within_one)} within one point. On average, {gap} from the person's grade"
+
+
+def _slices(summary: Summary) -> Iterator[Table]:
+    for column, slices in (summary.by or {}).items():
+        rows = [[value or "(empty)", *part_cells(each, summary.score.percent)] for value, each in slices.items()]
+        yield Table([column, "Questions", titled(summary.score.metric), "95% interval"], rows)
+
+
 def _repeats(other: Figure, score: Figure) -> bool:
     """Whether an accuracy only repeats the score, as the two averages do over subjects of one size."""
     return other.metric.endswith("accuracy") and figure(other.value) == figure(score.value)
@@ -77,7 +111,7 @@ def _limit_of_interval(summary: Summary) -> str:
     if summary.undetermined:
         how = "allows for any answer to" if summary.bounds else "leaves out"
         return f"The interval {how} the questions that could not be measured."
-    if summary.judge:
+    if summary.judge or summary.second_opinion:
         return "The interval leaves out the judge's own errors."
     if summary.interval == "margin":
         return f"The interval is for the full set of {summary.population:,} questions (--margin)."
@@ -117,12 +151,18 @@ def _replies(summary: Summary) -> Iterator[Fact]:
 
 def _cost(summary: Summary) -> Iterator[Fact]:
     cost, by_role = summary.cost, list(costs_by_role(summary))
-    if summary.imported:
+    if summary.imported and not by_role:
         yield "Cost", "paid elsewhere"
-    elif cost and cost.total is None and by_role:
+    elif cost and by_role and (cost.total is None or summary.imported):
         yield "Cost", "\n".join(f"{role}: {words}" for role, words in by_role)
     elif cost:
         yield "Cost", spent(cost)
+        own = summary.costs[ANSWER] if by_role else None
+        yield "", f"{money(own.total, own.currency)} of that is the model's, and the rest the judge's" if own else ""
+    if latency := summary.latency:
+        first = "" if latency.first_token is None else f", first token {seconds(latency.first_token)}"
+        timed = "" if latency.replies >= summary.answered else f" ({latency.replies:,} replies were timed)"
+        yield "Latency", f"median {seconds(latency.p50)}, 95th percentile {seconds(latency.p95)}{first}{timed}"
 
 
 def _next(summary: Summary) -> Command:
@@ -130,6 +170,8 @@ def _next(summary: Summary) -> Command:
     show, counts = f"show {summary.run.id}", summary.counts
     if summary.imported and summary.imported.verdicts and summary.imported.verdicts.disagreements:
         return Command(show, "--disagreements")
+    if any(amended and amended.changed for amended in (summary.second_opinion, summary.review)):
+        return Command(show, "--status changed")
     found = {"failed": counts.failed, "ungraded": counts.ungraded, "unread": counts.unread, "wrong": counts.wrong}
     return Command(show, next((f"--status {status}" for status, count in found.items() if count), ""))
 

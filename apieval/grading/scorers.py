@@ -1,0 +1,150 @@
+"""Users' own scorers. Their results are stored as any slow check's are, so reading a run executes nothing."""
+
+import asyncio
+import hashlib
+import inspect
+import json
+import math
+import numbers
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from apieval.functions import Answer, Function, QuestionWithKey, own_traceback
+from apieval.grading.labels import expected
+from apieval.grading.task import Checker
+from apieval.grading.turns import GRADE, said, spoken, turn_tag
+from apieval.notes import info
+from apieval.types import UNANSWERED, CheckResult, PartScore, Run, Score, ScorerRecord
+
+Values = dict[str, bool | float]  # by the key of the dict that a scorer returned, or under "" for a single value
+
+
+class Scorer(Checker):
+    """Runs a user's function. A reply on which it fails gets no result, so the next command tries it again."""
+
+    runs_code = True
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self.failures = 0
+        self.first_failure = ""
+
+    def run(self, inputs: Sequence[str]) -> Generator[tuple[str, CheckResult]]:
+        with asyncio.Runner() as runner:
+            for each in inputs:
+                question, answer = json.loads(each)
+                try:
+                    returned = self._function.loaded(QuestionWithKey(**question), Answer(answer))
+                    values = _values(runner.run(returned) if inspect.iscoroutine(returned) else returned)
+                except (Exception, SystemExit) as error:
+                    self.failures += 1
+                    self.first_failure = self.first_failure or own_traceback(error)
+                else:
+                    yield each, CheckResult(True, json.dumps(values))
+
+
+def _values(returned: object) -> Values:
+    if not isinstance(returned, Mapping):
+        return {"": _value(returned)}
+    return {str(key): _value(value) for key, value in returned.items()}
+
+
+def _value(returned: Any) -> bool | float:
+    value = returned.item() if hasattr(returned, "item") else returned  # NumPy's and PyTorch's numbers
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, numbers.Real) and math.isfinite(value):
+        return float(value)
+    raise TypeError(f"A scorer returns True, False, a finite number, or a dict of them. It returned {value!r:.80}.")
+
+
+def inputs(score: Score) -> list[str]:
+    """What a scorer is called with for each turn, as JSON. A turn that was refused has an empty reply."""
+    if any(turn.is_waiting for turn in spoken(score.completion)):
+        return []
+    item = score.completion.prompt.item
+    references = dict(enumerate((expected(score), *item.turn_references)))
+    found = []
+    for at, turn in enumerate(spoken(score.completion)):
+        messages = [{"role": message.role, "content": message.text} for message in turn.prompt.as_asked]
+        question = {
+            "text": messages[-1]["content"],
+            "messages": messages,
+            "columns": item.columns,
+            "reference": references.get(at, ""),
+        }
+        found.append(json.dumps([question, said(turn.reply)]))
+    return found
+
+
+def digest(scorer: ScorerRecord, given: str) -> str:
+    """What a result is stored under."""
+    return hashlib.sha256("\0".join(("scorer", scorer["name"], scorer["digest"], given)).encode()).hexdigest()
+
+
+def metric_name(scorer: ScorerRecord, key: str) -> str:
+    return f"{scorer['name']}.{key}" if key else scorer["name"]
+
+
+def scorer_of(run: Run, metric: str) -> ScorerRecord | None:
+    return next((each for each in run.scorers if metric.partition(".")[0] == each["name"]), None)
+
+
+def marked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> list[Score]:
+    """The scores, each with its turns' results from every scorer."""
+    scores = list(scores)
+    given = [[] if score.status in UNANSWERED else inputs(score) for score in scores]
+    parts: list[list[PartScore]] = [[] for _ in scores]
+    names: list[str] = []
+    for scorer in run.scorers:
+        results = [[_stored(checked, digest(scorer, each)) for each in turns] for turns in given]
+        keys = [*dict.fromkeys(key for turns in results for values in turns for key in values or ())] or [""]
+        names += [metric_name(scorer, key) for key in keys]
+        for own, turns in zip(parts, results, strict=True):
+            own += _parts(scorer, keys, turns)
+    main = names[0] if scorer_of(run, run.metrics[0]) else None
+    are_truths = is_share(part for own in parts for part in own if part.criterion == main)
+    return [_with(score, own, main, are_truths) for score, own in zip(scores, parts, strict=True)]
+
+
+def _stored(checked: Mapping[str, CheckResult], key: str) -> Values | None:
+    result = checked.get(key)
+    return json.loads(result.detail) if result else None
+
+
+def _parts(scorer: ScorerRecord, keys: Sequence[str], turns: Sequence[Values | None]) -> Iterator[PartScore]:
+    """A key that the scorer left out of its dict does not apply to that turn."""
+    for key in keys:
+        for number, values in enumerate(turns, 1):
+            if values is None:
+                yield PartScore(turn_tag(number), {}, "", (info("scorer_gave_nothing"),), metric_name(scorer, key))
+            elif key in values:
+                yield PartScore(turn_tag(number), {GRADE: values[key]}, criterion=metric_name(scorer, key))
+
+
+def is_share(parts: Iterable[PartScore]) -> bool:
+    """Whether all of a criterion's scores are truth values, so that their mean is a share."""
+    values = [value for part in parts for value in part.scores.values()]
+    return bool(values) and all(isinstance(value, bool) for value in values)
+
+
+def _with(score: Score, parts: Sequence[PartScore], main: str | None, are_truths: bool) -> Score:
+    score = replace(score, others=(*score.others, *(part for part in parts if part.criterion != main)))
+    if main is None or score.status in UNANSWERED:
+        return score
+    return by_parts(score, [part for part in parts if part.criterion == main], are_truths=are_truths)
+
+
+def by_parts(score: Score, parts: Sequence[PartScore], *, are_truths: bool) -> Score:
+    """A score that rests on these parts alone. It stays refused or cut off if it was, unless it passes."""
+    values = [next(iter(part.scores.values())) for part in parts if part.scores]
+    status = score.status
+    if len(values) < len(parts):
+        status = "ungraded"
+    elif are_truths and values and all(values):
+        status = "correct"
+    elif status in ("correct", "wrong", "scored", "ungraded"):
+        status = "wrong" if are_truths and values else "scored"
+    prediction = "" if are_truths else ", ".join(f"{value:.3g}" for value in values)
+    return replace(score, status=status, prediction=prediction, parts=tuple(parts))
