@@ -52,7 +52,8 @@ def _bare(text: str) -> str:
 
 
 def _content(item: Item) -> tuple[str, tuple[str, ...]]:
-    return _bare(item.passage + item.question), tuple(map(_bare, item.choices))
+    asked = (item.system, *item.history, item.passage + item.question, *item.turns)
+    return _bare("\0".join(asked)), tuple(map(_bare, item.choices))
 
 
 def _unordered(item: Item) -> Hashable:

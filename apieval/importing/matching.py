@@ -19,6 +19,7 @@ from apieval.types import Item
 TEXT, ID, ORDER = "text", "id", "row order"
 STEADY_ROWS = 3  # rows whose numbers must go up with their questions' before the numbers are taken to mean those
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,9})(?:\.0)?", re.DOTALL)
+_COPY_MARK = re.compile(r"-[0-9a-f]{6}(?:-\d+)?$")  # what a benchmark adds to an id that its source repeats
 _WORD = re.compile(r"[^\W_]+")
 _IGNORE_IDS = "If the ids mean something else, --column id= ignores them."
 
@@ -26,6 +27,10 @@ _IGNORE_IDS = "If the ids mean something else, --column id= ignores them."
 def _number(id: str) -> int | None:
     found = _NUMBERED.fullmatch(id)
     return int(found[2]) if found else None
+
+
+def _source_id(item: Item) -> str:
+    return _COPY_MARK.sub("", item.id)
 
 
 def _content(item: Item) -> tuple[object, ...]:
@@ -50,6 +55,7 @@ class Matcher:
         self._subjects: dict[str, list[Item]] = grouped(items, attrgetter("subject"))
         self._places = {item.id: at for each in self._subjects.values() for at, item in enumerate(each)}  # by subject
         self._by_id = {item.id: item for item in items}
+        self._copies = grouped((item for item in items if _COPY_MARK.search(item.id)), _source_id)
         self._folded = {fold(subject): subject for subject in self._subjects}
         self._categories = {fold(item.category) for item in items}
         self._named_in = cache(self._subject_in)
@@ -84,23 +90,41 @@ class Matcher:
         """The question whose own id the record has. That of a user's exam is its subject and the exam's number."""
         if item := self._by_id.get(record.id):
             return item
+        if record.id in self._copies:
+            return self._copy(record)
         subject = self._folded.get(fold(record.subject)) or (self._items[0].subject if len(self._subjects) == 1 else "")
         item = self._by_id.get(f"{subject}/{record.id}")
         # Where ours merely count from 0, a bare number may as well count from 1.
         return item if item and f"{subject}/0" not in self._by_id else None
 
+    def _copy(self, record: LogRecord) -> Item:
+        """Of the questions that have one id in the benchmark's source, the one that the rest of the record fits."""
+        fitting = self._fitting(record, self._copies[record.id], ID)
+        if len({_content(match.item) for match in fitting}) > 1:
+            cause = f"its id could be {fitting[0].item.id} or {fitting[1].item.id}"
+            raise Mismatch(record, cause, "Write one of those, or add the questions to the rows.")
+        places = {(record.log.evaluation, match.item.id, record.sample): match.item for match in fitting}
+        place = min(places, key=lambda place: place in self._taken)
+        self._taken.add(place)
+        return places[place]
+
+    def _fitting(self, record: LogRecord, items: Sequence[Item], way: str) -> list[Match]:
+        """The matches that pass every check. There is at least one."""
+        fitting, errors = [], []
+        for item in items:
+            try:
+                fitting.append(self._checker.check(record, item, way))
+            except Mismatch as error:
+                errors.append(error)
+        if not fitting:
+            raise errors[0]
+        return fitting
+
     def _by_text(self, log: Log, rows: Sequence[LogRecord]) -> Iterator[Match]:
         numberings: dict[str, _Numbering] = {}
         following: Counter[str] = Counter()  # in each subject, the place after that of its last match
         for record in rows:
-            fitting, errors = [], []
-            for item in self._candidates(record):
-                try:
-                    fitting.append(self._checker.check(record, item, TEXT))
-                except Mismatch as error:
-                    errors.append(error)
-            if not fitting:
-                raise errors[0]
+            fitting = self._fitting(record, self._candidates(record), TEXT)
             match = fitting[0] if len(fitting) == 1 else self._choose(fitting, numberings, following)
             following[match.item.subject] = self._places[match.item.id] + 1
             self._taken.add((log.evaluation, match.item.id, record.sample))

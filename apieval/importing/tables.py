@@ -1,15 +1,19 @@
 """A plain table with a column of replies, in any format that a user's own questions may have."""
 
 import json
+import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from apieval.benchmarks.own import headers, options, records
+from apieval.benchmarks.own.doubts import PROSE
 from apieval.benchmarks.own.headers import Columns
+from apieval.benchmarks.own.names import INPUT, INSTRUCTION
 from apieval.benchmarks.own.records import Distance, Record, Sheet
 from apieval.benchmarks.subjects import fold
-from apieval.benchmarks.tables.cells import Grid, Row, blank, clean
+from apieval.benchmarks.tables.cells import Chat, Grid, Row, blank, clean
 from apieval.errors import UsageError
 from apieval.importing import exports
 from apieval.importing.records import Log, LogRecord, conversation, verdict
@@ -22,7 +26,8 @@ FORMAT = "a table"
 # The fields that an exam does not have: each one's usual headers, then those that count only without these.
 NAMES = {
     "reply": (
-        "reply response completion modelresponse modeloutput modelreply rawresponse rawoutput 응답 모델응답 모델출력",
+        "reply response completion modelresponse modeloutput modelreply rawresponse rawoutput 응답 모델응답 모델출력 "
+        "llmresponse llmoutput llmanswer actualoutput generatedanswer generatedresponse",
         "output generation generated generatedtext replies responses 답변 모델답변 출력",
         "solution modelanswer prediction pred predicted 예측",
     ),
@@ -40,7 +45,12 @@ _LAST_RESORTS = {
     "id": ("item", "itemid", "questionid", "qid", "customid", "docid", "index", "idx", _PANDAS_INDEX),
     "answer": ("reference", "groundtruth", "gt", "goldanswer", "trueanswer", "expected"),
     "subject": ("subset",),
+    "question": ("userinput",),
 }
+# A data set may have a column of its own under the later names for a reply, such as its `solution`.
+_LIKE_REPLY = re.compile("response|reply|output|completion|generat|predict|.answer|answer.|응답|출력|답변|생성")
+_NOT_REPLY = re.compile("time|token|len|count|id$|score|type$|reason|judge|gold|correct|true|expected|reference")
+_NO_VERDICT = ("n/a", "#n/a", "na", "nan", "none", "null", "?", "error", "skip", "skipped", "미채점", "해당없음")
 _CUT_OFF = ("length", "max_tokens")
 
 
@@ -96,8 +106,8 @@ class _ReplySchema:
         fields: dict[str, list[int]] = {}
         for field in NAMES:
             found = self._named(field, names if field in self._own else free)
-            if field == "verdict":  # `correct` may as well be the correct answer, and `score` a grade
-                found = [at for at in found if all(verdict(text) is not None for text in _filled(rows, at))][:1]
+            if field == "verdict" and field not in self._own:
+                found = [at for at in found if _holds_verdicts(rows, at)][:1]
             headers.check(Columns(header, {field: found}, []), f"{self._path} (see --column {field}=HEADER)")
             if found:
                 fields[field], free[found[0]] = found, ""
@@ -111,7 +121,40 @@ class _ReplySchema:
             found = [free.index(name) for name in resorts if name in free]
             if found and field not in self.given:
                 fields.setdefault(field, found[:1])
-        return Columns(header, fields, exam.options)
+        # An instruction is the start of the prompt, where `input` is the rest or nothing else tells the question.
+        instructions = [at for at, name in enumerate(free) if name in INSTRUCTION.split()]
+        if instructions and (_is_input(header, fields.get("prompt", ())) or not fields.keys() & {"question", "id"}):
+            fields["instruction"] = instructions
+        columns = Columns(header, fields, exam.options)
+        if "reply" not in self._own:
+            self._check_reply(columns, rows)
+        return columns
+
+    def _check_reply(self, columns: Columns, rows: Sequence[Row]) -> None:
+        """Refuses to choose between a column that may be the data set's own and another that may hold the replies."""
+        (taken,), names = columns.fields["reply"], list(map(fold, columns.headers))
+        if names[taken].rpartition(".")[2] in NAMES["reply"][0].split() and "instruction" not in names:
+            return
+        for at, name in enumerate(names):
+            is_unused = at not in columns.used and any(records.column(rows, at))
+            is_alike = _LIKE_REPLY.search(name) and not _NOT_REPLY.search(name)
+            # What the source read from a reply is short. Beside a `solution`, a model's name may head its replies.
+            may_be_whole = [at] == columns.fields.get("read") or (is_unused and names[taken] == "solution")
+            is_whole = may_be_whole and at != taken and any(map(PROSE.search, records.column(rows, at)))
+            if (is_unused and is_alike) or is_whole:
+                one, other = (shlex.quote(f"reply={columns.headers[each]}") for each in (at, taken))
+                raise UsageError(
+                    f"{self._path}: two columns could hold the replies. Pass --column {one} or --column {other}."
+                )
+
+
+def _is_input(header: Sequence[str], columns: Sequence[int]) -> bool:
+    return any(fold(header[at]) in INPUT.split() for at in columns)
+
+
+def _holds_verdicts(rows: Sequence[Row], at: int) -> bool:
+    """`correct` may as well be the correct answer, and `score` a grade."""
+    return all(verdict(text) is not None or fold(text) in ("", *_NO_VERDICT) for text in _filled(rows, at))
 
 
 def _filled(rows: Sequence[Row], at: int) -> list[str]:
@@ -120,11 +163,17 @@ def _filled(rows: Sequence[Row], at: int) -> list[str]:
 
 def _replies(path: Path, sheet: Sheet) -> Iterator[LogRecord]:
     log = Log(FORMAT, str(path), (sheet.name, path.stem), is_table=True)
-    header, (at,) = sheet.columns.headers, sheet.columns.fields["reply"]
+    header, (at,), used = sheet.columns.headers, sheet.columns.fields["reply"], sheet.columns.used
     log.import_notes.append(f"The replies are those of the column {header[at]}.")
     if empty := len(sheet.rows) - len(_filled(sheet.rows, at)):
         log.notes.append(f"An empty reply counts as wrong. {path.name} has {plural(empty, 'such row')}.")
     is_export = exports.has_fields(header)
+    marks = [name for at, name in enumerate(header) if fold(name) in NAMES["verdict"][0].split() and at not in used]
+    if marks and "verdict" not in sheet.columns.fields and not is_export:
+        log.import_notes.append(
+            f"The column {marks[0]} holds more than right and wrong, so it is not read as the source's marking. "
+            "--column verdict=HEADER reads the rows that are one or the other."
+        )
     for record in sheet.records():
         try:
             record.check()
@@ -172,14 +221,18 @@ def _reply(log: Log, record: Record) -> LogRecord:
 
 
 def _prompt(record: Record) -> tuple[Message, ...]:
-    """Reads text, or messages as JSON. The reader of tables keeps no roles, so a list of messages gives its last."""
+    """Reads text or messages. A list of them gives the last that was asked."""
     cell = record.value("prompt")
+    if isinstance(cell, Chat) and "user" in cell.roles:
+        return conversation([text for role, text in zip(cell.roles, cell, strict=True) if role == "user"][-1])
     if isinstance(cell, tuple):
         texts = [text for text in cell if text != record.value("reply")]
         return conversation("".join(texts[-1:]))
     if cell.startswith("[{"):
         with suppress(*MALFORMED):
             return conversation(json.loads(cell))
+    if not cell or _is_input(record.columns.headers, record.columns.fields["prompt"]):
+        cell = "\n\n".join(filter(None, [str(record.value("instruction")), cell]))
     return conversation(cell)
 
 

@@ -230,8 +230,8 @@ def test_what_is_left_out_is_said(read):
         "번호,과목,문제,<보기>,A,B,그림,해설,정답\n7,국어,가,ㄱ. 봄,봄,여름,x,y,A\n9,,나,,봄,여름,,,B\n10,,,,,,,,\n"
     )
     assert [(item.id, item.passage) for item in dataset.items] == [("국어/7", "<보기>\nㄱ. 봄"), ("General/9", "")]
-    unused, skipped, unnamed = dataset.warnings
-    assert "not used: 그림." in unused and "line 4" in skipped and "line 3" in unnamed
+    skipped, unnamed = dataset.warnings
+    assert "line 4" in skipped and "line 3" in unnamed
 
 
 def test_examples_go_to_their_subject_or_to_all(read, tmp_path):

@@ -1,7 +1,8 @@
 """A user's own exam: a spreadsheet, a data file, or a data set on the hub.
 
-`records` reads any format into rows. `sheets` and `headers` find an exam's columns, and `conversations` those of open
-questions. `rows` and `options` read one question. `exam` and `answers` decide what depends on the whole file.
+`records` reads any format into rows. `sheets` and `headers` find the columns by their `names`, and `doubts` stops where
+those are not plain. `rows` reads one question, with `fields`, `chats` and `options`. `exam` and `answers` decide what
+depends on the whole file.
 """
 
 import re

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from apieval.benchmarks.own import answers, conversations, headers, rows, sheets
+from apieval.benchmarks.own import answers, headers, rows, sheets
+from apieval.benchmarks.own.fields import FixableByOption
 from apieval.benchmarks.own.labels import ROUND
-from apieval.benchmarks.own.records import Record, Sheet
+from apieval.benchmarks.own.records import Sheet
 from apieval.benchmarks.own.rows import DraftItem
 from apieval.benchmarks.tables.cells import clean
 from apieval.errors import UsageError
@@ -25,6 +26,9 @@ WORDS = re.compile("[A-Za-z]{2}|[가-힣ぁ-ヿ一-鿿]")
 STARTS = {"0": "index", "1": "number"} | dict.fromkeys(ROUND, "number")
 ABOVE = re.compile("윗글|위 ?글[의을에과은]")
 MADE_DATE = re.compile(r"\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|\d\d월 \d\d일")
+# A key that is a sentence: eight words, a Korean sentence with its stop, or a polite one without.
+SENTENCE = re.compile(r"(?:\S+\s+){7}\S|.*\s.*(?:[다요죠까오][.!?]|니다|[세해어아에예]요)$", re.S)
+SENTENCES_ALLOWED = 0.25  # of the keys, where the task is inferred
 LONGEST_STEM = 100  # characters; a longer question may hold its own passage
 
 
@@ -61,14 +65,11 @@ def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = N
     found: list[Sheet] = []
     drafts: list[DraftItem] = []
     for path in paths:
-        if is_open:
-            parts, warnings = conversations.read(path, name, source)
-        else:
-            parts, warnings = sheets.read(path, name, source, strict=main is None)
+        parts, warnings = sheets.read(path, name, source, strict=main is None)
         exam.warnings += [each for each in warnings if each not in exam.warnings]
         found += parts
         prefix = f"{path.name}, " if len(paths) > 1 else ""
-        drafts += _drafts(exam, parts, prefix, conversations.fill if is_open else rows.fill)
+        drafts += _drafts(exam, parts, prefix, is_open=is_open)
     if not drafts:
         raise UsageError(f"{name} has a header but no questions. Add one to a row below it.")
     exam.task = main.task if main else source.task or _task(exam, drafts, found[0])
@@ -84,18 +85,18 @@ def read(name: str, paths: Sequence[Path], source: Source, main: Exam | None = N
     _resolve_answers(exam, [draft for draft in drafts if not draft.problem], _numbering(found, drafts, main), source)
     if not is_open:
         _check_items(exam)
+    if exam.task == "short" and (sentences := [draft.item.id for draft in drafts if _is_sentence(draft)]):
+        exam.warn(f"these answers are sentences, which a reply must match word for word: {some(sentences)}.")
     return exam
 
 
-def _drafts(
-    exam: Exam, parts: Sequence[Sheet], prefix: str, fill: Callable[[DraftItem, Record], None]
-) -> list[DraftItem]:
+def _drafts(exam: Exam, parts: Sequence[Sheet], prefix: str, *, is_open: bool) -> list[DraftItem]:
     drafts, empty = [], []
     for sheet in parts:
         for record in sheet.records():
             draft = DraftItem(prefix + record.row.place, Item("", "", ""))
             try:
-                fill(draft, record)
+                rows.fill(draft, record, is_open=is_open)
             except ValueError as error:
                 draft.problem = error
             if not (draft.problem or draft.item.question or draft.item.passage or draft.answer or draft.listed.texts):
@@ -121,8 +122,18 @@ def _task(exam: Exam, drafts: Sequence[DraftItem], sheet: Sheet) -> str:
             f"{headers.seen(sheet.columns.headers)} If it has options, pass --column options=HEADER, or "
             "--column A=HEADER --column B=HEADER and so on. If not, pass --task maths or --task short."
         )
+    if len(sentences := [draft.place for draft in readable if _is_sentence(draft)]) > SENTENCES_ALLOWED * len(readable):
+        raise UsageError(
+            f"{exam.name} has answers that are sentences, at {some(sentences)}. A right reply in other words would "
+            "count as wrong. Pass --task open with --judge, or --task short if a reply must match word for word."
+        )
     exam.warnings.append(info("no_options_found", file=Path(exam.name).name))
     return "short"
+
+
+def _is_sentence(draft: DraftItem) -> bool:
+    forms = answers.alternatives(draft.answer) if isinstance(draft.answer, str) else draft.answer
+    return bool(forms) and all(SENTENCE.match(form.strip()) for form in forms)
 
 
 def _check_commas(drafts: Sequence[DraftItem]) -> None:
@@ -141,7 +152,7 @@ def _check_bad_rows(exam: Exam, drafts: Sequence[DraftItem], source: Source) -> 
     if not exam.bad or (source.skip_bad_rows and any_left):
         return
     advice = "Correct them, or pass --skip-bad-rows to go on without them." if any_left else "Correct them."
-    more = dict.fromkeys(draft.problem.advice for draft in drafts if isinstance(draft.problem, rows.FixableByOption))
+    more = dict.fromkeys(draft.problem.advice for draft in drafts if isinstance(draft.problem, FixableByOption))
     raise BadRows(exam.name, exam.bad, " ".join([advice, *more]))
 
 

@@ -6,39 +6,21 @@ from itertools import chain
 from typing import NamedTuple
 
 from apieval.benchmarks.own.labels import RANKS, in_order
+from apieval.benchmarks.own.names import EXAM, KEYED, WRAPPER, Vocabulary, numbered
 from apieval.benchmarks.subjects import LISTED, fold
 from apieval.benchmarks.tables.cells import MAX_COLUMNS, Cell, clean
 from apieval.errors import UsageError
 from apieval.words import some
 
-# Each field's usual headers, then those that count only where no earlier one is present.
-# A new name for an optional field would change the ids or prompts of files that are read today.
-NAMES = {
-    "question": (
-        "question 문제 질문 문제내용 문항내용",
-        "문항 발문 query prompt stem questiontext q",
-        "problem problemtext questionstem 질문내용 問題 問題文",
-    ),
-    "answer": (
-        "answer 정답 정답번호 correctanswer",
-        "답 답안 answerkey answerindex correct gold label solution target",
-        "answers correctoption correctchoice correctindex answeridx answernumber 모범답안 正解 正答",
-    ),
-    "options": ("options choices 선택지 선지 답지", "보기", "answerchoices answeroptions 選択肢"),
-    "subject": ("subject 과목 과목명", "category topic 분야 영역 분류 단원"),
-    "passage": ("passage 지문 제시문", "context paragraph 본문"),
-    "id": ("id 문항번호 문제번호", "번호 no no. # 연번 순번"),
-}
 NEEDED = ("question", "options", "answer")
 BOXES = ("보기", "<보기>", "[보기]", "questionplus")
-NOT_WARNED_OF = {
-    *("해설", "풀이", "배점", "난이도", "비고", "출처"),
-    *("explanation", "difficulty", "source", "note", "notes", "score", "points"),
-}
 WORD = "(?:보기|선택지?|선지|답지|옵션|option|choice|選択肢)"
 OPTION = re.compile(rf"{WORD}?[(#]?([a-j]|[0-9]|10|[가나다라마])[).번]?{WORD}?")
 HINT = re.compile(r"(?<=.)\(.{2,}\)$|[*:]$")  # 정답(1~4), 문제*
-FIELDS = "question, answer, options, A to J, subject, passage, id"
+FIELDS = "question, answer (or reference), options, A to J, subject, passage, id, input, system, history, criteria"
+# What `--column` takes as the name of a field.
+ALIASES = {name: field for field, tiers in EXAM.fields.items() for name in tiers[0].split()}
+ALIASES |= {field: field for field in KEYED.fields} | {"reference": "answer"}
 LONGEST = 200  # characters of a cell that are read as a header
 
 
@@ -46,7 +28,7 @@ class Columns(NamedTuple):
     """A sheet's headers, and the columns of each field."""
 
     headers: Sequence[str]
-    fields: dict[str, list[int]]  # only a conversation may have several columns for one field
+    fields: dict[str, list[int]]  # a field has several where they are numbered, as for the turns of a conversation
     options: list[tuple[str, int]]  # each option's label in its header, and its column
 
     @property
@@ -69,8 +51,7 @@ def mapping(columns: Mapping[str, str], other_fields: Sequence[str] = ()) -> dic
     checked = {}
     for field, header in columns.items():
         option = OPTION.fullmatch(fold(field))
-        named = next((name for name, tiers in NAMES.items() if fold(field) in tiers[0].split()), None)
-        if not (key := named or (option and option[1])):
+        if not (key := ALIASES.get(fold(field)) or (option and option[1])):
             known = ", ".join([FIELDS, *other_fields])
             raise UsageError(f"--column {field}={header}: there is no such field. Choose from: {known}.")
         checked[key] = fold(clean(header))
@@ -90,51 +71,83 @@ def columns_named(name: str, names: Sequence[str], *, positions: bool = True) ->
     return []
 
 
-def _usual(field: str, free: Mapping[int, str], empty: Container[int]) -> list[int]:
-    """The columns whose headers are the likeliest for a field."""
-    tiers = [[at for at, name in free.items() if name in tier.split()] for tier in NAMES[field]]
-    if field in NEEDED:
-        inner = {at: {name.replace(".", ""), name.rpartition(".")[2]} for at, name in free.items() if "." in name}
-        tiers += [[at for at, names in inner.items() if names & set(tier.split())] for tier in NAMES[field]]
+def _usual(
+    field: str, tiers: Sequence[Sequence[str]], free: Mapping[int, str], vocabulary: Vocabulary
+) -> list[list[int]]:
+    """The columns that may hold a field, in groups, the likeliest first."""
+    labels_only = field in ("subject", "id")
+    exact = free if labels_only and vocabulary.is_open else {at: HINT.sub("", name) for at, name in free.items()}
+    if field in vocabulary.numbered:
+        exact = {at: numbered(name)[0] for at, name in exact.items()}
+    # What a row must have is looked for in any inner object, and the rest only in those that wrap the row's own fields.
+    anywhere = field == "question" or (field in NEEDED and not vocabulary.is_open)
+    in_wrappers = not labels_only and vocabulary is not EXAM
+    inner = {
+        at: {name.replace(".", ""), name.rpartition(".")[2]}
+        for at, name in exact.items()
+        if "." in name and (anywhere or (in_wrappers and WRAPPER.match(name)))
+    }
+    groups = [[at for at, name in exact.items() if name in tier] for tier in tiers]
+    return groups + [[at for at, names in inner.items() if names.intersection(tier)] for tier in tiers]
+
+
+def _likeliest(field: str, groups: list[list[int]], empty: Container[int], vocabulary: Vocabulary) -> list[int]:
     # An empty column yields to a filled one, unless that would change the questions' ids.
-    filled = [] if field in ("subject", "id") else [[at for at in tier if at not in empty] for tier in tiers]
-    return next(filter(None, filled + tiers), [])
+    # Nor does an empty column of references, as the `answer` beside it may be a system's reply.
+    keeps_empty = field in ("subject", "id") or (field == "answer" and vocabulary.is_open)
+    filled = [] if keeps_empty else [[at for at in group if at not in empty] for group in groups]
+    return next(filter(None, filled + groups), [])
+
+
+def _option_columns(given: Mapping[str, list[int]], free: Mapping[int, str], *, search: bool) -> list[tuple[str, int]]:
+    options = [(key, at) for key, found in given.items() if key not in KEYED.fields for at in found]
+    if search:
+        taken = {RANKS[label] for label, _ in options}
+        labelled = [(match[1], at) for at, name in free.items() if (match := OPTION.fullmatch(HINT.sub("", name)))]
+        options += [(label, at) for label, at in labelled if RANKS[label] not in taken]
+    return sorted(options, key=lambda option: RANKS[option[0]]) if len(options) > 1 else []
 
 
 def find_columns(
-    cells: Sequence[Cell], columns: Mapping[str, str], empty: Container[int] = (), *, positions: bool = False
+    cells: Sequence[Cell],
+    columns: Mapping[str, str],
+    empty: Container[int] = (),
+    *,
+    positions: bool = False,
+    vocabulary: Vocabulary = EXAM,
 ) -> Columns:
     """What a row would mean as the header of columns of which some are `empty`."""
     headers = list(map(title, cells[:MAX_COLUMNS]))
     names = [fold(header) for header in headers]
     given = {key: found for key, name in columns.items() if (found := columns_named(name, names, positions=positions))}
+    if vocabulary.is_open:  # to name one turn's column is to name them all
+        for key in given.keys() & vocabulary.numbered:
+            stem = numbered(names[given[key][0]])[0]
+            given[key] = [at for at, name in enumerate(names) if stem and numbered(name)[0] == stem] or given[key]
     spoken_for = set(chain(*given.values()))
-    free = {at: HINT.sub("", name) for at, name in enumerate(names) if at not in spoken_for}
-    options = [(key, at) for key, found in given.items() if key not in NAMES for at in found]
-    if "options" not in given:
-        taken = {RANKS[label] for label, _ in options}
-        labelled = [(match[1], at) for at, name in free.items() if (match := OPTION.fullmatch(name))]
-        options += [(label, at) for label, at in labelled if RANKS[label] not in taken]
-    fields = {}
-    for field in NAMES:
-        if columns.get(field) != "" and (found := given.get(field) or _usual(field, free, empty)):
-            fields[field] = found
-    if len(options) > 1:
-        fields.pop("options", None)
-    else:
-        options = []
+    free = {at: name for at, name in enumerate(names) if at not in spoken_for}
+    options = _option_columns(given, free, search="options" not in given and columns.get("options") != "")
+    has_options = bool(options) or "options" in given or bool({*names} & {*" ".join(EXAM.fields["options"]).split()})
+    fields: dict[str, list[int]] = {}
+    question = ""
+    for field in vocabulary.fields:
+        tiers = vocabulary.tiers(field, question, has_options=has_options and not vocabulary.is_open)
+        if "a" in names and "a" in chain(*tiers):  # beside Q and A, `label` is the class of the question
+            tiers = [[name for name in tier if name != "label"] for tier in tiers]
+        found = given.get(field) or _likeliest(field, _usual(field, tiers, free, vocabulary), empty, vocabulary)
+        if found and columns.get(field) != "" and not (field == "options" and options):
+            fields[field] = sorted(found, key=lambda at: numbered(names[at])[1])
+            if field == "question":
+                question = numbered(HINT.sub("", names[found[0]]).rpartition(".")[2])[0]
     # Beside other options, 보기 is the box of statements that Korean exams print under a question.
-    if boxes := [at for at, name in free.items() if name in BOXES and at not in fields.get("options", ())]:
+    boxes = [at for at, name in free.items() if HINT.sub("", name) in BOXES and at not in fields.get("options", ())]
+    if boxes:
         fields["box"] = boxes
-    return Columns(headers, fields, sorted(options, key=lambda option: RANKS[option[0]]))
+    return Columns(headers, fields, options)
 
 
 def seen(headers: Sequence[str]) -> str:
     return f"Its header seems to be: {some([header[:30] for header in headers if header], LISTED)}."
-
-
-def unused(headers: Sequence[str], where: str) -> str:
-    return f"{where}: columns not used: {some(headers, LISTED)}. --column FIELD=HEADER maps one."
 
 
 def require(asked: Mapping[str, str], headers: Sequence[str], where: str, *, positions: bool = True) -> None:
@@ -145,13 +158,15 @@ def require(asked: Mapping[str, str], headers: Sequence[str], where: str, *, pos
             raise UsageError(f"{where} has no column {header!r} for --column {field}. {seen(headers)}")
 
 
-def check(found: Columns, where: str) -> None:
+def check(found: Columns, where: str, vocabulary: Vocabulary = EXAM) -> None:
     """Refuse a header that could mean two things."""
     for field, columns in found.fields.items():
-        if len(columns) > 1:
+        parts = {numbered(fold(found.headers[at])) for at in columns}
+        is_series = field in vocabulary.numbered and len(parts) == len(columns) and len(dict(parts)) == 1
+        if len(columns) > 1 and not is_series:
             both = " and ".join(repr(found.headers[at]) for at in columns[:2])
-            flag = f", or pass --column {field}=HEADER" if field in NAMES else ""
-            raise UsageError(f"{where}: both {both} could be the {field}. Rename one{flag}.")
+            flag = f", or pass --column {field}=HEADER" if field in KEYED.fields else ""
+            raise UsageError(f"{where} has two columns for the {field}: both {both} could be it. Rename one{flag}.")
     if not in_order([label for label, _ in found.options]):
         shown = ", ".join(found.headers[at] for _, at in found.options)
         raise UsageError(

@@ -4,7 +4,8 @@ It splits a file of any format into rows and finds each sheet's header. A `Schem
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -50,6 +51,11 @@ class Record(NamedTuple):
         if isinstance(cell, Unreadable):
             raise ValueError(f"{self.columns.headers[at]} {cell.cause}")
         return cell
+
+    def kept(self, hidden: Container[int]) -> dict[str, str | list[str]]:
+        """The row by its headers, as text. No cell can make this fail."""
+        named = ((name, self.row.cell(at)) for at, name in enumerate(self.columns.headers) if name and at not in hidden)
+        return dict(chain.from_iterable(nested.as_text(name, cell) for name, cell in named))
 
     def value(self, field: str) -> str | tuple[str, ...]:
         """Reads a field, which is empty if the sheet has no column for it."""
@@ -115,7 +121,8 @@ def empty_columns(rows: Sequence[Row], width: int) -> set[int]:
 def repeats_header(row: Row, header: Sequence[str]) -> bool:
     """Whether a row is the header again, as in joined files and printed pages."""
     pairs = zip(row.cells, header, strict=False)
-    return len(row.cells) > 1 and all(isinstance(cell, str) and headers.title(cell) == name for cell, name in pairs)
+    is_long_enough = len(row.cells) >= min(len(header), 2)
+    return is_long_enough and all(isinstance(cell, str) and headers.title(cell) == name for cell, name in pairs)
 
 
 def _tables(path: Path, encoding: str | None, columns: Mapping[str, str]) -> list[list[Grid]]:

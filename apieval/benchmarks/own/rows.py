@@ -1,12 +1,12 @@
 """Read one row as a question. Which option its answer means is decided later, from the whole file."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from apieval.benchmarks.ko.haerae import EMPTY_NOTE
-from apieval.benchmarks.own import answers, options, order
+from apieval.benchmarks.own import answers, chats, fields, options, order
 from apieval.benchmarks.own.answers import WrittenAnswer
+from apieval.benchmarks.own.fields import FixableByOption
 from apieval.benchmarks.own.options import OptionList
 from apieval.benchmarks.own.records import Record
 from apieval.benchmarks.tables.cells import MAX_QUESTION, clean
@@ -14,15 +14,8 @@ from apieval.types import LETTERS, Item
 
 WORKED_KEY = re.compile(r"(.*)\n#### *(.+)", re.S)  # GSM8K's layout: the working, then the key
 SURROGATE = re.compile("[\ud800-\udfff]")
+SEPARATOR = re.compile(r"(?<=[\w)])(?:(?<!\b[A-G])#| # |;)(?=\w)")  # but not the sharp in C#7
 FEWEST_INSIDE = 4  # in a free-text file, a shorter list in a question is its conditions and not options
-
-
-class FixableByOption(ValueError):
-    """A flaw in a row that an option of the command, named in `advice`, may fix."""
-
-    def __init__(self, cause: str, advice: str) -> None:
-        super().__init__(cause)
-        self.advice = advice
 
 
 @dataclass(slots=True)
@@ -38,48 +31,69 @@ class DraftItem:
     problem: ValueError | None = None  # why it is a bad row
 
 
-def check_length(texts: Iterable[str]) -> None:
-    if sum(map(len, texts)) > MAX_QUESTION:
+def fill(draft: DraftItem, record: Record, *, is_open: bool) -> None:
+    """Reads a row into `draft`. A ValueError says what is wrong with the row."""
+    row, columns = record
+    # A bad row keeps its subject and number, so that mending it later changes no other question's id.
+    draft.item = Item(fields.label(record, "id"), fields.label(record, "subject"), "")
+    record.check()
+    if sum(len(str(row.cell(at))) for at in set(columns.used)) > MAX_QUESTION:
         raise ValueError(f"it is over the limit of {MAX_QUESTION:,} characters")
-
-
-def check_unicode(texts: Iterable[str]) -> None:
-    if SURROGATE.search("".join(texts)):
+    for name in ("id", "subject"):
+        fields.optional(record, name, Record.cell if is_open else fields.single)
+    asked = fields.conversation(record, is_open=is_open)
+    first, *later = asked.turns or [""]
+    earlier = fields.optional(record, "history", lambda record, at: chats.history(record.row.cell(at)))
+    boxes = [f"<보기>\n{text}" for at in columns.fields.get("box", ()) if (text := fields.single(record, at))]
+    passages = fields.optional(record, "passage", fields.paragraphs)
+    if is_open:  # an empty one among them keeps its place, as it has in every stored request
+        passages = ["\n\n".join(fields.by_turn(record, "passage", fields.TEXT_LIST))]
+    told = [*fields.optional(record, "system", fields.paragraphs), *(each.system for each in (*earlier, asked))]
+    draft.item = replace(
+        draft.item,
+        question=first and fields.joined(first, *fields.optional(record, "input", fields.single)),
+        turns=tuple(later),
+        passage=fields.joined(*passages, *boxes),
+        system=fields.joined(*told),
+        history=tuple(text for each in (*earlier, asked) for text in each.history),
+        columns=fields.kept(record),
+    )
+    references = fields.references(record, asked, is_open=is_open)
+    if is_open:
+        _fill_open(draft, record, references)
+    else:
+        _fill_keyed(draft, record, references)
+    item = draft.item
+    if not all(item.history):
+        raise ValueError("one of its earlier messages is empty")
+    texts = [item.id, item.subject, item.passage, item.question, item.system, item.criteria, *item.turns, *item.history]
+    if SURROGATE.search("".join([*texts, *draft.listed.texts, *references])):
         raise ValueError("it holds half of a surrogate pair, which is not text")
 
 
-def _text(record: Record, at: int) -> str:
-    if isinstance(cell := record.cell(at), str):
-        return clean(cell)
-    raise ValueError(f"{record.columns.headers[at]} is a list, not one value")
+def _fill_open(draft: DraftItem, record: Record, references: Sequence[str]) -> None:
+    turns = (draft.item.question, *draft.item.turns)
+    if not all(turns):
+        raise ValueError("it has no question" + (f" for turn {turns.index('') + 1}" if any(turns) else ""))
+    if len(references) > len(turns):
+        raise ValueError("it has more references than turns")
+    draft.item = replace(
+        draft.item,
+        reference=references[0] if references else "",
+        turn_references=tuple(references[1:]),
+        criteria=fields.joined(*fields.optional(record, "criteria", fields.criteria)),
+    )
 
 
-def fill(draft: DraftItem, record: Record) -> None:
-    """Reads an exam's row into `draft`. A ValueError says what is wrong with the row."""
-    row, columns = record
-
-    def text(name: str) -> str:
-        return "".join(_text(record, at) for at in columns.fields.get(name, ()))
-
-    def text_or_list(name: str) -> str | tuple[str, ...]:
-        return cell if isinstance(cell := record.value(name), tuple) else clean(cell)
-
-    # A bad row keeps its subject and number, so that mending it later changes no other question's id.
-    named = {name: row.cell(at) for name, (at,) in columns.fields.items()}
-    id, subject = (clean(cell) if isinstance(cell := named.get(name), str) else "" for name in ("id", "subject"))
-    draft.item = Item(id, subject, "")
-    record.check()
-    check_length(str(row.cell(at)) for at in columns.used)
-    question = EMPTY_NOTE.sub("", text("question")).strip()
-    box = text("box") and f"<보기>\n{text('box')}"
-    passage = "\n\n".join(filter(None, (text("passage"), box)))
-    answer = text_or_list("answer")
-    draft.answer = answer if isinstance(answer, str) else tuple(filter(None, map(clean, answer)))
+def _fill_keyed(draft: DraftItem, record: Record, key: Sequence[str]) -> None:
+    columns, item = record.columns, draft.item
+    draft.answer = key if isinstance(key, str) else tuple(key)
     draft.headers = [columns.headers[at] for _, at in columns.options]
-    listed = text_or_list("options") or tuple(_text(record, at) for _, at in columns.options)
-    draft.listed = options.read(listed, f"{passage}\n{question}")
-    draft.item = Item(text("id"), text("subject"), f"{question}\n{draft.listed.rest}".strip(), passage=passage)
-    check_unicode([draft.item.id, draft.item.subject, passage, question, *draft.listed.texts, *draft.answer])
+    cell = record.value("options")
+    in_one_cell = clean(cell) if isinstance(cell, str) else cell
+    listed = in_one_cell or tuple(fields.single(record, at) for _, at in columns.options)
+    draft.listed = options.read(listed, f"{item.passage}\n{item.question}")
+    draft.item = replace(item, question=f"{item.question}\n{draft.listed.rest}".strip())
 
 
 def has_options(draft: DraftItem) -> bool:
@@ -98,9 +112,18 @@ def finish(draft: DraftItem, task: str, answer_format: str | None) -> None:
         _choose(draft, answer_format)
     else:
         draft.item = _free_text(draft.item, draft.answer, task)
+        if task == "short" and answer_format != "text":
+            _check_separator(draft)
     if len(draft.keys) > 1 and task != "multi":
         advice = "Several answers can mean all of them or any one. If they mean all, pass --task multi."
         raise FixableByOption(f"the answer {_shown(draft)} names several options", advice)
+
+
+def _check_separator(draft: DraftItem) -> None:
+    """Refuses a key such as `서울#서울시`, which no reply would match if it means either."""
+    if not draft.item.alternatives and (found := SEPARATOR.search(draft.item.reference)):
+        advice = "Put | between accepted answers. If each is one answer as written, pass --answer-format text."
+        raise FixableByOption(f"{found[0].strip()} may separate accepted answers in {_shown(draft)}", advice)
 
 
 def _ends_in_options(draft: DraftItem) -> bool:

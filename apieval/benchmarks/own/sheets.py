@@ -1,17 +1,17 @@
-"""Find the sheets that hold an exam, with or without a header, and what their columns are."""
+"""Find the sheets that hold questions, with or without a header, and what their columns are."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import dropwhile
 from pathlib import Path
 
-from apieval.benchmarks.own import headers, records
+from apieval.benchmarks.own import chats, doubts, headers, names, records
 from apieval.benchmarks.own.headers import Columns
 from apieval.benchmarks.own.labels import ROUND
 from apieval.benchmarks.own.records import Distance, Sheet, column
 from apieval.benchmarks.subjects import fold
-from apieval.benchmarks.tables.cells import Grid, Row, blank
+from apieval.benchmarks.tables.cells import Chat, Grid, Row, blank
 from apieval.errors import UsageError
 from apieval.types import LETTERS, Source
 from apieval.words import some
@@ -22,50 +22,74 @@ SERIAL = re.compile(r"[A-Za-z_.-]*[\d_.-]+|.{0,2}")  # an id or a code, not a qu
 WITH_OPTIONS, WITHOUT_OPTIONS, WITHOUT_HEADER, NO_EXAM = range(4)
 
 
-class _ExamSchema:
-    """A question and its answer, and perhaps options, a passage, a subject and an id."""
+class _QuestionSchema:
+    """A question and, unless it is an open one, its answer. The other fields of `names` are optional."""
 
     def __init__(self, source: Source) -> None:
         self.given: Mapping[str, str] = headers.mapping(source.columns)
-        self._task = source.task
+        self.task = source.task
+        self.vocabulary = names.OPEN if source.task == "open" else names.KEYED
 
     def distance(self, row: Row) -> Distance:
         found = self._as_header(row)
-        if not found.missing:
+        if not found.missing or (self.vocabulary.is_open and "question" in found.fields and len(found.fields) > 1):
             return records.SURELY_HEADER
+        if self.vocabulary.is_open:
+            return (self.rank(found),)
         # One cell alone is more often a line inside a question.
-        return _rank(found), len(found.headers) == 1, len(found.missing), -len(found.headers)
+        is_alone = len(found.headers) == 1 and fold(found.headers[0]) not in names.CHAT.split()
+        return self.rank(found), is_alone, len(found.missing), -len(found.headers)
 
     def sheet(self, table: Grid, at: int, splits: Sequence[Grid]) -> Sheet:
-        nearest = self._as_header(table.first[at])
-        if _rank(nearest) == NO_EXAM and not table.keyed:
+        nearest = self._with_chat(self._as_header(table.first[at]), table.first[at + 1 :])
+        if self.rank(nearest) == NO_EXAM and not table.keyed:
             # The delimiter that gives the most cells in every row is the likeliest.
             splits = sorted((each for each in splits if each.first), key=_median_width, reverse=True)
-            bare = filter(None, (_without_header(each, self.given, self._task) for each in splits))
-            return next(bare, Sheet(table.name, nearest))
+            bare = filter(None, (_without_header(each, self.given, self.task) for each in splits))
+            return Sheet(table.name, nearest) if self.vocabulary.is_open else next(bare, Sheet(table.name, nearest))
         header, *rows = table.rows(at)
         # 보기 may span the columns that a second header row numbers.
-        if rows and not table.keyed and _rank(self._as_header(rows[0])) <= _rank(nearest):
+        if rows and not table.keyed and _rank(self._as_header(rows[0])) <= min(_rank(nearest), WITHOUT_OPTIONS):
             header, *rows = rows
-        empty = records.empty_columns(rows, len(header.cells))
-        found = headers.find_columns(header.cells, self.given, empty, positions=True)
-        return Sheet(table.name, found, [row for row in rows if not records.repeats_header(row, found.headers)])
+        rows = [row for row in rows if not records.repeats_header(row, list(map(headers.title, header.cells)))]
+        found = self._find(header, self.given, records.empty_columns(rows, len(header.cells)), positions=True)
+        return Sheet(table.name, self._with_chat(found, rows), rows)
+
+    def rank(self, found: Columns) -> int:
+        if self.vocabulary.is_open:
+            return WITHOUT_OPTIONS if "question" in found.fields else NO_EXAM
+        return _rank(found)
+
+    def sheet_rank(self, sheet: Sheet) -> int:
+        return self.rank(sheet.columns) if sheet.has_header else WITHOUT_HEADER
+
+    def _find(
+        self, row: Row, given: Mapping[str, str], empty: Container[int] = (), *, positions: bool = False
+    ) -> Columns:
+        return headers.find_columns(row.cells, given, empty, positions=positions, vocabulary=self.vocabulary)
 
     def _as_header(self, row: Row) -> Columns:
         """Reads a row as a header. Positions would fit any row, so they count only beside a usual header."""
-        usual = headers.find_columns(row.cells, {})
+        usual = self._find(row, {})
         if not self.given:
             return usual
         if {"question", "answer"} & usual.fields.keys():
-            return headers.find_columns(row.cells, self.given, positions=True)
+            return self._find(row, self.given, positions=True)
         # Nor is a question whose options are 1 and 6 the header that `question=1` and `answer=6` look for.
         if self.given.get("question", "").isdecimal() and not all(str(cell).isdecimal() for cell in row.cells):
             return usual
-        return headers.find_columns(row.cells, self.given)
+        return self._find(row, self.given)
 
-
-def _sheet_rank(sheet: Sheet) -> int:
-    return _rank(sheet.columns) if sheet.has_header else WITHOUT_HEADER
+    def _with_chat(self, found: Columns, rows: Sequence[Row]) -> Columns:
+        """A column of messages holds the questions under any header, and their answers if no other column does."""
+        free = [at for at in range(len(found.headers)) if at not in found.used]
+        free += found.fields.get("answer", ())
+        asked = found.fields.get("question") or ([] if "question" in self.given else free)
+        listed = [at for at in asked if any(isinstance(chats.decoded(row.cell(at)), Chat) for row in rows)]
+        if not listed:
+            return found
+        fields = {"question": listed} if "answer" in self.given else {"question": listed, "answer": listed}
+        return found._replace(fields=fields | found.fields)
 
 
 def _rank(found: Columns) -> int:
@@ -108,9 +132,9 @@ def _without_header(table: Grid, columns: Mapping[str, str], task: str | None) -
     if width < 2 or not (any(columns.values()) or pairs or _like_mmlu(rows, width)):
         return None
     widest = max(len(row.cells) for row in rows) if any(columns.values()) else width
-    names = [f"column {number}" for number in range(1, widest + 1)]
+    titles = [f"column {number}" for number in range(1, widest + 1)]
     given = {"question": "1", "answer": str(width), **columns}
-    found = headers.find_columns(names, given, positions=True)
+    found = headers.find_columns(titles, given, positions=True, vocabulary=names.KEYED)
     if _rank(found) == NO_EXAM:
         return None
     if found.missing:
@@ -123,10 +147,20 @@ def _without_header(table: Grid, columns: Mapping[str, str], task: str | None) -
     return Sheet(table.name, found, list(table.rows(len(table.first) - len(rows))), has_header=False)
 
 
-def _check(sheet: Sheet, where: str, asked: Mapping[str, str]) -> None:
-    found = sheet.columns
-    headers.require(asked, found.headers, where)
-    if _sheet_rank(sheet) == NO_EXAM:
+def _check(sheet: Sheet, where: str, schema: _QuestionSchema) -> None:
+    found, is_open = sheet.columns, schema.vocabulary.is_open
+    if is_open and "question" not in found.fields:
+        raise UsageError(
+            f"{where} has no column for the question. {headers.seen(found.headers)} Head it `question`, and those of "
+            "later turns `question 2` and so on, or pass --column question=HEADER."
+        )
+    options = [*found.fields.get("options", ()), *(at for _, at in found.options)]
+    if is_open and any(any(column(sheet.rows, at)) for at in options):
+        raise UsageError(
+            f"{where} seems to have options, which --task open does not show. "
+            "Leave out --task open, or pass --column options= to ask without them."
+        )
+    if schema.sheet_rank(sheet) == NO_EXAM:
         missing = [field for field in found.missing if field != "options"]
         flags = " ".join(f"--column {field}=HEADER" for field in missing)
         if "options" in found.missing:
@@ -136,39 +170,38 @@ def _check(sheet: Sheet, where: str, asked: Mapping[str, str]) -> None:
             "In a file with no header, give each column's position, from 1. "
             "For questions that a judge grades, pass --task open."
         )
-    headers.check(found, where)
+    headers.check(found, where, schema.vocabulary)
+    if sheet.rows:
+        doubts.check(sheet, schema.given, schema.task, where)
 
 
-def _warnings(sheet: Sheet, where: str) -> Iterable[str]:
-    found = sheet.columns
-    if not sheet.has_header:
-        question, answer = (found.headers[found.fields[field][0]] for field in ("question", "answer"))
-        yield (
-            f"{where}: no header was found, so the questions start at {sheet.rows[0].place}, in {question}, "
-            f"with the answers in {answer}. --column FIELD=POSITION changes that."
-        )
-    used = found.used
-    unused = [name for at, name in enumerate(found.headers) if name and at not in used and any(column(sheet.rows, at))]
-    if unused := [name for name in unused if fold(name) not in headers.NOT_WARNED_OF]:
-        yield headers.unused(unused, where)
+def _no_header(sheet: Sheet, where: str) -> str:
+    question, answer = (sheet.columns.headers[sheet.columns.fields[field][0]] for field in ("question", "answer"))
+    return (
+        f"{where}: no header was found, so the questions start at {sheet.rows[0].place}, in {question}, "
+        f"with the answers in {answer}. --column FIELD=POSITION changes that."
+    )
 
 
 def read(path: Path, name: str, source: Source, *, strict: bool) -> tuple[list[Sheet], list[str]]:
     """A file's sheets of questions, and warnings. If `strict`, every column that the user named must be there."""
-    every = records.read_records(path, _ExamSchema(source), source.encoding)
-    filled = [sheet for sheet in every if sheet.columns.headers]
+    schema = _QuestionSchema(source)
+    filled = [sheet for sheet in records.read_records(path, schema, source.encoding) if sheet.columns.headers]
     if not filled:
         raise UsageError(f"{name} is empty. It needs one question to a row.")
-    best = min(filled, key=lambda sheet: (_sheet_rank(sheet), len(sheet.columns.missing)))
-    rank = _sheet_rank(best)
-    sheets = [best] if rank == NO_EXAM else [sheet for sheet in filled if _sheet_rank(sheet) == rank]
+    best = min(filled, key=lambda sheet: (schema.sheet_rank(sheet), len(sheet.columns.missing)))
+    rank = schema.sheet_rank(best)
+    sheets = [best] if rank == NO_EXAM else [sheet for sheet in filled if schema.sheet_rank(sheet) == rank]
     warnings: list[str] = []
     for sheet in sheets:
         where = f"{name}, sheet {sheet.name}" if sheet.name else name
-        _check(sheet, where, source.columns if strict else {})
-        warnings += _warnings(sheet, where)
-    if skipped := [sheet.name for sheet in filled if _sheet_rank(sheet) != rank]:
-        warnings.append(f"{name}: sheets not read, as they have no header of an exam with options: {some(skipped)}.")
+        headers.require(source.columns if strict else {}, sheet.columns.headers, where)
+        _check(sheet, where, schema)
+        if not sheet.has_header:
+            warnings.append(_no_header(sheet, where))
+    if skipped := [sheet.name for sheet in filled if schema.sheet_rank(sheet) != rank]:
+        lacking = "column for the question" if schema.vocabulary.is_open else "header of an exam with options"
+        warnings.append(f"{name}: sheets not read, as they have no {lacking}: {some(skipped)}.")
     if len(sheets) > 1:
         warnings.append(f"{name}: questions were read from several sheets: {some([s.name for s in sheets])}.")
     return sheets, warnings

@@ -2,10 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from apieval.errors import UsageError
 
@@ -23,6 +23,7 @@ class Unreadable:
     """A cell whose text cannot be known. It is an error only in a column that is used."""
 
     cause: str
+    value: Any = field(default="", repr=False, compare=False)  # the nearest text, or the JSON value
 
 
 class Labelled(tuple[str, ...]):
@@ -33,6 +34,17 @@ class Labelled(tuple[str, ...]):
     def __new__(cls, texts: Iterable[str], labels: Sequence[str]) -> "Labelled":
         made = super().__new__(cls, texts)
         made.labels = labels
+        return made
+
+
+class Chat(tuple[str, ...]):
+    """The texts of a list of messages."""
+
+    roles: Sequence[str]
+
+    def __new__(cls, texts: Iterable[str], roles: Sequence[str]) -> "Chat":
+        made = super().__new__(cls, texts)
+        made.roles = roles
         return made
 
 

@@ -20,8 +20,10 @@ from apieval.errors import UsageError
 MERGE = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
 FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 # The parts of a number format: quoted or escaped text, a currency, a colour or padding, digits, the rest.
-TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[\w+\]|[_*].|(General|[#0,]+(?:\.[0#]+)?|y+|m+|d+|.)')
+TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[\w+\]|[_*].|(General|[#0,]+(?:\.[0#]+)?|y+|m+|d+|h+|s+|.)')
 RETYPE = "Format the cell as text and type it again"
+DATE_CODES = {"yyyy": "%Y", "yy": "%y", "m": "%m", "d": "%d", "h": "%H", "s": "%S"}
+DATE_CODES |= {code * 2: DATE_CODES[code] for code in "mdhs"}  # with a leading zero
 LAST_ROW = 1_048_576
 
 
@@ -91,20 +93,26 @@ def _cell(cell: Any, formula: bool) -> Cell:
 def _date(value: date | time | timedelta, form: str) -> Cell:
     # Excel makes dates and times of 3/4, 1-2 and 1:2, and keeps no trace of what was typed.
     if not isinstance(value, datetime) or value.time() != time() or not {"y", "d"} <= set(form.lower()):
-        return Unreadable(f"is a date or time, which may not be what was typed. {RETYPE}")
-    parts = {
-        "yyyy": value.year,
-        "yy": f"{value:%y}",
-        "mm": f"{value:%m}",
-        "m": value.month,
-        "dd": f"{value:%d}",
-        "d": value.day,
-    }
-    tokens = TOKEN.findall(form.split(";")[0])
-    # The first is the system's short date, which Korean Windows shows in ISO form.
-    if form == "mm-dd-yy" or any(code.isascii() and code.isalpha() and code not in parts for *_, code in tokens):
-        return value.date().isoformat()
-    return "".join("".join(text) + str(parts.get(code, code)) for *text, code in tokens)
+        cause = f"is a date or time, which may not be what was typed. {RETYPE}"
+        return Unreadable(cause, _formatted(value, form) or str(value))
+    return ("h" not in form and _formatted(value, form)) or value.date().isoformat()
+
+
+def _formatted(value: date | time | timedelta, form: str) -> str:
+    """A date or time in a format of digits. It is empty for a format with names, such as the month's."""
+    # That is the system's short date, which Korean Windows shows in ISO form.
+    form = "yyyy-mm-dd" if form == "mm-dd-yy" else form.split(";")[0]
+    shown, after_hour = "", False
+    for *text, code in TOKEN.findall(form):
+        if code.isascii() and code.isalpha():
+            if code not in DATE_CODES or isinstance(value, timedelta):
+                return ""
+            digits = value.strftime("%M" if after_hour and code[0] == "m" else DATE_CODES[code])
+            shown += digits if len(code) > 1 else str(int(digits))
+            after_hour = code[0] == "h"
+        else:
+            shown += "".join(text) + code
+    return shown
 
 
 def _number(value: Decimal, form: str) -> Cell:
@@ -114,7 +122,7 @@ def _number(value: Decimal, form: str) -> Cell:
     codes = [code for *_, code in tokens]
     figures = [code for code in codes if code in ("General", "@") or re.fullmatch(r"[#0,]*[#0](\.[0#]+)?", code)]
     if len(figures) != 1 or {"?", "/", "E", "["} & set(codes):
-        return Unreadable(f"has the number format {form}, which is not supported. {RETYPE}")
+        return Unreadable(f"has the number format {form}, which is not supported. {RETYPE}", f"{value:f}")
     size = (abs(value) * 100 if "%" in codes else abs(value)).normalize()
     if figures[0] in ("General", "@"):
         digits = f"{size:f}"
