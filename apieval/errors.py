@@ -22,6 +22,7 @@ FaultKind = Literal[
     "refused",  # a content filter declined this question
     "rejected",  # the endpoint can never take this question
     "invalid",  # a bad request that does not say whether the question or the settings are at fault
+    "raised",  # a user's function raised an error, or returned no text; only the next command asks again
     "key",  # from here on, the whole run stops
     "model",
     "parameter",

@@ -95,7 +95,7 @@ def providers(as_json: AsJson = False, cache: Cache = None) -> None:
         _ListedProvider(
             name=each.name,
             default_model=each.model or None,
-            base_url=each.base_url or None,
+            base_url=each.base_url if each.base_url.startswith("http") else None,
             key_env=each.key_env or None,
             key_set=bool(os.environ.get(each.key_env)),
             batch=each.batch,

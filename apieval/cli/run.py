@@ -68,6 +68,7 @@ def carry_out(
     with ExitStack() as stack:
         with _without_collecting():
             from apieval.cli.interrupts import run_interruptibly
+            from apieval.functions import printing
             from apieval.reporting.console import say
             from apieval.reporting.document import terminal
             from apieval.reporting.progress import Progress
@@ -77,13 +78,15 @@ def carry_out(
 
             asked = read(options)
             progress = Progress(name_store(context, asked.command.cache))
-            command = stack.enter_context(start(asked, progress.hear))
+            with printing.to_stderr():
+                command = stack.enter_context(start(asked, progress.hear))
         if command.settings.dry_run:
             estimate = command.estimate()
             return print_json(estimate.output) if as_json else terminal.show(estimate_view(estimate))
         if not yes and on_terminal() and any(job.missing for job in command.jobs):
             _confirm_spend(command)
-        interrupts = run_interruptibly(lambda: progress.during(command.fill()))
+        with printing.to_stderr():
+            interrupts = run_interruptibly(lambda: progress.during(command.fill()))
         command.interrupted = interrupts > 0
         if interrupts > 1 and not as_json:
             say("Interrupted. Requests that had been sent got no reply, and may still be billed.")

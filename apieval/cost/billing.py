@@ -45,7 +45,10 @@ class Spending:
 
 def stored(db: Store, run: Run, role: str = ANSWER) -> Spending:
     """Adds up one role's stored charges, as for a command that sent nothing."""
-    return _spending(bills.subtotals(db, [run], role))
+    spending = _spending(bills.subtotals(db, [run], role))
+    if spending.cost.total and not api_format(run.roles[role].api_format).remote:
+        spending.notes.append(info("cost_of_function"))
+    return spending
 
 
 def _spending(parts: Sequence[Subtotal]) -> Spending:

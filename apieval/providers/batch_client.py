@@ -85,7 +85,7 @@ class BatchClient:
 
 
 async def _read(call: Awaitable[Response], parse: Callable[[str], T]) -> T:
-    status, headers, text = await call
+    status, headers, text, _ = await call
     if status != 200:
         raise classify(status, text, retry_after=retry_after(headers, text))
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from apieval.errors import UsageError
+from apieval.functions import PREFIX
 from apieval.options import flag
 from apieval.roles import ANSWER
 from apieval.types import Json
@@ -77,12 +78,16 @@ def presets() -> dict[str, Preset]:
 def find_preset(provider: str | None, model: str | None, base_url: str | None, role: str = ANSWER) -> Preset:
     """The provider that was named, or else the one that the model's name implies."""
     known = presets()
+    if model and model.startswith(PREFIX):
+        return known["python"]
     if provider:
         if provider.lower() not in known:
             raise UsageError(f"Unknown provider {provider!r}. The providers are {', '.join(known)}.")
         return known[provider.lower()]
     if not model:
         raise UsageError("Say what to evaluate: --provider openai, or --model NAME. See `apieval providers`.")
+    if re.search(r"\.py(:\w+)?$", model):
+        raise UsageError(f"A function of your own is named as --model {PREFIX}FILE.py:FUNCTION.")
     if "/" in model or Path(model).is_dir():
         return known["vllm"]
     for preset in known.values():

@@ -13,13 +13,14 @@ from apieval.providers.streams import ERROR_LIMITS, FILE_LIMITS, Reader, SizeLim
 from apieval.providers.targets import Endpoint
 from apieval.redaction import secrets_in
 from apieval.roles import ANSWER
-from apieval.types import Json, ModelConfig
+from apieval.types import Json, ModelConfig, Timing
 
 
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]  # names in lower case
     text: str
+    timing: Timing | None = None
 
 
 class Client:
@@ -105,7 +106,7 @@ class Client:
         except broken as error:
             raise transports.fault_for(error, status, self.redactor.everything) from None
         names = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw}
-        return Response(status, names, text)
+        return Response(status, names, text, reader.timing(transports.sent_at(response)))
 
 
 def connect(endpoint: Endpoint, config: ModelConfig, url: str, key: str | None) -> Client:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from apieval.jsontext import dump
 from apieval.providers.faults import classify
 from apieval.providers.formats import MALFORMED
 from apieval.providers.formats.assembly import Assembly
-from apieval.types import ModelConfig
+from apieval.types import ModelConfig, Timing
 
 MEGABYTE = 1 << 20
 BODY_BYTES = 4 * MEGABYTE  # a million tokens of text, which leaves room for a server that ignores max_tokens
@@ -51,6 +52,15 @@ class Reader:
     def __init__(self, chunks: AsyncIterator[bytes], limits: SizeLimits, heard: Callable[[], None]) -> None:
         self._chunks, self._limits, self._heard = chunks, limits, heard
         self._size = 0
+        # When the latest chunk came, and when those did that brought a stream's first token and its last.
+        self._chunk_at = time.monotonic()
+        self._first_token_at: float | None = None
+        self._whole_at: float | None = None
+
+    def timing(self, sent_at: float) -> Timing:
+        """Call once the body is read. The wait for a stream's token counts, or for its closing, is left out."""
+        first_token = None if self._first_token_at is None else self._first_token_at - sent_at
+        return Timing((self._whole_at or self._chunk_at) - sent_at, first_token)
 
     async def whole(self, start: bytes = b"") -> str:
         parts = [start]
@@ -72,6 +82,8 @@ class Reader:
 
     async def _next(self, most: int) -> bytes:
         chunk = await anext(self._chunks, b"")
+        if chunk:
+            self._chunk_at = time.monotonic()
         self._heard()
         self._size += len(chunk)
         if self._size > most:
@@ -109,6 +121,7 @@ class Reader:
                 async for event in events:
                     size = assembly.size
                     self._add(assembly, event.event, event.data.strip())
+                    self._note_times(assembly, has_grown=assembly.size > size)
                     if assembly.error is not None or (assembly.ended and not assembly.whole):
                         return
                     # Only more text puts off the end, since a server may send other events for ever.
@@ -128,6 +141,14 @@ class Reader:
             assembly.add(name, json.loads(data))
         if assembly.size > self._limits.body:
             raise _oversize(self._limits.body)
+
+    def _note_times(self, assembly: Assembly, *, has_grown: bool) -> None:
+        if assembly.has_text and self._first_token_at is None:
+            self._first_token_at = self._chunk_at
+        if not assembly.whole:
+            self._whole_at = None
+        elif has_grown or self._whole_at is None:
+            self._whole_at = self._chunk_at
 
     async def _rest(self, start: bytes) -> AsyncGenerator[bytes, None]:
         yield start

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
+from apieval import functions
 from apieval.errors import UsageError
 from apieval.options import flag
 from apieval.providers import catalog, network
@@ -22,6 +23,8 @@ from apieval.settings import params
 from apieval.specs import EndpointSpec, ModelSpec
 from apieval.types import Json, ModelConfig, Usage
 
+CODE_MARK = "code:"  # in a function's revision, before the digest of its code
+
 
 @dataclass(frozen=True, eq=False)
 class Endpoint:
@@ -31,6 +34,7 @@ class Endpoint:
     key_env: str
     revision: str = ""
     backend: Backend | None = None
+    function: functions.Function | None = None  # the user's own, which answers in place of a server
     given_price: Price | None = None
     tier: str = ""
     fallback: bool = False
@@ -105,6 +109,8 @@ class Endpoint:
             role=self.spec.role,
             fallback=self.fallback,
         )
+        if self.function:  # it is sent no parameters
+            return replace(config, path="")
         caps = {"--max-tokens": spec.max_tokens, "--retry-truncated": spec.retry_truncated}
         chosen = frozenset([*self.given, *(option for option, cap in caps.items() if cap)])
         return configure(
@@ -146,6 +152,8 @@ def fallback_for(endpoint: Endpoint) -> Endpoint | None:
 def endpoint_for(spec: EndpointSpec) -> Endpoint:
     role = spec.role
     preset = catalog.find_preset(spec.provider, spec.model, spec.base_url, role)
+    if not api_format(preset.api_format).remote:
+        return _function(preset, spec)
     model = api_format(preset.api_format).model_name((spec.model or preset.model).strip())
     if not (model and model.isprintable()):
         raise UsageError(f"Name the model for {flag('provider', role)} {preset.name} with {flag('model', role)}.")
@@ -158,10 +166,6 @@ def endpoint_for(spec: EndpointSpec) -> Endpoint:
     if not re.fullmatch(r"(?a)([A-Za-z]\w{0,80})?", key_env) or re.search(r"[a-z]\d|\d[a-z]", key_env):
         option = flag("api_key_env", role)
         raise UsageError(f"{option} takes the name of a variable, such as MY_API_KEY, and not the key.")
-    price = None
-    if spec.price_in is not None and spec.price_out is not None:
-        per_million = spec.price_in, spec.price_out
-        price = given_price(preset, per_million, spec.currency or preset.currency, "--price-in and --price-out")
     given = params(spec.param, role)
     endpoint = Endpoint(
         preset,
@@ -169,7 +173,7 @@ def endpoint_for(spec: EndpointSpec) -> Endpoint:
         spec.base_url or "",
         key_env,
         spec.revision or "",
-        given_price=price,
+        given_price=_given_price(preset, spec, "--price-in and --price-out"),
         tier=str(given.get("service_tier") or given.get("speed") or ""),
         headers=network.parse_headers(spec.header, role),
         given=given,
@@ -181,6 +185,26 @@ def endpoint_for(spec: EndpointSpec) -> Endpoint:
     if preset.local:
         return _local(replace(endpoint, own_server=_is_own(endpoint, provider_named=bool(spec.provider))))
     return replace(endpoint, base_url=_base_url(preset, endpoint.base_url, role))
+
+
+def _given_price(preset: Preset, spec: EndpointSpec, source: str) -> Price | None:
+    if spec.price_in is None or spec.price_out is None:
+        return None
+    return given_price(preset, (spec.price_in, spec.price_out), spec.currency or preset.currency, source)
+
+
+def _function(preset: Preset, spec: EndpointSpec) -> Endpoint:
+    """Its file is read, and not run. The digest of its code is a revision, which tells versions apart in tables."""
+    if spec.role != ANSWER:
+        raise UsageError("A function cannot be the judge. To score replies with it, use --scorer.")
+    if not (spec.model and spec.model.startswith(functions.PREFIX)):
+        raise UsageError(f"A function of your own is named as --model {functions.PREFIX}FILE.py:FUNCTION.")
+    function = functions.find(spec.model.removeprefix(functions.PREFIX), "--model")
+    revision = f"{spec.revision or ''} {CODE_MARK}{function.digest}".strip()
+    price = _given_price(preset, spec, "--price-in and --price-out, on the question and the reply alone")
+    return Endpoint(
+        preset, function.title, preset.base_url, "", revision, function=function, given_price=price, spec=spec
+    )
 
 
 def _is_own(endpoint: Endpoint, *, provider_named: bool) -> bool:

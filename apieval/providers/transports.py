@@ -7,6 +7,7 @@ import importlib
 import os
 import re
 import ssl
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Protocol
@@ -39,6 +40,12 @@ def open_for(sdk: Sdk | None, base_url: str, *, own_key: bool) -> Transport:
     return _SdkTransport(sdk, base_url, own_key=own_key) if sdk else _HttpxTransport(base_url)
 
 
+def preload(sdk: Sdk | None) -> None:
+    """Importing an SDK takes up to a second, which would be added to the time of every reply on its way."""
+    if sdk:
+        importlib.import_module(sdk.module)
+
+
 class _HttpxTransport:
     def __init__(self, base_url: str) -> None:
         import httpx
@@ -47,7 +54,9 @@ class _HttpxTransport:
         self.broken: tuple[type[Exception], ...] = (httpx.HTTPError, socksio.ProtocolError, OSError)
         timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
         with _checking_proxies(httpx.InvalidURL):
-            self._http = httpx.AsyncClient(timeout=timeout, limits=httpx.Limits(), **_options(base_url))
+            self._http = httpx.AsyncClient(
+                timeout=timeout, limits=httpx.Limits(), event_hooks={"request": [_start_clock]}, **_options(base_url)
+            )
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], **body: Any) -> tuple[int, Any]:
         response = await self._http.send(self._http.build_request(method, url, headers=headers, **body), stream=True)
@@ -79,7 +88,7 @@ class _SdkTransport:
             connections = http(
                 limits=httpx2.Limits(max_connections=POOL),
                 follow_redirects=False,
-                event_hooks={"response": [_hide_status]},
+                event_hooks={"request": [_start_clock], "response": [_hide_status]},
                 **_options(base_url),
             )
         # Merging headers is slow. The SDK sets the other defaults itself, and HTTP/1.1 needs no "keep-alive".
@@ -102,6 +111,26 @@ class _SdkTransport:
 
     async def aclose(self) -> None:
         await self._client.close()
+
+
+async def _start_clock(request: Any) -> None:
+    """Called when the library has built the request, which takes it much longer the first time."""
+    request.extensions["sent_at"] = time.monotonic()
+    has_connection = False
+
+    async def restart(step: str, details: object) -> None:
+        """httpx's pool can keep a request waiting. It reports the first step once the request has a connection."""
+        nonlocal has_connection
+        if not has_connection:
+            has_connection = True
+            request.extensions["sent_at"] = time.monotonic()
+
+    request.extensions["trace"] = restart
+
+
+def sent_at(response: Any) -> float:
+    """When a response's request left, by `time.monotonic`."""
+    return float(response.request.extensions["sent_at"])
 
 
 async def _hide_status(response: Any) -> None:

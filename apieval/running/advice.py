@@ -14,6 +14,7 @@ from apieval.types import ModelConfig
 # Causes that running again would not fix.
 USAGE = ("key", "model", "parameter", "streaming", "certificate", "setup")
 RESUME = "Run the same command again to resume: no stored reply is paid for twice."
+_MEND = "The same command asks them again. If you change the function's code, it asks every question again."
 
 
 def explain(stop: Stop, endpoint: Endpoint, config: ModelConfig) -> Note | str:
@@ -51,8 +52,13 @@ def explain(stop: Stop, endpoint: Endpoint, config: ModelConfig) -> Note | str:
             return f"The certificate of {config.endpoint} is not trusted: {words}. {_trust(stop, role)}"
         case "credit", _:
             return f"{who} has no credit or quota left: {words}. Add credit or wait for the quota. {RESUME}"
-        case "down", _:
+        case "down", _ if not endpoint.function:
             return f"{who} is down at {config.endpoint}: {words}. {_reach(stop, config)}"
+        case "cap", _ if endpoint.function:
+            return (
+                f"Stopped at the cost cap: {words}. Run the same command again to go on: it may pay as much again. "
+                "If it sends nothing, raise --max-cost."
+            )
         case "cap", _:
             return (
                 f"Stopped at the cost cap: {words}. Run the same command again to go on: it may pay as much again. "
@@ -62,6 +68,10 @@ def explain(stop: Stop, endpoint: Endpoint, config: ModelConfig) -> Note | str:
             return info("batches_not_ended", info("batches_lists_them"), why=words)
         case "interrupted", _:
             return f"Interrupted. {RESUME}"
+        case "function", _:
+            return f"{config.model} failed on one question after another: {words}. {_MEND}"
+        case "failed" | "down", _ if endpoint.function:
+            return f"{config.model} failed on some questions: {words}. {_MEND}"
         case "failed", _:
             return f"Some requests still failed after their retries: {words}. {RESUME}"
     return stop.message

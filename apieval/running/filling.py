@@ -7,6 +7,8 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from apieval.errors import UsageError
+from apieval.providers import transports
+from apieval.providers.formats import api_format
 from apieval.providers.targets import Endpoint
 from apieval.running import sharing
 from apieval.running.job import Job
@@ -36,6 +38,8 @@ class Filling(AsyncExitStack):
         self.callback(self._connections.clear)  # scoring needs the memory that their histories hold
 
     async def fill(self, jobs: Sequence[Job]) -> None:
+        for name in {config.api_format for job in jobs for config in job.paying}:
+            transports.preload(api_format(name).sdk)
         shares = sharing.shares(jobs, self._budget)
         paying = {share.job for share in shares}
         others = dict.fromkeys(job for job in jobs if job not in paying)

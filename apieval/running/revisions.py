@@ -14,7 +14,7 @@ from dataclasses import replace
 from apieval.errors import Fault, UsageError
 from apieval.options import flag
 from apieval.providers.network import fill_headers
-from apieval.providers.targets import Endpoint, read_key
+from apieval.providers.targets import CODE_MARK, Endpoint, read_key
 from apieval.redaction import is_secret_name, masked_endpoint, secrets_in
 from apieval.specs import CommandSpec
 from apieval.types import Json, ModelConfig, Run, ServerRecord
@@ -38,6 +38,9 @@ class Revisions:
 
     def current(self, endpoint: Endpoint) -> Endpoint:
         """The endpoint under the revision of the weights that its server has now."""
+        if endpoint.function:
+            self._tell_of_new_code(endpoint, endpoint.function.doubt)
+            return endpoint
         earlier = [
             (config.revision, record.get("weights")) for config, record in self._seen if _is_of(config, endpoint)
         ]
@@ -54,6 +57,18 @@ class Revisions:
             endpoint = replace(endpoint, revision=revision, backend=backend)
         self._records[endpoint] = {"weights": weights} if weights else {}
         return endpoint
+
+    def _tell_of_new_code(self, endpoint: Endpoint, doubt: str) -> None:
+        """A function's revision holds the digest of its code already, so this only says why it is asked again."""
+        own = [config for config, _ in self._seen if config.origin.startswith(f"{endpoint.base_url} {endpoint.model} ")]
+        digests = {config.revision.rpartition(CODE_MARK)[2] for config in own}
+        if doubt:
+            self._say(
+                f"{endpoint.model} uses {doubt}, so apieval cannot tell whether it has changed, and asks every "
+                "question each time. To reuse its replies, put it in a file and give python:FILE.py:FUNCTION."
+            )
+        elif digests and endpoint.revision.rpartition(CODE_MARK)[2] not in digests:
+            self._say(f"{endpoint.model} has changed, so the replies of its earlier versions are not used.")
 
     def _weights(self, endpoint: Endpoint) -> str | None:
         if self._settings.dry_run or not endpoint.base_url or endpoint.preset.name not in OWN_SERVERS:

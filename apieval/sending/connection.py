@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 
 from apieval.errors import Fault
 from apieval.providers.clients import connect
+from apieval.providers.function_client import FunctionClient
 from apieval.providers.targets import Endpoint, read_key
 from apieval.sending import local
 from apieval.sending.batch.sender import BatchSender
@@ -66,6 +67,7 @@ class Connection(AsyncExitStack):
         problems = replies.problems(self._db).items()
         trusted = {key for key, (status, _) in problems if self._settings.retry_rejected or status != "failed"}
         self.policy.expect(ledger.requests.keys(), tally, proven=proven, trusted=trusted)
+        self.policy.errors.failed_before = {key for key, _ in problems}
         if self.stop:
             return self.stop
         try:
@@ -110,6 +112,10 @@ class Connection(AsyncExitStack):
         endpoint = self._endpoint
         key, url = read_key(endpoint.key_env, config.role), endpoint.base_url
         self.callback(self._close)
+        gate = OutageGate(self.policy.outage, endpoint.model, self._say)
+        if endpoint.function:
+            caller = FunctionClient(endpoint.function, endpoint.rules, self._say)
+            return OpenEndpoint(caller, None, self._limiter(caller.concurrency), gate, self.policy, self._recorder)
         server = None
         if endpoint.backend:
             serving = local.serve(endpoint.backend, config, key=key, say=self._say, headers=endpoint.headers)
@@ -119,7 +125,6 @@ class Connection(AsyncExitStack):
             await local.probe(url, config, key, endpoint.headers)
         client = connect(endpoint, config, url, key)
         self.push_async_callback(client.aclose)
-        gate = OutageGate(self.policy.outage, endpoint.model, self._say)
         return OpenEndpoint(client, server, self._limiter(), gate, self.policy, self._recorder)
 
     def _close(self) -> None:
@@ -128,9 +133,9 @@ class Connection(AsyncExitStack):
             self.stop = None  # a server that is started anew gets a new chance
         self.keep_paid()
 
-    def _limiter(self) -> RateLimiter:
+    def _limiter(self, usual_concurrency: int | None = None) -> RateLimiter:
         endpoint, settings = self._endpoint, self._settings
-        concurrency = settings.concurrency
+        concurrency = settings.concurrency or usual_concurrency
         if not concurrency and endpoint.backend and endpoint.backend.engine == "transformers":
             concurrency = SERIAL_CONCURRENCY
         if endpoint.fallback:  # the rates that were given are the hosted endpoint's

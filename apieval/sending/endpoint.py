@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from apieval.providers.clients import Client
+from apieval.providers.function_client import FunctionClient
 from apieval.sending.local import Server
 from apieval.sending.ratelimit.limiter import RateLimiter
 from apieval.sending.recorder import Recorder
@@ -12,7 +13,7 @@ from apieval.sending.retry.waiting import OutageGate
 
 @dataclass(frozen=True)
 class OpenEndpoint:
-    client: Client
+    client: Client | FunctionClient
     server: Server | None  # of an open model
     limiter: RateLimiter
     gate: OutageGate

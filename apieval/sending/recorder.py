@@ -8,7 +8,7 @@ from apieval.sending.tally import Stop, StopSending, Tally
 from apieval.store import replies
 from apieval.store.database import Store
 from apieval.store.replies import Charge, Problem
-from apieval.types import Completion
+from apieval.types import Completion, Timing
 
 
 @dataclass(slots=True)
@@ -18,6 +18,7 @@ class Delivery:
     attempt: Attempt
     body: str
     charge: Charge
+    timing: Timing | None = None  # unknown in a batch
     bill_row: str | None = None  # that holds its charge while it is not kept
 
 
@@ -55,7 +56,7 @@ class Recorder:
         problem: Problem = "failed"  # not read where there is a reply
         if delivery:
             with self._db.atomic():
-                replies.add(self._db, attempt.key, attempt.config, delivery.charge, delivery.body)
+                replies.add(self._db, attempt.key, attempt.config, delivery.charge, delivery.body, delivery.timing)
                 if delivery.bill_row:
                     replies.remove_attempt(self._db, delivery.bill_row)
         else:

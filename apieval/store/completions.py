@@ -12,13 +12,13 @@ from apieval.providers.formats import api_format
 from apieval.store import replies
 from apieval.store.database import Store
 from apieval.store.replies import Problem
-from apieval.types import Completion, Reply, Request, RequestGroup
+from apieval.types import Completion, Reply, Request, RequestGroup, Timing
 
 CHUNK = 1000  # request groups that are looked up at once
 MOST_HELD = 20_000_000  # characters of replies in memory. Past that, long ones are read from the store when needed
 SHORT = 200  # characters
 
-Replies = Mapping[str, tuple[Reply, int]]  # by key, each with the time that it was stored
+Replies = Mapping[str, tuple[Reply, int, Timing | None]]  # by key, each with when it was stored and how long it took
 
 
 def completions(db: Store, request_groups: Sequence[RequestGroup]) -> Iterator[Completion]:
@@ -39,8 +39,15 @@ def _completion(group: RequestGroup, found: Replies, problems: Mapping[str, tupl
     for requests in (group.longer, group.requests):
         for request in requests:
             if stored := found.get(request.key):
+                reply, received, timing = stored
                 return Completion(
-                    request.prompt, request.config, stored[0], later=later, key=request.key, received=stored[1]
+                    request.prompt,
+                    request.config,
+                    reply,
+                    later=later,
+                    key=request.key,
+                    received=received,
+                    timing=timing,
                 )
         for request in requests if problems else ():
             if request.key in problems and problems[request.key][0] != "failed":
@@ -60,7 +67,7 @@ class _Reader:
 
     def read(self, requests: Mapping[str, Request]) -> Replies:
         found = {}
-        for key, created, body in replies.stored(self._db, requests):
+        for key, created, body, timing in replies.with_timings(self._db, requests):
             name = requests[key].config.api_format
             reply = api_format(name).decode(body)
             length = len(reply.text) + len(reply.reasoning)
@@ -70,7 +77,7 @@ class _Reader:
                 self._held += length
                 if self._held > MOST_HELD:
                     reply = _LeftInStore.of(reply, functools.partial(self._read_again, key, name))
-            found[key] = reply, created
+            found[key] = reply, created, timing
         return found
 
     @functools.cached_property

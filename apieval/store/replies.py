@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from apieval.store.database import Store, storable
-from apieval.types import Completion, Finding, Json, ModelConfig, Usage
+from apieval.types import Completion, Finding, Json, ModelConfig, Timing, Usage
 
 Problem = Literal["refused", "rejected", "failed"]
 
@@ -29,11 +29,9 @@ class Charge(NamedTuple):
         return cls(batch, usage.input, usage.output, cost, currency)
 
 
-def add(db: Store, key: str, config: ModelConfig, charge: Charge, body: str) -> None:
-    row = [key, config.provider, storable(config.model), int(time.time()), *charge, body]
-    inserted = db.execute(
-        "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", row
-    ).rowcount
+def add(db: Store, key: str, config: ModelConfig, charge: Charge, body: str, timing: Timing | None = None) -> None:
+    row = [key, config.provider, storable(config.model), int(time.time()), *charge, body, *(timing or (None, None))]
+    inserted = db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).rowcount
     if not inserted and charge.input_tokens is not None:
         add_attempt(db, key, config, charge, "duplicate")
 
@@ -124,9 +122,16 @@ def present(db: Store, keys: Iterable[str]) -> set[str]:
 
 def stored(db: sqlite3.Connection, keys: Iterable[str]) -> Iterator[tuple[str, int, Json]]:
     """The key, time and body of each reply that there is, one at a time."""
-    query = "SELECT replies.key, created, body FROM json_each(?) CROSS JOIN replies ON replies.key = value"
-    for key, created, body in db.execute(query, [json.dumps([*keys])]):
-        yield key, created, json.loads(body)
+    for key, created, body, _ in with_timings(db, keys):
+        yield key, created, body
+
+
+def with_timings(db: sqlite3.Connection, keys: Iterable[str]) -> Iterator[tuple[str, int, Json, Timing | None]]:
+    """As `stored`, with how long each reply took if that is known."""
+    query = """SELECT replies.key, created, body, seconds, first_token
+        FROM json_each(?) CROSS JOIN replies ON replies.key = value"""
+    for key, created, body, seconds, first_token in db.execute(query, [json.dumps([*keys])]):
+        yield key, created, json.loads(body), None if seconds is None else Timing(seconds, first_token)
 
 
 def problems(db: Store) -> dict[str, tuple[Problem, str]]:

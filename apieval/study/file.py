@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from apieval import functions
 from apieval.errors import UsageError, within
 from apieval.options import OPTIONS
 from apieval.planning.templates import NAMES
@@ -118,6 +119,10 @@ def _located(name: str, value: Any, folder: Path) -> Any:
     """A path is relative to the study file."""
     if isinstance(value, list):
         return [_located(name, each, folder) for each in value]
+    if isinstance(value, str) and name == "scorer":
+        return functions.located(value, folder)
+    if isinstance(value, str) and name == "model" and value.startswith(functions.PREFIX):
+        return functions.PREFIX + functions.located(value.removeprefix(functions.PREFIX), folder)
     if not isinstance(value, str) or value.lower().startswith("hf:") or not _is_path(name, value, folder):
         return value
     return os.path.join(folder if folder != Path() else "", os.path.expanduser(value))  # noqa: PTH111, PTH118 - as typed

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from apieval import benchmarks
 from apieval.errors import UsageError, within
+from apieval.functions import PREFIX
 from apieval.options import OPTIONS, flag
 from apieval.settings import build, check_together, run_spec
 from apieval.specs import CommandSpec, Options, Place, RunSpec
-from apieval.study import merging, pairing
+from apieval.study import merging, own_functions, pairing
 from apieval.study.file import StudyTable
 
 PER_MODEL = [name for name, each in OPTIONS.items() if each.option.repeats == "per model"]
@@ -53,6 +54,10 @@ def expand(top: StudyTable, models: Sequence[StudyTable], sets: Sequence[StudyTa
         study.warnings.extend(merging.contested(model, each))
     pairing.check_paired(models, {row for row, _, _ in pairs})
     pairing.check_paired(sets, {column for _, column, _ in pairs})
+    study.warnings.extend(own_functions.unused(top.options, study.runs))
+    for row, model in enumerate(models):
+        own = [spec for spec in study.runs if spec.place.row[0] == row]
+        study.warnings.extend(f"{model.place}: {warning}" for warning in own_functions.unused(model.options, own))
     _check_labels([spec.place for spec in study.runs])
     return study
 
@@ -70,18 +75,27 @@ def _shared(options: Options, model: StudyTable, *, in_file: bool) -> frozenset[
 def _runs(options: Options, place: Place) -> Iterator[tuple[Options, Place]]:
     """Picks one value of each option that repeats."""
     count = max(1, len(options.get("model") or options.get("provider", ())))
-    for name in PER_MODEL:
-        if len(options.get(name, ())) not in (0, 1, count):
+    models = options.get("model", ())
+    given = {name: own_functions.per_model(name, options.get(name, ()), models) for name in PER_MODEL}
+    for name, values in given.items():
+        if len(values) not in (0, 1, count):
             raise UsageError(f"Give {flag(name)} once, or once for each of the {count} models.")
     names = options.get("benchmark") or [OPTIONS["benchmark"].default]
     for at, benchmark, prompt in product(range(count), names, options.get("prompt") or [None]):
-        own = {name: values[at % len(values)] if (values := options.get(name)) else None for name in PER_MODEL}
-        label = f"{place.label}: {own['model'] or own['provider']}" if place.label and count > 1 else place.label
+        own: Options = {name: values[at % len(values)] if values else None for name, values in given.items()}
+        is_function = own_functions.is_function(own["model"])
+        called = Path(own["model"].removeprefix(PREFIX)).name if is_function else own["model"] or own["provider"]
+        label = f"{place.label}: {called}" if place.label and count > 1 else place.label
         heading = place.benchmark_label
         if heading and len(names) > 1 and not benchmarks.suite(benchmark):
             heading = f"{heading}: {Path(benchmark).stem}"
         own |= {"benchmark": benchmark, "prompt": prompt}
-        yield options | own, replace(place, row=(place.row[0], at), label=label, benchmark_label=heading)
+        here = replace(place, row=(place.row[0], at), label=label, benchmark_label=heading)
+        if is_function:
+            shared = place.shared.difference(own_functions.FOR_APIS)
+            yield own_functions.without_api_options(options | own), replace(here, shared=shared)
+        else:
+            yield options | own, here
 
 
 def _check_labels(places: Sequence[Place]) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from apieval import functions
 from apieval.options import OPTIONS, name_for
 from apieval.planning.plan import Plan
 from apieval.planning.templates import NAMES
@@ -35,6 +36,9 @@ def options_of(plan: Plan) -> Options:
     options["benchmark"] = _where_found(plan.benchmark)
     if options.get("prompt", "") not in ("", *NAMES):
         options["prompt"] = _absolute(options["prompt"])
+    if "scorer" in options:
+        scorers = [functions.located(written, Path.cwd()) for written in plan.spec.scorer]
+        options["scorer"] = scorers if len(scorers) > 1 else scorers[0]
     return without_secrets(options)
 
 
@@ -64,6 +68,9 @@ def _reached(endpoint: Endpoint, role: str) -> Options:
         del options["provider"]  # it was inferred. To name it would say that the server is free
     if endpoint.base_url:
         options["base_url"] = endpoint.base_url
+    if endpoint.function:
+        written = str(endpoint.spec.model).removeprefix(functions.PREFIX)
+        options = {"model": functions.PREFIX + functions.located(written, Path.cwd())}
     options = {name_for(name, role): value for name, value in options.items()}
     if endpoint.currency != endpoint.preset.currency:  # of its given prices
         options["judge_currency" if role == JUDGE else "currency"] = endpoint.currency

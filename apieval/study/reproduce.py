@@ -1,11 +1,11 @@
 """The options that repeat a stored run: those that were recorded, or else what the run itself tells."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apieval import benchmarks
+from apieval import benchmarks, functions
 from apieval.planning.templates import NAMES
 from apieval.providers import catalog
 from apieval.providers.formats import api_format
@@ -36,9 +36,22 @@ def repeat_of(db: Store, run: Run) -> Repeat:
         return Repeat(run, {})
     done, total = runs.progress(db, run.id)
     if options := recorded.load(db, run.id):
-        return Repeat(run, options, finished=done == total)
+        return Repeat(run, options, list(_callables(options)), finished=done == total)
     derivation = _Derivation(run, asked=recorded.questions(db, run.id))
     return Repeat(run, without_secrets(derivation.options), derivation.missing, derived=True, finished=done == total)
+
+
+def _callables(options: Json) -> Iterator[str]:
+    """Those that were given to `evaluate`. The store has nothing of them but a name and a digest."""
+    scorers = options.get("scorer", [])
+    named = [("model", str(options.get("model")).removeprefix(functions.PREFIX), functions.PREFIX)]
+    named += [("scorer", each, "") for each in ([scorers] if isinstance(scorers, str) else scorers)]
+    for option, written, prefix in named:
+        if functions.is_given(written):
+            yield (
+                f"the function {written}, which was given to `evaluate` as the {option}. Put it in a file, and write "
+                f"{prefix}FILE.py:FUNCTION in its place. That makes a new run"
+            )
 
 
 def shared_name(db: Store, chosen: set[str], asked: Sequence[str]) -> str:

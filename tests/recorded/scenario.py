@@ -149,6 +149,7 @@ COMMANDS = {
     "catalog": ["audit flawed.csv", "audit flawed.csv --json", "providers"],
 }
 
+TIMINGS = ("p50", "p95", "first_token")
 VARYING = {
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(\+00:00|Z)?": "<time>",
     r"@\d{10}": "@<time>",
@@ -172,7 +173,12 @@ def readable(value, indent=""):
 
 def parsed(text):
     """Reads JSON to nine digits, since a sum's last ones depend on the order in which replies came."""
-    return json.loads(text, parse_float=lambda digits: float(f"{float(digits):.9g}"))
+    return json.loads(text, parse_float=lambda digits: float(f"{float(digits):.9g}"), object_hook=without_timings)
+
+
+def without_timings(fields):
+    """Masked before the JSON is laid out, since their number of digits would decide where its lines break."""
+    return fields | {name: "<seconds>" for name in TIMINGS if isinstance(fields.get(name), float)}
 
 
 def report_data(page):

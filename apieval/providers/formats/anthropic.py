@@ -124,7 +124,7 @@ class MessageStream(Assembly):
             if piece := delta.get(field):
                 texts = self._texts.setdefault(index, {})
                 texts.setdefault(field, [block.get(field) or ""])
-                self.extend(texts, field, piece)
+                self.extend(texts, field, piece, is_text=field in ("text", "thinking"))
 
     def body(self) -> Json:
         blocks = [block | joined(self._texts.get(index, {})) for index, block in self._blocks.items()]

@@ -21,6 +21,7 @@ class Assembly(ABC):
 
     def __init__(self) -> None:
         self.begun = self.whole = self.ended = False
+        self.has_text = False  # a token of text or reasoning has come, and not only a role or a keep-alive
         self.error: Json | None = None  # the event that reported one
         self.size = 0  # characters kept
 
@@ -34,8 +35,9 @@ class Assembly(ABC):
         """The server has sent `[DONE]`."""
         self.ended = True
 
-    def extend(self, texts: dict[str, list[str]], field: str, piece: str) -> None:
+    def extend(self, texts: dict[str, list[str]], field: str, piece: str, *, is_text: bool = True) -> None:
         texts.setdefault(field, []).append(piece)
+        self.has_text |= is_text
         self.size += len(piece)
 
     def merge(self, part: Json, delta: Json) -> None:

@@ -26,6 +26,7 @@ class Sdk(NamedTuple):
 
 class ApiFormat(ABC):
     sdk: Sdk | None = None  # with none, httpx carries its requests
+    remote = True  # a server answers. It counts tokens, and may spoil a reply in ways that a user's function cannot
     chats = True  # it sends messages, and the question is the last of them
     # The fields that can hold its max_tokens.
     caps: tuple[str, ...] = ("max_tokens", "max_completion_tokens", "maxTokens", "maxCompletionTokens")

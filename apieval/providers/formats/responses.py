@@ -105,6 +105,10 @@ class ResponseStream(Assembly):
             case "response.output_item.done":
                 self._items.append(event["item"])
                 self.size += len(str(event["item"]))
+            case "response.output_text.delta" | "response.refusal.delta":
+                self.has_text |= bool(event.get("delta"))
+            case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta":
+                self.has_text |= bool(event.get("delta"))
             case "response.completed" | "response.incomplete":
                 self._response = event["response"]
                 self.whole = self.ended = True

@@ -6,12 +6,13 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from apieval.errors import Fault, UsageError
 from apieval.notes import Command, info
 from apieval.providers import tokens
 from apieval.providers.batch_client import BatchClient
+from apieval.providers.clients import Client
 from apieval.providers.faults import reason_for
 from apieval.providers.formats.batches import Line, State
 from apieval.sending.batch.orders import BatchEntry, Orders
@@ -53,7 +54,7 @@ class BatchSender:
         self._db = ledger.db
         self._opened = opened
         self._say = say
-        self._api = BatchClient(opened.client)
+        self._api = BatchClient(cast(Client, opened.client))  # a function has no batches
         self._orders = Orders(ledger, self._api.format)
         self._stop: Stop | None = None
         self._holds: dict[str, Hold] = {}  # this and the next two by batch

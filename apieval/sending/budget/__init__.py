@@ -88,6 +88,8 @@ def needs_price(endpoint: Endpoint) -> str:
     if endpoint.fallback:
         return "--max-cost cannot cover a fallback that charges. Leave out one of --fallback-url and --max-cost."
     own = "" if endpoint.preset.base_url or endpoint.is_free else " (0 for a server of your own)"
+    if endpoint.function:
+        own = " (0 if it is free)"
     options = f"{flag('price_in', endpoint.spec.role)} and {flag('price_out', endpoint.spec.role)}"
     return f"--max-cost needs the price of {endpoint.model}. Give {options}{own}."
 
@@ -102,7 +104,7 @@ def budget_for(settings: CommandSpec, asked: Sequence[tuple[Endpoint, ModelConfi
             raise UsageError(needs_price(endpoint))
         if endpoint.price.currency and any(endpoint.price.rates(1)):  # a price of 0 is the same in any currency
             currencies.add(endpoint.price.currency)
-            if config.cap is None and config.method != "loglikelihood":
+            if config.cap is None and config.method != "loglikelihood" and not endpoint.function:
                 param, max_tokens = flag("param", config.role), flag("max_tokens", config.role)
                 raise UsageError(f"--max-cost needs an output cap, and {param} removed it. Give {max_tokens}.")
     own = settings.currency

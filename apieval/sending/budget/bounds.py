@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from apieval.jsontext import dump, utf8
 from apieval.providers import tokens
+from apieval.providers.formats import api_format
 from apieval.providers.parameters import max_tokens_only_cuts, with_max_tokens
 from apieval.providers.prices import Price
 from apieval.providers.targets import Endpoint
@@ -15,6 +16,7 @@ from apieval.types import LETTERS, ModelConfig, Prompt, Reply, Request, Usage
 
 HEADROOM = 2  # over the worst seen, once a server has broken a bound: the next reply may be worse still
 MOST_OUTPUT_TOKENS = 131_072  # no model writes more in one reply
+FUNCTION_TOKENS = 2048  # set aside for the reply of a user's function, which has no output cap, until one is longer
 MOST_CHARACTERS_PER_TOKEN = 7  # over a whole reply; English has about four, and Korean under two
 MARKUP_HEADROOM = 1.25  # input and output need not be marked up alike
 ROUNDING = 1.001  # a stated cost may be rounded up
@@ -95,7 +97,7 @@ class CostBounds:
         """Widen the bounds that a reply broke. Returns the news in words, by bound."""
         news = {}
         self.unbounded |= self._endpoint.is_free and bool(charge.cost)
-        if self._widen_output(request.config, usage.output):
+        if self._widen_output(request.config, usage.output) and not self._endpoint.function:
             allowed = _most_output(request.config)
             news["output"] = f"The server wrote up to {usage.output:,} tokens, past the output cap of {allowed:,}."
         added = usage.input - ((reserved.input_tokens or 0) - self._extra_input)
@@ -130,5 +132,7 @@ def _most_input(request: Request, counted: int | None) -> int:
 def _most_output(config: ModelConfig) -> int:
     if config.method == "loglikelihood":
         return len(LETTERS)  # some servers count a token for each option
+    if not api_format(config.api_format).remote:
+        return FUNCTION_TOKENS
     replies = config.params.get("n")
     return (config.cap or MOST_OUTPUT_TOKENS) * (replies if isinstance(replies, int) else 1)

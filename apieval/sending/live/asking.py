@@ -85,7 +85,8 @@ class Asker:
         ledger.sending(reservation)
         try:
             async with Deadline(mode.silence, mode.whole) as heard:
-                status, headers, text = await self._opened.client.ask(config, content, stream=mode.stream, heard=heard)
+                response = await self._opened.client.ask(config, content, stream=mode.stream, heard=heard)
+            status, headers, text, timing = response
             reply, body = receive(config, status, text, None if status == 200 else retry_after(headers, text))
         except Fault as fault:
             limiter.release(ticket, headers, None, fault.kind)
@@ -98,7 +99,7 @@ class Asker:
             return self._failed(attempt, fault)
         limiter.release(ticket, headers, reply.usage, None)
         with ledger.db.atomic():
-            delivery = Delivery(attempt, body, ledger.delivered(reservation, reply))
+            delivery = Delivery(attempt, body, ledger.delivered(reservation, reply), timing)
             if is_shortened and _may_be_cut(reply, config.cap):
                 return [*self._observe(attempt, None, delivery), ledger.budget.exhausted()]
             return self._observe(attempt, reply, delivery)

@@ -31,7 +31,7 @@ class ServerClient:
         """The response's body if it is a JSON object, and the fault if the server turned the question down."""
         try:
             async with asyncio.timeout(seconds):
-                status, _, text = await (self.http.post(url, dump(body)) if body else self.http.get(url))
+                status, _, text, _ = await (self.http.post(url, dump(body)) if body else self.http.get(url))
         except TimeoutError:
             raise self._silent(f"nothing in {seconds:g} s") from None
         except Fault as error:

@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from apieval.errors import Fault
 from apieval.providers.faults import blocked
+from apieval.providers.formats import api_format
 from apieval.sending.retry.attempts import (
     MOST_PAID_ATTEMPTS,
     PAID_ATTEMPTS,
@@ -30,6 +31,7 @@ from apieval.sending.retry.attempts import (
     Retry,
     is_empty,
 )
+from apieval.sending.retry.errors import ErrorPolicy
 from apieval.sending.retry.outages import OutageDetector, was_probably_billed
 from apieval.sending.retry.refusals import ACCEPT, EMPTY, LONGEST_STREAK, RefusalPolicy, Streak
 from apieval.sending.retry.streaming import StreamingPolicy
@@ -54,6 +56,7 @@ class FailurePolicy:
         self, streaming: StreamingPolicy, account: Streak, *, patience: float, is_free: bool, waits_for_batches: bool
     ) -> None:
         self.outage = OutageDetector(patience)
+        self.errors = ErrorPolicy()
         self._streaming = streaming
         self._is_free = is_free
         self._histories: defaultdict[str, History] = defaultdict(History)
@@ -115,7 +118,10 @@ class FailurePolicy:
         history = self._histories[attempt.key]
         actions: list[Action] = []
         if isinstance(outcome, Reply):
+            self.errors.answered()
             actions = self._replied(attempt, history, outcome, now)
+        elif outcome and outcome.kind == "raised":
+            actions = self.errors.failed(attempt, outcome)
         elif outcome and attempt.mode:
             actions = self._failed(attempt, history, outcome, now)
         elif outcome:
@@ -174,7 +180,7 @@ class FailurePolicy:
             self._streaming.worked(attempt.mode, reply, history)
         if reply.stop == "refusal":
             attempt.non_answer = Fault("refused", " ".join(reply.text.split())[:200] or "no text")
-        elif is_empty(reply):
+        elif is_empty(reply) and api_format(attempt.config.api_format).remote:
             self._came_empty(attempt, history, now)
         elif _ignores_constraint(attempt, reply):
             return [

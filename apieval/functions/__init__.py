@@ -1,0 +1,133 @@
+"""Users' own Python functions: the system under test, and scorers.
+
+Only a command that names a function runs it. A store keeps its name and a digest of its code, and never the code.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from apieval.errors import UsageError
+from apieval.functions import fingerprints
+from apieval.functions.scripts import Script
+from apieval.functions.tracebacks import own_traceback
+from apieval.types import RowColumns
+
+__all__ = ["Answer", "Function", "Question", "QuestionWithKey", "find", "given", "is_given", "located", "own_traceback"]
+
+PREFIX = "python:"  # of a --model that is a function
+DIGEST_LENGTH = 12
+_GIVEN = re.compile(r"<(\w+) [0-9a-f]+>")  # how an option names a callable that was given to `evaluate`
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a user's function is asked."""
+
+    text: str  # the last message
+    messages: list[dict[str, str]]  # all of them, each with its `role` and `content`
+    columns: RowColumns
+
+
+@dataclass(frozen=True)
+class QuestionWithKey(Question):
+    """What a scorer is told of a question."""
+
+    reference: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a scorer is told of a reply."""
+
+    text: str  # without any thinking
+    tool_calls: list[Mapping[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A function in a user's file, or one that was given to `evaluate`. Nothing is run until `loaded` is read."""
+
+    source: Script | Callable[..., Any] = field(repr=False)
+    name: str
+    digest: str  # it changes with the code
+    doubt: str = ""  # why its digest is new every time
+
+    @property
+    def title(self) -> str:
+        """With its file's name, and without the folder, which is private."""
+        return f"{self.source.path.name}:{self.name}" if isinstance(self.source, Script) else self.name
+
+    @cached_property
+    def loaded(self) -> Callable[..., Any]:
+        """Runs the file, once for all the functions in it."""
+        if not isinstance(self.source, Script):
+            return self.source
+        found: Callable[..., Any] | None = getattr(self.source.module(), self.name, None)
+        if not callable(found):
+            raise UsageError(f"{self.source.path} has no function {self.name}. Write its name after the colon.")
+        return found
+
+    def call(self, *arguments: object) -> Any:
+        """Calls `loaded`. An import inside it finds its own neighbours, and not another function's of that name."""
+        if isinstance(self.source, Script):
+            self.source.prefer_neighbours()
+        return self.loaded(*arguments)
+
+
+_given: dict[str, list[Function]] = {}  # commands that run at the same time may give callables that are alike
+
+
+def find(written: str, option: str) -> Function:
+    """Reads FILE.py:FUNCTION as it was given to `option`, or a name from `given`."""
+    if is_given(written):
+        if not _given.get(written):
+            raise UsageError(f"{option}: {written} was given to `evaluate`. Give it again, or name it in a file.")
+        return _given[written][-1]
+    file, _, name = written.rpartition(":")
+    if not (file.endswith(".py") and name.isidentifier()):
+        raise UsageError(f"{option} names a file and a function in it, as FILE.py:FUNCTION.")
+    try:
+        script = Script(Path(os.path.expanduser(file)).absolute())  # noqa: PTH111 - Path's raises on an unknown user
+    except OSError as error:
+        raise UsageError(f"{option}: cannot read {file}: {error.strerror}. Check the path.") from None
+    except (SyntaxError, ValueError) as error:
+        raise UsageError(f"{option}: {file} is not valid Python: {error}.") from None
+    return Function(script, name, script.digest[:DIGEST_LENGTH])
+
+
+def located(written: str, folder: Path) -> str:
+    """FILE.py:FUNCTION, with a relative FILE taken to be in this folder."""
+    file, _, name = written.rpartition(":")
+    if not file.endswith(".py"):
+        return written
+    return f"{folder / os.path.expanduser(file)}:{name}"  # noqa: PTH111 - Path's raises on an unknown user
+
+
+@contextmanager
+def given(function: Callable[..., Any]) -> Iterator[str]:
+    """Gives a name by which `find` finds a callable, since options are text."""
+    with fingerprints.during_use(function) as (digest, doubt):
+        made = Function(function, _name_of(function), digest[:DIGEST_LENGTH], doubt)
+        written = f"<{made.name} {made.digest}>"
+        _given.setdefault(written, []).append(made)
+        try:
+            yield written
+        finally:
+            _given[written].remove(made)
+
+
+def is_given(written: str) -> bool:
+    return bool(_GIVEN.fullmatch(written))
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    while isinstance(function, partial) and not hasattr(function, "__name__"):
+        function = function.func
+    name = str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+    return name if re.fullmatch(r"\w+", name) else "function"

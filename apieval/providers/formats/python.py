@@ -1,0 +1,28 @@
+"""A user's own function. A request is the question that it is called with, and a response is what it returned."""
+
+from apieval.providers.formats.base import ApiFormat
+from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
+
+
+class Python(ApiFormat):
+    remote = False
+    caps = ()
+
+    def encode(self, config: ModelConfig, prompt: Prompt) -> Json:
+        """The digest of its code is in the config's revision.
+
+        `text` must stay, though `messages` has it too. A body that holds the prompt only once is hashed by a shortcut,
+        which takes all else to be the same for every question, and the columns are not.
+        """
+        messages = self.messages(config, prompt)
+        question = {"text": messages[-1]["content"], "messages": messages, "columns": dict(prompt.item.columns)}
+        return {"function": config.model, "question": question}
+
+    def decode(self, payload: Json) -> Reply:
+        return Reply(payload["text"], usage=Usage(**payload["estimated_tokens"]))
+
+    def cut_off(self) -> Json:
+        return {"text": "", "estimated_tokens": {}}
+
+
+FORMAT = Python()
