@@ -8,6 +8,7 @@ from pydantic import Field
 
 from apieval import naming
 from apieval.notes import Note
+from apieval.roles import ANSWER
 from apieval.serialise import Hidden, IfAny, RunAsId, Sentence, inline
 from apieval.types import Cited, Graded, Json, Status
 
@@ -484,6 +485,11 @@ class Summary:
     def unread(self) -> float | None:
         """The share of the answered questions from whose replies no answer could be taken."""
         return self.counts.unread / self.answered if self.answered else None
+
+    @property
+    def own_cost(self) -> Cost | None:
+        """Without a judge's. Imported replies were paid for elsewhere, and 0 would read as free."""
+        return None if self.imported else self.costs.get(ANSWER, self.cost)
 
     @property
     def subjects_missing(self) -> int:

@@ -1,7 +1,6 @@
 """`apieval table`."""
 
 import sys
-from itertools import chain
 from typing import Annotated, Literal
 
 import typer
@@ -47,7 +46,7 @@ def table(
         return terminal.show([wide_view(grid)] if grid else runs_view(summaries))
     boards = leaderboards(summaries)
     if format == "csv":
-        text = csv_text(wide_records(grid) if grid else chain.from_iterable(map(leaderboard_records, boards)))
+        text = csv_text(wide_records(grid) if grid else leaderboard_records(boards))
     else:
         tables = [wide_view(grid)] if grid else map(leaderboard_view, boards)
         text = latex.write(tables) if format == "latex" else markdown.write(tables)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from apieval.errors import UsageError
-from apieval.functions import fingerprints
+from apieval.functions import fingerprints, threads
 from apieval.functions.scripts import Script
 from apieval.functions.tracebacks import own_traceback
 from apieval.types import RowColumns
@@ -51,7 +51,7 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """A function in a user's file, or one that was given to `evaluate`. Nothing is run until `loaded` is read."""
+    """A function in a user's file, or one that was given to `evaluate`. Nothing is run until it is loaded."""
 
     source: Script | Callable[..., Any] = field(repr=False)
     name: str
@@ -64,7 +64,7 @@ class Function:
         return f"{self.source.path.name}:{self.name}" if isinstance(self.source, Script) else self.name
 
     @cached_property
-    def loaded(self) -> Callable[..., Any]:
+    def _loaded(self) -> Callable[..., Any]:
         """Runs the file, once for all the functions in it."""
         if not isinstance(self.source, Script):
             return self.source
@@ -73,11 +73,15 @@ class Function:
             raise UsageError(f"{self.source.path} has no function {self.name}. Write its name after the colon.")
         return found
 
+    def load(self) -> Callable[..., Any]:
+        """Runs its file on the thread that will call it. Raises UsageError if that fails."""
+        return threads.submit(lambda: self._loaded).result()
+
     def call(self, *arguments: object) -> Any:
-        """Calls `loaded`. An import inside it finds its own neighbours, and not another function's of that name."""
+        """An import inside it finds its own neighbours, and not another function's of that name."""
         if isinstance(self.source, Script):
             self.source.prefer_neighbours()
-        return self.loaded(*arguments)
+        return self._loaded(*arguments)
 
 
 _given: dict[str, list[Function]] = {}  # commands that run at the same time may give callables that are alike

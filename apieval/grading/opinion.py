@@ -34,7 +34,7 @@ _WITHOUT_KEY = (
     "답변이 여러 개를 골랐으면 쉼표로 나누어 모두 쓰고, "
     f"아무것도 고르지 않았거나 정하지 못했으면 `선택: {NOTHING}`이라고 쓰십시오."
 )
-_RUBRICS = {
+RUBRICS = {
     "with key": Rubric(name=STEP, lowest=0, highest=1, layouts=[Layout(system=_WITH_KEY, user="")]),
     "without key": Rubric(name=STEP, lowest=0, highest=1, layouts=[Layout(system=_WITHOUT_KEY, user="")]),
 }
@@ -67,7 +67,7 @@ def next_prompts(task: Task, score: Score) -> Sequence[Prompt]:
 def _prompt(task: Task, completion: Completion, *, again: bool) -> Prompt:
     asked, reply = completion.prompt, completion.reply
     assert reply and task.info.second_opinion
-    item, rubric = asked.item, _RUBRICS[task.info.second_opinion]
+    item, rubric = asked.item, RUBRICS[task.info.second_opinion]
     options = [] if item.inline else [f"{label}. {item.choices[at]}" for label, at in zip(*shown(asked), strict=False)]
     keys = "\n".join((item.reference, *item.alternatives)) if _sees_key(task) else ""
     turn = prompts.Turn("\n".join([item.question, *options]), keys, prompts.defused(said(reply), rubric))
@@ -79,7 +79,7 @@ def _prompt(task: Task, completion: Completion, *, again: bool) -> Prompt:
 
 def _is_right(attempt: Completion) -> bool | None:
     """The verdict of a judge that saw the key, if it gave one."""
-    value = grade_in(attempt, _RUBRICS["with key"]).value
+    value = grade_in(attempt, RUBRICS["with key"]).value
     return bool(value) if value in (0, 1) else None
 
 

@@ -8,9 +8,10 @@ import math
 import numbers
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from apieval.functions import Answer, Function, QuestionWithKey, own_traceback
+from apieval.functions import Answer, Function, QuestionWithKey, own_traceback, threads
 from apieval.grading.labels import expected
 from apieval.grading.task import Checker
 from apieval.grading.turns import GRADE, said, spoken, turn_tag
@@ -35,7 +36,8 @@ class Scorer(Checker):
             for each in inputs:
                 question, answer = json.loads(each)
                 try:
-                    returned = self._function.loaded(QuestionWithKey(**question), Answer(answer))
+                    call = partial(self._function.call, QuestionWithKey(**question), Answer(answer))
+                    returned = threads.submit(call).result()
                     values = _values(runner.run(returned) if inspect.iscoroutine(returned) else returned)
                 except (Exception, SystemExit) as error:
                     self.failures += 1

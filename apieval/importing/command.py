@@ -9,7 +9,7 @@ from apieval import benchmarks
 from apieval.errors import UsageError
 from apieval.grading.tasks import task_of
 from apieval.groups import grouped
-from apieval.importing import storing
+from apieval.importing import storing, tables
 from apieval.importing.checking import Match
 from apieval.importing.matching import Matcher
 from apieval.importing.records import LogRecord, NotInBenchmark
@@ -17,6 +17,7 @@ from apieval.importing.sources import ReplyFiles
 from apieval.importing.storing import ImportedRun
 from apieval.notes import Note, Say, text
 from apieval.planning.loading import LoadedBenchmark, Loader
+from apieval.settings import pairs
 from apieval.specs import DataSpec
 from apieval.types import Benchmark
 from apieval.words import plural, some
@@ -46,7 +47,7 @@ def prepare(
     for field in (field for option, field in _IGNORABLE.items() if sources.columns.get(option) == ""):
         for record in records:
             setattr(record, field, "")
-    (loaded,) = Loader(say).load(benchmark, spec)
+    loaded = _load(benchmark, spec, records, sources, say)
     _check_task(loaded.benchmark)  # a file's kind is known only once it is read
     matches = _match(records, loaded)
     if several := [match.item.id for match in matches if match.item.turns]:
@@ -75,6 +76,25 @@ def prepare(
     if len(made) > 1:
         say(f"The files are of {len(made)} evaluations that share questions, so each becomes a run of its own.")
     return loaded, list(made.values())
+
+
+def _load(
+    benchmark: str, spec: DataSpec, records: Sequence[LogRecord], sources: ReplyFiles, say: Say
+) -> LoadedBenchmark:
+    """One table may hold both the questions and the replies, which must then not be taken for the right answers."""
+    file = Path(benchmark).expanduser()
+    logs = {record.log.name: record.log for record in records if record.log.reply_header}
+    own = next((log for name, log in logs.items() if file.is_file() and file.samefile(name)), None)
+    if own:
+        columns = tables.of_questions(sources.columns) | {"reply": own.reply_header} | pairs("column", spec.column)
+        spec = replace(spec, column=tuple(map("=".join, columns.items())), encoding=sources.encoding)
+    try:
+        (loaded,) = Loader(say).load(benchmark, spec)
+    except UsageError as error:
+        if own or not file.is_file():
+            raise
+        raise UsageError(f"{error}\nFor that file, `import` takes --column as --benchmark-column.") from None
+    return loaded
 
 
 def _check_task(benchmark: Benchmark) -> None:

@@ -28,6 +28,7 @@ class Log:
     titles: tuple[str, ...] = ()  # names that may tell its subject, the most reliable first
     evaluation: str = ""  # the same for all files of one evaluation, if the format records that
     is_table: bool = False  # a person may have edited it, and its rows may be in the benchmark's order
+    reply_header: str = ""  # of a table's column of replies
     is_batch: bool = False
     states_order: bool = False  # its format records the options as they were shown, so they may be shuffled
     params: Json = field(default_factory=dict)

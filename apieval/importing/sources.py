@@ -20,7 +20,7 @@ _IN_FOLDERS = set(SUFFIXES) - {".txt"}
 
 class ReplyFiles:
     def __init__(self, encoding: str | None, columns: Mapping[str, str]) -> None:
-        self._encoding, self.columns = encoding, columns
+        self.encoding, self.columns = encoding, columns
         self._batches = batches.BatchFiles()
         self._seen: set[Path] = set()
         self.passed_over: list[str] = []  # files in a folder that hold no replies
@@ -64,7 +64,7 @@ class ReplyFiles:
         elif formats.suffix(path) in formats.JSON:
             yield from self._json(path)
         else:
-            yield from tables.read(path, self._encoding, self.columns)
+            yield from tables.read(path, self.encoding, self.columns)
 
     def _json(self, path: Path) -> Iterator[LogRecord]:
         values = _values(path)
@@ -89,7 +89,7 @@ class ReplyFiles:
         elif exports.is_whole(first):
             yield from exports.read(path, ((f"record {at}", row) for at, row in enumerate(first["questions"], 1)))
         else:
-            yield from tables.read(path, self._encoding, self.columns)
+            yield from tables.read(path, self.encoding, self.columns)
 
 
 class _NotUtf8(UsageError):

@@ -70,6 +70,11 @@ def read(path: Path, encoding: str | None, columns: Mapping[str, str]) -> Iterat
             yield from _replies(path, sheet)
 
 
+def of_questions(columns: Mapping[str, str]) -> dict[str, str]:
+    """Those of `--column` that name a part of the question."""
+    return {field: header for field, header in columns.items() if fold(field) not in map(fold, NAMES)}
+
+
 class _ReplySchema:
     """A reply, and perhaps the other fields of `NAMES` and those of an exam."""
 
@@ -77,8 +82,7 @@ class _ReplySchema:
         self._path = path
         asked = {fold(field): header for field, header in columns.items()}
         self._own = {field: fold(clean(asked[fold(field)])) for field in NAMES if fold(field) in asked}
-        of_exam = {field: name for field, name in columns.items() if fold(field) not in map(fold, NAMES)}
-        self.given: Mapping[str, str] = headers.mapping(of_exam, other_fields=list(NAMES))
+        self.given: Mapping[str, str] = headers.mapping(of_questions(columns), other_fields=list(NAMES))
 
     def distance(self, row: Row) -> Distance:
         # Never sure, as a line inside a reply, split at the wrong delimiter, may look like the header.
@@ -164,6 +168,7 @@ def _filled(rows: Sequence[Row], at: int) -> list[str]:
 def _replies(path: Path, sheet: Sheet) -> Iterator[LogRecord]:
     log = Log(FORMAT, str(path), (sheet.name, path.stem), is_table=True)
     header, (at,), used = sheet.columns.headers, sheet.columns.fields["reply"], sheet.columns.used
+    log.reply_header = header[at]
     log.import_notes.append(f"The replies are those of the column {header[at]}.")
     if empty := len(sheet.rows) - len(_filled(sheet.rows, at)):
         log.notes.append(f"An empty reply counts as wrong. {path.name} has {plural(empty, 'such row')}.")

@@ -28,16 +28,11 @@ class _Outcome(NamedTuple):
     error: BaseException | None = None
 
 
-def load(function: Function) -> Callable[..., Any]:
-    """Runs its file on the thread that will call it. Raises UsageError if that fails."""
-    return threads.submit(lambda: function.loaded).result()
-
-
 class FunctionClient:
     def __init__(self, function: Function, rules: ModelRules, say: Callable[[str], None]) -> None:
         self._function, self._ratio, self._say = function, tokens.ratio(rules), say
         self._has_shown_error = False
-        loaded = load(function)
+        loaded = function.load()
         is_async = inspect.iscoroutinefunction(loaded) or inspect.iscoroutinefunction(type(loaded).__call__)
         self.concurrency = ASYNC_CONCURRENCY if is_async else PLAIN_CONCURRENCY
 

@@ -8,7 +8,7 @@ from apieval.cost.totals import CostKey
 from apieval.notes import NoteWriter, info
 from apieval.reporting.console import money
 from apieval.roles import ANSWER
-from apieval.summary import Cost
+from apieval.summary import Cost, Latency
 
 NONE = "-"
 _LANGUAGES = {"ko": "Korean", "ja": "Japanese", "en": "English"}
@@ -43,6 +43,11 @@ def share(part: float | None, whole: float = 1) -> str:
 
 def seconds(value: float | None) -> str:
     return NONE if value is None else f"{value:,.2f} s"
+
+
+def latency(times: Latency | None) -> str:
+    """Writes the median and the 95th percentile for a table's cell."""
+    return NONE if times is None else f"{times.p50:,.2f}/{seconds(times.p95)}"
 
 
 def out_of(count: int, whole: int) -> str:

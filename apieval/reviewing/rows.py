@@ -58,7 +58,7 @@ def cells(row: Row, chosen: str) -> dict[str, str]:
     score, turn, at = row.score, row.ruling.turn, row.ruling.part
     question, key = _question_and_key(row)
     reasons = [score.detail if at is None else score.every_part[at].why]
-    reasons += [words for amendment, words in history(score) if amendment.part == at]
+    reasons += [str(change) for change in history(score) if change.part == ("" if at is None else part_name(score, at))]
     return {
         "item": row.item,
         "part": row.part,

@@ -13,7 +13,6 @@ from apieval.cost.totals import Conversion
 from apieval.errors import UsageError, in_role, within
 from apieval.notes import Note, Say
 from apieval.planning.plan import Plan
-from apieval.providers import function_client
 from apieval.providers.network import fill_headers
 from apieval.providers.targets import Endpoint, read_key
 from apieval.rescoring.neural import Scorers
@@ -68,7 +67,7 @@ class Invocation(ExitStack):
                     # Alone first, so that a complaint names its options.
                     budget_for(self.settings, [(endpoint, config)])
                     if endpoint.function:
-                        function_client.load(endpoint.function)
+                        endpoint.function.load()
                 paying.append((endpoint, config))
         budget = budget_for(self.settings, paying)
         in_won = self.settings.total_in == "KRW" or "KRW" in _currencies(self._plans)

@@ -1,8 +1,6 @@
 """Run users' scorers on the replies that they have not scored yet."""
 
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from functools import partial
 
 from apieval.grading.outcomes import read
@@ -15,14 +13,13 @@ from apieval.store import verdicts
 
 def load(jobs: Sequence[Job]) -> None:
     """A file that does not load is an error before anything is paid."""
-    with redirect_stdout(sys.stderr):
-        for job in jobs:
-            for function in job.plan.scorers:
-                function.loaded  # noqa: B018 - it runs the file
+    for job in jobs:
+        for function in job.plan.scorers:
+            function.load()
 
 
 async def fill(jobs: Sequence[Job], say: Say) -> None:
-    """One reply at a time, since a scorer need not be safe for threads. What it prints goes to standard error."""
+    """One reply at a time, since a scorer need not be safe for threads."""
     shown: set[str] = set()  # the scorers whose traceback the user has seen
     for job in (job for job in jobs if job.run.scorers):
         scores = read(job.run, following.catch_up(job.db, job.run, job.plan.request_groups))
@@ -30,8 +27,7 @@ async def fill(jobs: Sequence[Job], say: Say) -> None:
         known = verdicts.load(job.db)
         for function, record in zip(job.plan.scorers, job.run.scorers, strict=True):
             scorer, key = Scorer(function), partial(digest, record)
-            with redirect_stdout(sys.stderr):
-                await deciding.decide(job.db, scorer, [each for each in given if key(each) not in known], key)
+            await deciding.decide(job.db, scorer, [each for each in given if key(each) not in known], key)
             if scorer.failures:
                 job.scorer_failure = str(info("scorer_failed", name=function.name, replies=scorer.failures))
             if scorer.failures and function.name not in shown:

@@ -6,16 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from apieval import naming
+from apieval.grading.scorers import scorer_of
 from apieval.groups import grouped
-from apieval.notes import Note, caveat
+from apieval.notes import Note, caveat, info
 from apieval.scoring.footnotes import stored_remarks
-from apieval.summary import Part, Summary
+from apieval.summary import Estimate, Part, Summary
 from apieval.words import some
 
 SMALL = 100  # questions. The interval of fewer is wider than ±10 points
 MOST_SUBJECTS_NAMED = 2
 COVERED_STEPS = (0.1, 0.5)  # one footnote for all would hide which score rests on a few questions
 _REPLACES = {"other_sample": "sample", "other_imported": "sample", "other_judge": "judged"}  # a flag, a caveat
+OF_CRITERION = ("judged", "by_scorer", "corrected")  # the caveats in which a run's criteria differ
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,46 @@ class Standing:
 
     @property
     def cost(self) -> tuple[float | None, str | None]:
-        """What all of its replies cost, cached or not, and the currency."""
-        cost = self.summary.cost
-        # Imported replies were paid for elsewhere, and 0 would read as free.
-        return (cost.total, cost.currency) if cost and not self.summary.imported else (None, None)
+        """What all of the model's own replies cost, cached or not, and the currency."""
+        cost = self.summary.own_cost
+        return (cost.total, cost.currency) if cost else (None, None)
+
+    @property
+    def criteria_caveats(self) -> list[Note]:
+        """How each of its further criteria was graded."""
+        return [
+            caveat("about_criterion", name=each.score.metric, note=note)
+            for each in self.summary.criteria
+            for note in each.caveats
+            if note.code in OF_CRITERION
+        ]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A table's column for a rubric or a scorer that is not the main metric."""
+
+    label: str
+    runs: dict[str, Summary]  # each run by this criterion alone, under its id
+
+    @property
+    def percent(self) -> bool:
+        return all(each.score.percent for each in self.runs.values() if each.score.value is not None)
+
+    def score(self, run: str) -> Estimate:
+        figure = self.runs[run].score if run in self.runs else Estimate()
+        return Estimate(figure.value, figure.low, figure.high)
+
+
+def criteria_of(runs: Iterable[Summary]) -> list[Criterion]:
+    """Two versions of a rubric or a scorer do not share a column, and nor do two judges."""
+    columns = grouped((each for run in runs for each in run.criteria), lambda each: (each.score.metric, judge_of(each)))
+    names = [name for name, _ in columns]
+    labels = naming.labels(names, [f"{name} ({', '.join(map(naming.without_folder, by))})" for name, by in columns])
+    return [
+        Criterion(label, {each.run.id: each for each in own})
+        for label, own in zip(labels, columns.values(), strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -100,7 +138,8 @@ def _standard(runs: Sequence[Summary], small: set[str]) -> Summary:
     judges = Counter(map(judge_of, runs))
 
     def merit(each: Summary) -> tuple[int, ...]:
-        return each.run.id not in small, each.complete, each.items, shared[_questions(each)], judges[judge_of(each)]
+        size = each.run.id not in small, each.complete, each.items
+        return *size, shared[_questions(each)], judges[judge_of(each)], each.run.second_opinion
 
     return max(runs, key=merit)
 
@@ -137,7 +176,20 @@ def _questions(summary: Summary) -> tuple[object, ...]:
 
 
 def judge_of(summary: Summary) -> tuple[str, ...]:
-    return (summary.judge.model, summary.judge.prompt_hash) if summary.judge else ()
+    """Tells who or what gave a run's main score. It is empty for the rules alone."""
+    if summary.judge:
+        return summary.judge.model, summary.judge.prompt_hash
+    if scorer := scorer_of(summary.run, summary.score.metric):
+        return (scorer["digest"],)
+    return (summary.second_opinion.model,) if summary.second_opinion else ()
+
+
+def _other_grader(summary: Summary) -> Note:
+    if judge := summary.judge:
+        return caveat("other_judge", judge=naming.without_folder(judge.model), prompt=judge.prompt)
+    if scorer := scorer_of(summary.run, summary.score.metric):
+        return caveat("other_grader", how=info("grader_scorer", name=scorer["name"], digest=scorer["digest"]))
+    return caveat("other_grader", how=summary.protocol["judge"] or info("grader_rules"))
 
 
 def _flags(summary: Summary, usual: Summary) -> Iterator[Note]:
@@ -146,8 +198,8 @@ def _flags(summary: Summary, usual: Summary) -> Iterator[Note]:
         flag = caveat("incomplete", answered=answered, items=items, missing=items - answered)
         yield replace(flag, severity=bisect(COVERED_STEPS, answered / items))
     yield from _other_questions(summary, usual)
-    if judge and judge_of(summary) != judge_of(usual):
-        yield caveat("other_judge", judge=naming.without_folder(judge.model), prompt=judge.prompt)
+    if judge_of(summary) != judge_of(usual):
+        yield _other_grader(summary)
     if judge and judge.ungraded:
         yield caveat("ungraded", ungraded=judge.ungraded, turns=judge.turns)
 

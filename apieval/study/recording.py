@@ -32,7 +32,7 @@ def options_of(plan: Plan) -> Options:
     for config in plan.run.roles.values():
         options |= _reached(plan.endpoint_of(config), config.role)
     if JUDGE not in plan.run.roles:
-        options = {name: value for name, value in options.items() if not name.startswith(JUDGE)}
+        options = {name: value for name, value in options.items() if not name.startswith((JUDGE, "second_opinion"))}
     options["benchmark"] = _where_found(plan.benchmark)
     if options.get("prompt", "") not in ("", *NAMES):
         options["prompt"] = _absolute(options["prompt"])

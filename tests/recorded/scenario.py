@@ -22,6 +22,8 @@ from pathlib import Path
 
 from apieval import __version__
 from apieval.cli import main
+from apieval.providers.streams import Reader
+from apieval.types import Timing
 from tests.fake import Fake
 from tests.recorded import inputs
 
@@ -149,7 +151,6 @@ COMMANDS = {
     "catalog": ["audit flawed.csv", "audit flawed.csv --json", "providers"],
 }
 
-TIMINGS = ("p50", "p95", "first_token")
 VARYING = {
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(\+00:00|Z)?": "<time>",
     r"@\d{10}": "@<time>",
@@ -173,12 +174,7 @@ def readable(value, indent=""):
 
 def parsed(text):
     """Reads JSON to nine digits, since a sum's last ones depend on the order in which replies came."""
-    return json.loads(text, parse_float=lambda digits: float(f"{float(digits):.9g}"), object_hook=without_timings)
-
-
-def without_timings(fields):
-    """Masked before the JSON is laid out, since their number of digits would decide where its lines break."""
-    return fields | {name: "<seconds>" for name in TIMINGS if isinstance(fields.get(name), float)}
+    return json.loads(text, parse_float=lambda digits: float(f"{float(digits):.9g}"))
 
 
 def report_data(page):
@@ -243,6 +239,7 @@ def listener():
 def record(home, outputs):
     os.chdir(home)
     inputs.write(home, URL)
+    Reader.timing = lambda reader, sent_at: Timing(0.25)
     with Fake(listener()) as fake:
         fake.models = ["hanul-8b", "troubled"]
         fake.script, fake.answer = inputs.script, lambda _: inputs.reply(fake.billed[-1])

@@ -96,9 +96,13 @@ def test_keys_and_verdicts_are_fixed_through_a_workbook_seen_everywhere_and_with
     }
     assert [exam.score(run)["score"]["value"] for run in runs] == [1, 1, 30 / 40]
     assert [row["score"]["value"] for row in cli("runs", "--json").json["runs"]] == [30 / 40, 1, 1]
-    for command in (["table"], ["table", "--wide"], ["table", "--format", "csv"], ["methods"]):
+    for command in (["table"], ["table", "--wide"], ["table", "--format", "csv"]):
         printed = " ".join(cli(*command).out.split())
         assert all(f"Before: {before}" in printed for before in ("62.50", "50.00", "37.50")), command
+    appendix = re.sub(r"[ |\\]+", " ", cli("methods").out)
+    assert "micro accuracy 15 5 20 50.00 100.00" in appendix and "micro accuracy 15 0 15 37.50 75.00" in appendix
+    assert "General/1: key A → B. 출제 오류" in appendix and "김검토" not in appendix
+    assert "출제 오류" not in cli("methods", "--no-text").out
     record = next(each for each in cli("export", runs[0]["run"], "--json").json["questions"] if each["amendments"])
     assert (record["gold"], record["amendments"][0]["before"]["gold"]) == ("B", "A")
     assert record["setup"]["review"] == {"before": 0.625, "after": 1, "changed": 15}

@@ -475,4 +475,4 @@ def test_a_scorer_that_is_a_callable_is_found_by_its_name(monkeypatch):
     monkeypatch.setattr(study, "read", read)
     evaluate(say, scorer=polite, dry_run=True)
     evaluate([say, factory("B")], scorer=[polite, partial(polite)], dry_run=True)
-    assert [each.name for each in found] == ["polite"] * 3 and found[0].loaded is polite
+    assert [each.name for each in found] == ["polite"] * 3 and found[0].load() is polite

@@ -30,7 +30,7 @@ LIKE_PASSAGE = re.compile("context|passage|chunk|문맥|지문")
 LIKE_SYSTEM = re.compile("system.*(?:prompt|message|msg)|sysprompt|persona$|시스템.*(?:프롬프트|지시)|페르소나")
 LIKE_CRITERIA = re.compile("criteri|rubric|checklist|(?:평가|채점).*(?:기준|항목|요소|포인트)|체크리스트")
 WORDS = re.compile(r"[^\W\d_]{2}|[가-힣]")
-PROSE = re.compile(r"(?:\S\s+\S+){3}|\s\S*[.?!다요]['\"\]),]*$")  # four words, or a shorter sentence
+PROSE = re.compile(r"(?:\S\s+\S+){3}|(?:\s\S*[.?!다요]|[다요][.?!])['\"\]),]*$")  # four words, or a shorter sentence
 
 
 class _Columns:

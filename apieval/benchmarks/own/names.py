@@ -86,6 +86,7 @@ KEYED = Vocabulary(
         "system": (SYSTEM,),
         "history": (HISTORY,),
         "criteria": (CRITERIA,),
+        "reply": (),  # what some system answered. It is only named so that no other field takes its column
     },
     numbered=("passage",),
 )

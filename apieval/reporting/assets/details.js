@@ -21,11 +21,24 @@ function judgeTally({ turns, ungraded, asked_again, cut_off, penalised }) {
   });
 }
 
+function opinionTally({ asked, changed, undecided }) {
+  return tally({ [t("replies sent")]: asked, [t("questions changed")]: changed, [t("no opinion yet")]: undecided });
+}
+
+function reviewTally({ keys, verdicts, changed }) {
+  return tally({ [t("new keys")]: keys, [t("verdicts")]: verdicts, [t("questions changed")]: changed });
+}
+
 // An imported run's parameters and prompt were its source's, so ours would mislead.
 const unlessImported = (fact) => (run) => !run.imported && fact(run);
 
 const runFacts = (asPercent) => [
   [t("Statuses"), (run) => tally(run.counts)],
+  [t("By the rules alone"), (run) => run.second_opinion && formatScore(run.second_opinion.before, asPercent)],
+  [t("Second opinion"), ({ second_opinion: opinion }) => opinion && opinionTally(opinion)],
+  [t("Before corrections"), ({ review }) => review && formatScore(review.before, asPercent)],
+  [t("Corrections"), ({ review }) => review && reviewTally(review)],
+  [t("Agreement with a person"), ({ review }) => review?.agreement && estimate(review.agreement)],
   [t("Correct in every rotation"), (run) => estimate(run.rotation?.strict)],
   [t("Mean over rotations"), (run) => estimate(run.rotation?.mean)],
   [t("One sample, without the vote"), (run) => run.votes && formatScore(run.votes.single, asPercent)],
@@ -36,6 +49,7 @@ const runFacts = (asPercent) => [
   [t("Reasoning in the benchmark's language"), (run) => run.reasoning && rate(run.reasoning.share)],
   [t("Stopped by"), (run) => run.stopped && translated(run.stopped)],
   [t("Tokens"), (run) => tally(run.tokens)],
+  [t("Time to the first token"), ({ latency }) => latency?.first_token && formatSeconds(latency.first_token)],
   [t("Provider"), (run) => translated(run.provider)],
   [t("Imported from"), (run) => run.imported?.format],
   [t("Replies matched to questions by"), (run) => run.imported && tally(run.imported.matched)],
@@ -53,9 +67,10 @@ const runFacts = (asPercent) => [
     t("Temperature by subject"),
     (run) => lines(run.record.params_by_subject, ([name, its]) => `${name}: ${its.temperature}`),
   ],
-  [t("Judge"), ({ judge }) => judge?.model],
+  [t("Judge"), (run) => (run.judge ?? run.second_opinion)?.model],
   [t("Judge's prompt"), ({ judge }) => judge && `${judge.prompt}\n${judge.prompt_hash}`],
   [t("Turns"), ({ judge }) => judge && judgeTally(judge)],
+  [t("Scorers"), (run) => lines(run.scorers, ([, { name, digest }]) => `${name}: ${digest}`)],
   [t("System message"), (run) => run.record.system],
   [t("Prompt hash"), (run) => run.record.prompt_hash],
   [t("Data revision"), (run) => run.record.data_revision],

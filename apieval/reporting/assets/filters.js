@@ -18,6 +18,7 @@ function statusOptions({ verdicts }) {
   return [
     hasKey && ["not-correct", t("wrong or unread")],
     ["unread", t("unread")],
+    verdicts.some(({ changed }) => changed) && ["changed", t("changed by a second opinion or a person")],
     ...statuses.map((status) => [status, translated(status)]),
   ];
 }

@@ -20,8 +20,8 @@ function readCatalogue(benchmark) {
     const [name, category, labels] = data.subjects[subject];
     return { index, id, subject: name, category, labels, gold, human };
   });
-  const verdicts = data.verdicts.map(([status, brief, answer, score, varies, tied]) => {
-    return { status, brief, answer, score, varies, tied };
+  const verdicts = data.verdicts.map(([status, brief, answer, score, varies, tied, changed]) => {
+    return { status, brief, answer, score, varies, tied, changed };
   });
   const runs = benchmark.runs.map((run) => {
     const its = data.runs[run.run];
@@ -68,7 +68,8 @@ function passes(catalogue, filters, runs, question) {
   if (subject && question.subject !== subject && question.category !== subject) return false;
   const verdicts = runs.map((run) => run.verdictOf(question)).filter(Boolean);
   const statuses = own(STATUS_GROUPS, status) ?? [status];
-  if (!verdicts.some((verdict) => !status || statuses.includes(verdict.status))) return false;
+  const fits = (verdict) => (status === "changed" ? verdict.changed : statuses.includes(verdict.status));
+  if (!verdicts.some((verdict) => !status || fits(verdict))) return false;
   return !agreement || AGREEMENTS[agreement](jury(catalogue, question), verdicts);
 }
 
@@ -82,8 +83,8 @@ function inOrder(questions, runs, order) {
 }
 
 function saidIn(readings) {
-  const parts = readings.flatMap((reading) => [reading, ...(reading.turns ?? []), ...(reading.marks ?? [])]);
-  return parts.map((part) => [part.reply, part.reasoning, part.message, part.detail]);
+  const parts = nodes(readings.map((each) => [each, each.turns, each.marks, each.criteria, each.changes]));
+  return parts.map((part) => [part.reply, part.reasoning, part.message, part.detail, part.why]);
 }
 
 // Unpacks no more than it needs to find every word.

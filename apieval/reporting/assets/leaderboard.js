@@ -66,12 +66,34 @@ function otherMetricColumns({ runs, metric: main }) {
     }));
 }
 
+function criterionColumns({ criteria }) {
+  return criteria.map(({ label, percent, scale, scores }) => ({
+    name: `by-${label}`,
+    title: withScale(label, scale),
+    key: ({ run }) => scores[run]?.value,
+    cell: ({ run }) =>
+      td(formatScore(scores[run]?.value, percent), scores[run] && detail(formatInterval(scores[run], percent))),
+  }));
+}
+
+function latencyColumn({ runs }) {
+  if (!runs.some((run) => run.latency)) return null;
+  return {
+    name: "latency",
+    title: [el("span", { class: "sorts" }, t("Latency")), detail(t("95th percentile"))],
+    ascending: true,
+    key: (run) => run.latency?.p50,
+    cell: ({ latency }) => td(formatSeconds(latency?.p50), latency && detail(formatSeconds(latency.p95))),
+  };
+}
+
 // The columns that only a measured run has.
 function runColumns(benchmark) {
   const questions = ({ answered, population }) =>
     td(count(answered), answered < population && detail(t("of {all}", { all: count(population) })));
   return nodes(
     gapColumn(benchmark),
+    criterionColumns(benchmark),
     otherMetricColumns(benchmark),
     { name: "questions", title: t("Questions"), key: (run) => run.answered, cell: questions },
     {
@@ -88,6 +110,7 @@ function runColumns(benchmark) {
       key: (run) => (run.cost == null ? null : [run.currency, run.cost]),
       cell: (run) => td(run.price ?? t("unknown")),
     },
+    latencyColumn(benchmark),
   );
 }
 
@@ -138,6 +161,8 @@ function leaderboardSection(benchmark) {
     benchmark.gaps.length > 0 &&
       t("Gaps are tested question by question, so a gap can be real even where two intervals overlap."),
     t("Unread questions (unparsed, truncated, refused or rejected) lower the score."),
+    runs.some((run) => run.judge || run.second_opinion) && t("A cost is the model's own, without the judge's."),
+    runs.some((run) => run.latency) && t("Latency is the median time for a whole reply."),
   );
   return section(
     "leaderboard",

@@ -22,10 +22,11 @@ const rankedValue = (cell) => (cell?.ranked ? cell.value : null);
 
 function overviewColumn(column, at, rows) {
   const benchmark = benchmarkWith(rows.map((row) => row.cells[at]).find(Boolean).run);
+  const isMain = column.metric === benchmark.metric;
   return {
     name: column.label,
     lead: [link({ benchmark: benchmark.key }, {}, column.label), footnoteMarks(column.notes), el("br")],
-    title: metricName(benchmark),
+    title: isMain ? metricName(benchmark) : column.metric,
     key: (row) => rankedValue(row.cells[at]),
     cell: (row) => overviewCell(row.cells[at], column.percent),
   };

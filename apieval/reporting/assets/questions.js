@@ -20,7 +20,7 @@ function chip({ percent: asPercent }, run, question) {
   });
   if (!verdict) return el("span", { class: "chip absent", ...described(t("not asked")) }, badge(run), NONE);
   // Grades are their own brief. Any other score says more than the first few characters of the text.
-  const brief = verdict.score != null && !run.judge ? formatScore(verdict.score, asPercent, 1) : verdict.brief;
+  const brief = verdict.score != null && !run.in_turns ? formatScore(verdict.score, asPercent, 1) : verdict.brief;
   const attributes = { class: `chip ${verdict.status}`, ...described(nodes(statusName(verdict), brief).join(", ")) };
   return el("span", attributes, badge(run), el("span", { class: "said" }, brief), signOf(verdict));
 }
@@ -43,7 +43,7 @@ function signLegend({ runs, verdicts, questions }) {
     Object.keys(meanings).map((sign) => used.has(sign) && entry(used.get(sign), sign, meanings[sign])),
     skipped && entry("absent", NONE, t("not asked")),
     hasParts && runs[0].judge && entry("plain", "9 · 7", t("the grade of each turn")),
-    hasParts && !runs[0].judge && entry("plain", "2/3", t("instructions followed")),
+    hasParts && !runs[0].in_turns && entry("plain", "2/3", t("instructions followed")),
   ];
 }
 

@@ -16,12 +16,17 @@ function optionList(view, { labels, gold }, options) {
 }
 
 function askedView(view, question, wording) {
-  const { passage, options, references = [], turns = [], turnReferences = [] } = wording;
+  const { system, history = [], passage, options, references = [], turns = [], turnReferences = [], criteria } = wording;
   const title = view.hasKey ? t("Correct answer") : t("Reference answer");
   const reference = (text) => text && [subheading(title), quote(view, "gold", text)];
   return el(
     "div",
     { class: "asked" },
+    system && [subheading(t("System message")), quote(view, "passage", system)],
+    history.map((text, at) => [
+      subheading(at % 2 ? t("Earlier answer") : t("Earlier question")),
+      quote(view, "passage", text),
+    ]),
     turns.length > 0 && subheading(turnName(0)),
     passage && quote(view, "passage", passage, UNFOLDED),
     quote(view, "stem", wording.question ?? "", UNFOLDED),
@@ -31,6 +36,7 @@ function askedView(view, question, wording) {
       quote(view, "stem", text, UNFOLDED),
       reference(turnReferences[at]),
     ]),
+    criteria && [subheading(t("This question's criteria")), quote(view, "passage", criteria)],
   );
 }
 
@@ -57,17 +63,20 @@ function saidView(view, { reasoning, reply, span, message }) {
 }
 
 // A judge's grade is shown against the top of its scale.
-function scoreTags({ tag: part, scores }, run) {
+function scoreTags({ tag: part, scores }, run, scale = run.judge?.scale) {
   const asPercent = run.metrics.find(({ metric }) => metric === part)?.percent;
   const [main] = Object.values(scores);
   return Object.entries(scores).map(([way, score], at) => {
     const name = translated(way);
     if (typeof score === "boolean") return tag(score ? "correct" : "wrong", `${name} ${score ? "✓" : "✗"}`);
-    if (!run.judge) return tag("plain", `${name} ${formatScore(score, asPercent, 1)}`);
+    if (!scale) return tag("plain", `${name} ${formatScore(score, asPercent, 1)}`);
     const repeatsMain = at > 0 && score === main;
-    return !repeatsMain && tag("grade", `${name} ${Number(score.toPrecision(3))} / ${run.judge.scale[1]}`);
+    return !repeatsMain && tag("grade", `${name} ${Number(score.toPrecision(3))} / ${scale[1]}`);
   });
 }
+
+const gradeTags = (mark, run, scale) =>
+  Object.keys(mark.scores).length ? scoreTags(mark, run, scale) : statusTag({ status: "ungraded" });
 
 // Each turn's reply is followed by its grade and the judge's reasons.
 function conversationView(view, run, reading) {
@@ -75,13 +84,15 @@ function conversationView(view, run, reading) {
   const marked = reading.marks ?? [];
   return Array.from({ length: Math.max(turns.length, marked.length) }, (_, at) => {
     const mark = marked[at];
-    const grades = mark && (Object.keys(mark.scores).length ? scoreTags(mark, run) : statusTag({ status: "ungraded" }));
     return el(
       "div",
       { class: "turn" },
-      el("p", { class: "part" }, el("b", {}, turnName(at)), grades),
+      el("p", { class: "part" }, el("b", {}, turnName(at)), mark && gradeTags(mark, run)),
       turns[at] && saidView(view, turns[at]),
-      mark?.detail && [subheading(t("The judge's reasons")), quote(view, "reasons", translatedLines(mark.detail))],
+      mark?.detail && [
+        run.judge && subheading(t("The judge's reasons")),
+        quote(view, "reasons", translatedLines(mark.detail)),
+      ],
     );
   });
 }
@@ -89,8 +100,33 @@ function conversationView(view, run, reading) {
 // A remark of ours can stand on a line of its own before the judge's words.
 const translatedLines = (text) => text.replace(/.+/g, (line) => translated(line));
 
+// A mark by a further rubric or a scorer.
+function criterionView(view, run, mark) {
+  return [
+    el("p", { class: "part" }, el("b", {}, mark.tag), gradeTags(mark, run, own(run.scales, mark.of) ?? null)),
+    mark.detail && quote(view, "reasons", translatedLines(mark.detail)),
+  ];
+}
+
+// What a second opinion or a person did to the reply's score.
+function changeView(view, { source, part, old, new: now, read_as: readAs, keys, by, why }) {
+  const outcome = now ? distinct([old, now]).map(translated).join(" → ") : t("no opinion yet");
+  const facts = nodes(part, keys.join(" → "), readAs && t("answer: {answer}", { answer: readAs }), outcome, by);
+  return [
+    el("p", { class: "part" }, tag("warn", translated(source)), facts.join(" · ")),
+    why && quote(view, "reasons", why),
+  ];
+}
+
 function readingView(view, run, reading) {
-  if (run.judge) return conversationView(view, run, reading);
+  return [
+    (run.in_turns ? conversationView : answerView)(view, run, reading),
+    reading.criteria?.map((mark) => criterionView(view, run, mark)),
+    reading.changes?.map((change) => changeView(view, change)),
+  ];
+}
+
+function answerView(view, run, reading) {
   function markView(mark) {
     const why = mark.detail && el("span", { class: "quiet" }, translated(mark.detail));
     return el("p", { class: "part" }, scoreTags(mark, run), el("b", {}, translated(mark.tag)), why);
@@ -115,7 +151,7 @@ function tieView(readings) {
 }
 
 function runReplies(view, run, verdict, readings) {
-  const score = verdict.score != null && !run.judge && tag("grade", formatScore(verdict.score, view.percent, 1));
+  const score = verdict.score != null && !run.in_turns && tag("grade", formatScore(verdict.score, view.percent, 1));
   const head = el("h3", {}, runName(run), statusTag(verdict), score);
   const trial = (reading) => el("div", { class: "trial" }, statusTag(reading), readingView(view, run, reading));
   // After a tie no one reply stands for the question.

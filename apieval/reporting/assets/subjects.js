@@ -149,11 +149,11 @@ function partsSection({ runs, percent: asPercent }) {
     { name: "count", title: t("Count"), key: size, cell: (row) => td(count(size(row))) },
     ...runs.flatMap((run) => ways.map((way) => column(run, way))),
   ];
-  const title = runs[0].judge ? t("Scores by turn") : t("Scores by instruction");
+  const title = runs[0].in_turns ? t("Scores by turn") : t("Scores by instruction");
   const groups = () => [{ rows: parts.map((part) => ({ part })) }];
   return section(
     "parts",
-    runs[0].judge ? t("Turns") : t("Instructions"),
+    runs[0].in_turns ? t("Turns") : t("Instructions"),
     title,
     note(t("Each score has its 95% interval below it.")),
     table({ id: "parts", label: title, columns, groups, sorted: columns[0] }),

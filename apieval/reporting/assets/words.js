@@ -37,8 +37,8 @@ function formatInterval({ low, high }, asPercent, digits = 2) {
   return low < 0 ? t("{low} to {high}", ends) : t("{low}–{high}", ends);
 }
 
+const formatSeconds = (seconds) => (seconds == null ? NONE : t("{seconds} s", { seconds: seconds.toFixed(2) }));
+
 // A judge's grades keep their own scale, which the name then gives.
-function metricName({ metric, runs }) {
-  const scale = runs[0].judge?.scale;
-  return scale ? `${translated(metric)} (${scale.join("–")})` : translated(metric);
-}
+const withScale = (name, scale) => (scale ? `${name} (${scale.join("–")})` : name);
+const metricName = ({ metric, runs }) => withScale(translated(metric), runs[0].judge?.scale);

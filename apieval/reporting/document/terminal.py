@@ -103,14 +103,26 @@ def _noted(cell: Cell) -> str:
 
 
 def _folded(table: Table) -> None:
-    lines, words = [list(map(_noted, line)) for line in table.lines], table.words
-    if table.overflow == "stack":
-        widths = [max(map(cell_len, column)) + GAP for column in zip(*lines, strict=True)]
-        if sum(widths) - GAP > out.width:  # a second line reads better than a broken name
-            room = max(NARROWEST, out.width - sum(widths[words:]))
-            fold = TextWrapper(room, "  ", "  ", break_long_words=False, break_on_hyphens=False).fill
-            lines = [[f"{line[0]}\n{fold(', '.join(line[1:words]))}".rstrip(), *line[words:]] for line in lines]
-            words = 1
+    lines = [list(map(_noted, line)) for line in table.lines]
+    (_stacked if table.overflow == "stack" else _print_lines)(lines, table.words)
+
+
+def _stacked(lines: Sequence[list[str]], words: int) -> None:
+    """A second line reads better than a broken name. Figures that still do not fit go on below."""
+    widths = [max(map(cell_len, column)) + GAP for column in zip(*lines, strict=True)]
+    if sum(widths) - GAP <= out.width:
+        return _print_lines(lines, words)
+    ends = range(words + 1, len(widths) + 1)
+    end = max((end for end in ends if NARROWEST + sum(widths[words:end]) <= out.width), default=ends[0])
+    room = max(NARROWEST, out.width - sum(widths[words:end]))
+    fold = TextWrapper(room, "  ", "  ", break_long_words=False, break_on_hyphens=False).fill
+    _print_lines([[f"{line[0]}\n{fold(', '.join(line[1:words]))}".rstrip(), *line[words:end]] for line in lines], 1)
+    if end < len(widths):
+        _stacked([[*line[:words], *line[end:]] for line in lines], words)
+    return None
+
+
+def _print_lines(lines: Sequence[list[str]], words: int) -> None:
     grid = console.table(lines[0], lines[1:], left=words)
     for column in grid.columns[words:]:
         column.no_wrap = out.width >= 80  # names fold first, but in a narrow window nothing may be cut

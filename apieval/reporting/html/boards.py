@@ -4,19 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from apieval import naming
+from apieval.grading.tasks import task_of
 from apieval.notes import info
 from apieval.reporting.console import money
 from apieval.reporting.figures import as_json
 from apieval.reporting.html.korean import Glossary
+from apieval.reporting.views.details import own_metrics
+from apieval.roles import JUDGE
 from apieval.scoring import leaders, paired
-from apieval.scoring.leaderboards import Leaderboard, Standing
+from apieval.scoring.leaderboards import Leaderboard, Standing, criteria_of
 from apieval.serialise import to_json
 from apieval.types import Json
 
 EVERY_PAIR_UP_TO = 10  # runs. Pairs grow as the square, and one test can take a second.
 _AS_THEY_ARE = (
-    "run name provider model score metrics counts answered population subjects tags labels "
-    "out_of_choice chance rotation votes samples reasoning served_models cited tokens"
+    "run name provider model score counts answered population subjects tags labels "
+    "out_of_choice chance rotation votes samples reasoning served_models cited tokens latency"
 )
 
 
@@ -28,6 +31,15 @@ def board_data(board: Leaderboard, scores: Mapping[str, paired.ItemScores], glos
         "metric": board.metric,
         "percent": rows[0].summary.score.percent,
         "language": rows[0].summary.run.language,
+        "criteria": [
+            {
+                "label": each.label,
+                "percent": each.percent,
+                "scale": next((run.judge.scale for run in each.runs.values() if run.judge), None),
+                "scores": {run: to_json(each.score(run)) for run in each.runs},
+            }
+            for each in criteria_of(row.summary for row in rows)
+        ],
         "runs": [_run(row, glossary) | {"rival": _rival(rows, at)} for at, row in enumerate(rows)],
         "gaps": list(_gaps(rows, [scores[row.id] for row in rows])),
     }
@@ -35,14 +47,21 @@ def board_data(board: Leaderboard, scores: Mapping[str, paired.ItemScores], glos
 
 def _run(row: Standing, glossary: Glossary) -> Json:
     summary, whole, (cost, currency) = row.summary, to_json(row.summary), row.cost
-    for number in range(len(summary.tags) if summary.judge else 0):
+    in_turns = JUDGE in task_of(summary.run.task).info.roles
+    for number in range(len(summary.tags) if in_turns else 0):
         glossary.note(info("turn", number=number + 1))
     # In an incomplete run, the sample's size would pass for the number of questions behind the score.
-    caveats = [note for note in row.caveats if summary.complete or note.code != "sample"]
+    caveats = [note for note in (*row.caveats, *row.criteria_caveats) if summary.complete or note.code != "sample"]
     params = [f"{key}: {as_json(value)}" for key, value in summary.record.params.items()]
     return {
         **{key: whole[key] for key in _AS_THEY_ARE.split()},
         "label": row.label,
+        "metrics": list(map(to_json, own_metrics(summary))),
+        "in_turns": in_turns,
+        "scales": {each.score.metric: each.judge.scale for each in summary.criteria if each.judge},
+        "scorers": summary.run.scorers,
+        "second_opinion": summary.second_opinion and _without(whole["second_opinion"], "costs"),
+        "review": summary.review and _without(whole["review"], "by"),
         "marks": list(map(glossary.note, row.marks)),
         "caveats": list(map(glossary.note, caveats)),
         "messages": [
@@ -52,8 +71,9 @@ def _run(row: Standing, glossary: Glossary) -> Json:
         "small": row.small,
         "protocol": glossary.note(naming.words(summary.protocol)),
         "unread": summary.unread,
-        "record": _without_endpoint(whole["record"]) | {"params": "\n".join(params)},
-        "judge": summary.judge and _without_endpoint(whole["judge"]),
+        # A report is shared, and an endpoint's address may be private.
+        "record": _without(whole["record"], "endpoint") | {"params": "\n".join(params)},
+        "judge": summary.judge and _without(whole["judge"], "endpoint"),
         "imported": whole.get("imported"),
         "stopped": summary.stopped and summary.stopped.cause,
         "cost": cost,
@@ -62,9 +82,8 @@ def _run(row: Standing, glossary: Glossary) -> Json:
     }
 
 
-def _without_endpoint(facts: Json) -> Json:
-    """Drops the endpoint, since a report is shared and the address may be private."""
-    return {key: value for key, value in facts.items() if key != "endpoint"}
+def _without(facts: Json, name: str) -> Json:
+    return {key: value for key, value in facts.items() if key != name}
 
 
 def _rival(rows: Sequence[Standing], at: int) -> int | None:

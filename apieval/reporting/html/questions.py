@@ -7,11 +7,14 @@ from typing import NamedTuple, TypeVar
 
 from apieval.grading.labels import key_of, own_labels, right_options
 from apieval.grading.outcomes import TIE, ballot, by_rotation
+from apieval.grading.tasks import task_of
 from apieval.reporting import exports
 from apieval.reporting.html.korean import Glossary
 from apieval.reporting.html.packs import Packs
-from apieval.roles import ANSWER
+from apieval.reporting.views.amendments import Change, history, part_name
+from apieval.roles import ANSWER, JUDGE
 from apieval.scoring import metrics
+from apieval.scoring.amendments import is_changed
 from apieval.summary import Result
 from apieval.types import UNANSWERED, Item, ItemResult, Json, PartScore, Score
 
@@ -33,6 +36,7 @@ class _Verdict(NamedTuple):
     score: float | None  # where an answer earns more than correct or wrong
     varies: bool  # between its rotations or samples
     tied: bool
+    changed: bool  # by a second opinion or a person
 
 
 class _Replies(NamedTuple):
@@ -45,7 +49,8 @@ class _Marking:
 
     def __init__(self, result: Result) -> None:
         self._measure = metrics.headline(result.run)
-        self.in_parts = bool(result.summary.tags or result.run.rubric)  # by instruction, or by turn
+        # By instruction, or by turn.
+        self.in_parts = bool(result.summary.tags) or JUDGE in task_of(result.run.task).info.roles
 
     def score(self, score: Score) -> float | None:
         """Gives an answer's own score. It has none if it is only correct or wrong, or under a metric such as BLEU."""
@@ -122,6 +127,7 @@ class Questions:
             score=marking.score(score),
             varies=len(ballots) > 1,
             tied=score.rule == TIE,
+            changed=is_changed(item_result),
         )
 
     def _given(self, score: Score) -> str:
@@ -147,6 +153,11 @@ class Questions:
         kept = {key: whole[key] for key in _WORDLESS}
         kept["fallback"] = score.completion.config.fallback or None
         kept["marks"] = list(map(self._part, score.parts)) or None
+        others = enumerate(score.others, len(score.parts))
+        kept["criteria"] = [
+            self._part(part) | {"tag": part_name(score, at), "of": part.criterion} for at, part in others
+        ] or None
+        kept["changes"] = list(map(self._change, history(score))) or None
         if not score.parts and 0 < len(given := self._given(score)) <= LONGEST_ANSWER:
             kept["answer"] = given
         if whole["order"] != list(own_labels(score.completion.prompt.item)):
@@ -159,6 +170,9 @@ class Questions:
             kept["turns"] = [{key: turn[key] for key in ("reply", "reasoning", "message")} for turn in turns] or None
         return {key: value for key, value in kept.items() if value is not None}
 
+    def _change(self, change: Change) -> Json:
+        return (change if self._text else change._replace(keys=(), by="", why=""))._asdict()
+
     def _part(self, part: PartScore) -> Json:
         for remark in part.remarks if self._text else ():
             self._glossary.note(remark)
@@ -167,12 +181,15 @@ class Questions:
 
 def _wording(item: Item) -> Json:
     wording = {
+        "system": item.system,
+        "history": item.history,
         "passage": item.passage,
         "question": item.question,
         "options": item.choices,
         "references": [each for each in (item.reference, *item.alternatives) if each],
         "turns": item.turns,
         "turnReferences": item.turn_references,
+        "criteria": item.criteria,
     }
     return {key: value for key, value in wording.items() if value}
 

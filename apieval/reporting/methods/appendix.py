@@ -6,25 +6,38 @@ from operator import attrgetter
 
 from apieval import benchmarks
 from apieval.benchmarks import citations
+from apieval.grading.scorers import scorer_of
 from apieval.grading.tasks import task_of
 from apieval.groups import grouped
-from apieval.naming import parameter, without_folder
+from apieval.naming import parameter
 from apieval.notes import Note, caveat, merge
-from apieval.providers import catalog
-from apieval.providers.formats.base import folds_system
 from apieval.reporting.document.blocks import Block, Facts, Heading, Paragraph, Table, Verbatim
-from apieval.reporting.methods import prompts, wording
-from apieval.reporting.methods.facts import Measured, days, named, scope, variants, without_folders
+from apieval.reporting.methods import graders, prompts, wording
+from apieval.reporting.methods.facts import (
+    Measured,
+    days,
+    lead,
+    named,
+    reached,
+    scope,
+    sent_with,
+    served_as,
+    variants,
+    without_folders,
+)
 from apieval.roles import ANSWER, JUDGE
 from apieval.scoring import metrics
 from apieval.scoring.footnotes import wordless_notes
 from apieval.summary import UNREAD
-from apieval.types import Benchmark, ModelConfig
+from apieval.types import Benchmark
 from apieval.version import __version__
 from apieval.words import plural, some
 
 MOST_SUBJECTS = 8  # that are named
-_SAID_ELSEWHERE = ("sample", "margin", "judged", "unread", "unread_scored", "imported", "served_as")  # caveats
+_SAID_ELSEWHERE = (
+    *("sample", "margin", "judged", "unread", "unread_scored", "imported", "served_as"),
+    *("by_scorer", "second_opinion", "corrected"),
+)  # caveats
 
 
 def appendix(measured: Sequence[Measured], *, text: bool) -> Iterator[Block]:
@@ -37,8 +50,11 @@ def appendix(measured: Sequence[Measured], *, text: bool) -> Iterator[Block]:
     yield from _models(runs)
     yield Heading("Prompts")
     yield from prompts.prompts(runs, text=text)
-    yield from _judges([each for each in runs if each.run.rubric])
+    yield from graders.judges([each for each in runs if JUDGE in each.run.roles])
     yield from _reading(runs)
+    yield from graders.scorers(runs)
+    yield from graders.second_opinions(runs)
+    yield from graders.corrections(runs, text=text)
     yield from _intervals(runs)
     yield from _caveats(runs, text=text)
     yield from _references(runs, built_in)
@@ -110,7 +126,7 @@ def _models(runs: Sequence[Measured]) -> Iterator[Block]:
     items = []
     for name, own in grouped(runs, attrgetter("model")).items():
         served = sum((Counter(each.summary.served_models) for each in own), Counter[str]())
-        sentences = [f"{_reached(own[0].run.configs[0])}.", _served(served)]
+        sentences = [f"{reached(own[0].run.configs[0])}.", served_as(served)]
         if days(own) not in ("", days(runs)):
             sentences.append(f"Replies were received {days(own)}.")
         sentences += [_parameters(own), variants(own, _by_subject), variants(own, _other_configs)]
@@ -119,44 +135,13 @@ def _models(runs: Sequence[Measured]) -> Iterator[Block]:
     yield Paragraph("A parameter that is not listed was left to the server's default.")
 
 
-def _reached(config: ModelConfig) -> str:
-    """Says how a model was reached. Only a provider's own address is given, as another may be private."""
-    model, preset = without_folder(config.model), catalog.presets().get(config.provider)
-    revision = f", revision {config.revision}" if config.revision else ""
-    if preset is None:
-        return f"Replies of {model}, made elsewhere and imported from: {config.endpoint}"
-    if config.endpoint == preset.base_url:
-        return f"{model}{revision}, through {config.endpoint}"
-    if not config.endpoint.startswith("http"):
-        engine, _, command = config.endpoint.partition(":")
-        _, dash, options = command.partition(" --")
-        return (
-            f"{model}{revision}, served locally by {engine}{without_folders(f' with{dash}{options}' if dash else '')}"
-        )
-    return f"{model}{revision}, at a custom address (provider {config.provider})"
-
-
-def _served(served: Counter[str]) -> str:
-    if len(served) > 1:
-        names = [f"{without_folder(name)} ({count:,})" for name, count in served.most_common()]
-        return f"The replies name several models: {some(names)}."
-    return f"The replies name the model {without_folder(*served)}." if served else ""
-
-
-def _listed(config: ModelConfig) -> list[str]:
-    words = [parameter(name, value) for name, value in config.params.items() if value is not None]
-    if folds_system(config):
-        words.append("the system message within the first user message")
-    return words
-
-
 def _parameters(runs: Sequence[Measured]) -> str:
-    first = _listed(runs[0].run.configs[0])
-    shared = [word for word in first if all(word in _listed(each.run.configs[0]) for each in runs)]
+    first = sent_with(runs[0].run.configs[0])
+    shared = [word for word in first if all(word in sent_with(each.run.configs[0]) for each in runs)]
     verb = "Recorded" if runs[0].imported else "Sent"
 
     def rest(each: Measured) -> str:
-        return ", ".join(word for word in _listed(each.run.configs[0]) if word not in shared)
+        return ", ".join(word for word in sent_with(each.run.configs[0]) if word not in shared)
 
     own = [f"{words} for {scope(group, runs)}" for words, group in grouped(runs, rest).items() if words]
     if not (shared or own):
@@ -184,43 +169,14 @@ def _other_configs(each: Measured) -> str:
             )
             sentences.append(f"{what} was asked again with an output cap of {config.cap:,}")
         elif config.fallback and not config.longer:
-            sentences.append(f"The fallback was {_reached(config)}, with {', '.join(_listed(config))}")
+            sentences.append(f"The fallback was {reached(config)}, with {', '.join(sent_with(config))}")
     return ". ".join(sentences)
-
-
-def _judges(runs: Sequence[Measured]) -> Iterator[Block]:
-    if not runs:
-        return
-    yield Heading("Judge")
-    for words, own in grouped(runs, _judge).items():
-        served = sum((Counter(each.summary.judge.served_models) for each in own if each.summary.judge), Counter[str]())
-        yield Paragraph(f"{words} {_served(served)}", _lead(own, runs))
-    quoter = prompts.Quoter()
-    for own in grouped(runs, attrgetter("run.rubric_hash")).values():
-        run = own[0].run
-        assert run.rubric
-        yield Heading(f"Rubric {run.rubric['name']}", 3)
-        used = ", ".join(dict.fromkeys(each.benchmark for each in own))
-        yield Paragraph(
-            f"For {used}. Grades are from {run.rubric['lowest']} to {run.rubric['highest']}. Hash {run.rubric_hash}."
-        )
-        yield from prompts.rubric(run.rubric, max(len(each.shown.item.turns) + 1 for each in own), quoter)
-
-
-def _judge(each: Measured) -> str:
-    config = each.run.roles[JUDGE]
-    return f"The judge was {_reached(config)}. Sent with {', '.join(_listed(config))}."
-
-
-def _lead(own: Sequence[Measured], runs: Sequence[Measured]) -> str:
-    where = scope(own, runs)
-    return f"{where}." if where else ""
 
 
 def _reading(runs: Sequence[Measured]) -> Iterator[Block]:
     yield Heading("Reading the replies")
     groups = grouped(runs, _how_read).items()
-    yield Facts((_lead(own, runs), words) for words, own in groups)
+    yield Facts((lead(own, runs), words) for words, own in groups)
     if scorers := dict.fromkeys(without_folders(scorer) for each in runs for scorer in each.scorers):
         yield Paragraph(f"Neural metrics came from these models. {'. '.join(scorers)}.")
     counts = {status: sum(each.summary.counts.of(status) for each in runs) for status in UNREAD}
@@ -239,7 +195,11 @@ def _reading(runs: Sequence[Measured]) -> Iterator[Block]:
 
 
 def _how_read(each: Measured) -> str:
+    if scorer_of(each.run, each.summary.score.metric):
+        return wording.BY_SCORER
     words = wording.METHODS.get(each.run.configs[0].method) or task_of(each.run.task).info.description
+    if each.run.second_opinion:
+        return f"{words} {wording.THEN_OPINION}"
     return f"{words} {wording.PENALTY}" if "mean grade without the penalty" in each.run.metrics else words
 
 
@@ -271,7 +231,7 @@ def _caveats(runs: Sequence[Measured], *, text: bool) -> Iterator[Block]:
     found.sort(key=lambda each: len(each.places) < len(runs))  # what holds for all comes first
     if found:
         yield Heading("Caveats")
-        yield Facts((_lead(each.places, runs), without_folders(str(each.note))) for each in found)
+        yield Facts((lead(each.places, runs), without_folders(str(each.note))) for each in found)
 
 
 def _notes(each: Measured, *, text: bool) -> Iterator[Note]:
@@ -281,6 +241,9 @@ def _notes(each: Measured, *, text: bool) -> Iterator[Note]:
         yield caveat("run_incomplete", answered=f"{summary.answered:,}", items=f"{summary.items:,}")
     if judge and judge.ungraded:
         yield caveat("turns_ungraded", ungraded=f"{judge.ungraded:,}", turns=f"{judge.turns:,}")
+    for criterion in summary.criteria:
+        if count := criterion.undetermined.get("ungraded"):
+            yield caveat("criterion_ungraded", name=criterion.score.metric, questions=f"{count:,}")
     yield from (note for note in summary.caveats if note.code not in _SAID_ELSEWHERE)
 
 

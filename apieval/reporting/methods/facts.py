@@ -9,10 +9,14 @@ from operator import attrgetter
 
 from apieval import naming
 from apieval.groups import grouped
-from apieval.naming import without_folder
+from apieval.naming import parameter, without_folder
+from apieval.providers import catalog
+from apieval.providers.formats.base import folds_system
+from apieval.reporting.views.amendments import Change, history
 from apieval.scoring.provenance import is_imported
 from apieval.summary import Result, Summary
-from apieval.types import Prompt, Run
+from apieval.types import ModelConfig, Prompt, Run
+from apieval.words import some
 
 CANDIDATES = 50  # the first questions of a run, of which the shortest is shown
 _MODEL_IDENTITY = attrgetter("endpoint", "provider", "model", "revision")
@@ -27,6 +31,7 @@ class Measured:
     shown: Prompt  # the question that stands for its prompt
     instructions: Sequence[str]  # every wording of the task, where subjects have their own
     scorers: Sequence[str]  # the neural models that scored its replies
+    changes: Sequence[tuple[str, Change]]  # people's corrections, each with its question's id
     model: str = ""  # what the appendix calls its model
     benchmark: str = ""  # and its benchmark
     column: str = ""  # the benchmark, with the way that it was asked if there are several
@@ -47,7 +52,14 @@ def measured(result: Result, period: tuple[int, int] | None) -> Measured:
         if part.tag in result.run.metrics
     )
     scorers = dict.fromkeys(f"{part.tag}: {part.detail}" for part in parts if part.detail)
-    return Measured(result.run, result.summary, period, shown, list(filter(None, instructions)), list(scorers))
+    changes = [
+        (each.item.id, change)
+        for each in result.item_results
+        for score in each.scores
+        for change in history(score)
+        if change.source != "second opinion"
+    ]
+    return Measured(result.run, result.summary, period, shown, list(filter(None, instructions)), list(scorers), changes)
 
 
 def named(runs: Sequence[Measured]) -> list[Measured]:
@@ -80,11 +92,11 @@ def _numbered(names: Sequence[str], identities: Sequence[Hashable]) -> list[str]
     return [labels[thing] for thing in things]
 
 
-def scope(some: Sequence[Measured], among: Sequence[Measured]) -> str:
+def scope(chosen: Sequence[Measured], among: Sequence[Measured]) -> str:
     """Names some runs in the fewest words, or in none if they are all."""
-    if len(some) == len(among):
+    if len(chosen) == len(among):
         return ""
-    whole, left = naming.whole_groups(some, among, map(attrgetter, ("benchmark", "column", "model")))
+    whole, left = naming.whole_groups(chosen, among, map(attrgetter, ("benchmark", "column", "model")))
     words = [name for names in whole for name in names]
     for model, own in grouped(left, attrgetter("model")).items():
         words.append(f"{model} on {' and '.join(each.column for each in own)}")
@@ -111,3 +123,39 @@ def days(runs: Iterable[Measured]) -> str:
 
 def without_folders(sentence: str) -> str:
     return _FOLDERS.sub("", sentence)
+
+
+def reached(config: ModelConfig) -> str:
+    """Says how a model was reached. Only a provider's own address is given, as another may be private."""
+    model, preset = without_folder(config.model), catalog.presets().get(config.provider)
+    revision = f", revision {config.revision}" if config.revision else ""
+    if preset is None:
+        return f"Replies of {model}, made elsewhere and imported from: {config.endpoint}"
+    if config.endpoint == preset.base_url:
+        return f"{model}{revision}, through {config.endpoint}"
+    if not config.endpoint.startswith("http"):
+        engine, _, command = config.endpoint.partition(":")
+        _, dash, options = command.partition(" --")
+        return (
+            f"{model}{revision}, served locally by {engine}{without_folders(f' with{dash}{options}' if dash else '')}"
+        )
+    return f"{model}{revision}, at a custom address (provider {config.provider})"
+
+
+def served_as(served: Counter[str]) -> str:
+    if len(served) > 1:
+        names = [f"{without_folder(name)} ({count:,})" for name, count in served.most_common()]
+        return f"The replies name several models: {some(names)}."
+    return f"The replies name the model {without_folder(*served)}." if served else ""
+
+
+def sent_with(config: ModelConfig) -> list[str]:
+    words = [parameter(name, value) for name, value in config.params.items() if value is not None]
+    if folds_system(config):
+        words.append("the system message within the first user message")
+    return words
+
+
+def lead(own: Sequence[Measured], runs: Sequence[Measured]) -> str:
+    where = scope(own, runs)
+    return f"{where}." if where else ""

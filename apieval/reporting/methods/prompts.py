@@ -69,6 +69,8 @@ def _outline(each: Measured, *, withheld: bool) -> str:
         sentences.append(f"{plural(run.shots, 'example')} came first, within the text.")
     if not api_format(config.api_format).chats:
         sentences.append("The messages were joined into one text, with no chat template.")
+    if prompt.item.history:
+        sentences.append("A row's earlier messages were sent before its question.")
     if prompt.item.turns:
         sentences.append("Each later turn was sent with the conversation so far.")
     if run.rotate:
@@ -82,26 +84,30 @@ def _outline(each: Measured, *, withheld: bool) -> str:
 
 
 def _has_example_turns(each: Measured) -> bool:
-    return any(message.role == "assistant" for message in each.shown.prefix)
+    return sum(message.role != "system" for message in each.shown.prefix) > len(each.shown.item.history)
 
 
 def _messages(each: Measured, *, withheld: bool) -> Iterator[tuple[str, str]]:
     run, prompt = each.run, each.shown
     system = [message.text for message in prompt.prefix if message.role == "system"]
     turns = [message.text for message in prompt.prefix if message.role != "system"]
+    turns = turns[: len(turns) - len(prompt.item.history)]
     # A user's template, or another tool, may have put the examples anywhere.
     is_ours = run.prompt in NAMES or run.prompt == f"{run.shots}-shot"
     if withheld and not turns and not is_ours and (run.shots or each.imported):
         yield "Messages", WITHHELD
         return
     for message in system:
-        yield "System message", message
+        own = prompt.item.system
+        hidden = message.replace(own, "{the row's own}") if own else message
+        yield "System message", (hidden if is_ours else _without_columns(hidden, prompt.item)) if withheld else message
     if len(turns) > 1 and not withheld:
         yield "First example", _clipped(turns[0])
         yield "Its reply", _clipped(turns[1])
     if withheld:
         lead = "{examples}\n" if run.shots and not turns else prompt.lead
-        yield "A question", lead + _blanked(prompt.text, prompt.item)
+        blanked = lead + _blanked(prompt.text, prompt.item)
+        yield "A question", blanked if is_ours else _without_columns(blanked, prompt.item)
     else:
         lead = _clipped(prompt.lead) if run.shots else prompt.lead
         yield f"Question {prompt.item.id}", lead + _clipped(prompt.text)
@@ -139,6 +145,14 @@ def _blanked(prompt: str, item: Item) -> str:
     for place in sorted(fields, key=lambda place: -place.start):
         prompt = f"{prompt[: place.start]}{{{fields[place]}}}{prompt[place.stop :]}"
     return prompt
+
+
+def _without_columns(message: str, item: Item) -> str:
+    """A user's template can show any column of their file."""
+    cells = {name: [cell] if isinstance(cell, str) else cell for name, cell in item.columns.items()}
+    names = {text: name for name, texts in cells.items() for text in texts if len(text) > 1}
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(pattern, lambda found: f"{{{names[found[0]]}}}", message) if names else message
 
 
 def rubric(own: Rubric, turns: int, quoter: Quoter) -> Iterator[Block]:

@@ -33,3 +33,21 @@ FINITE = "The sample was planned for a margin, so its interval is for the score 
 NO_INTERVAL = "There is no interval, as too few questions were answered or their scores do not vary"
 COVERS = "An interval reflects the choice of questions. It does not cover other prompts, other judges or asking again."
 PENALTY = "Where an answer should be in Korean and is not, its grade is replaced by its square root."
+BY_SCORER = "A reply, without any thinking, is given to the scorer, which gives its score."
+SCORERS = (
+    "These Python functions of the authors' scored each reply. A digest is of the function's file and the modules "
+    "beside it that it imports. A reply on which a function raised an error is left out of its mean."
+)
+OPINION = {
+    "with key": "The judge reread each reply that the rules did not credit, beside the key, and could credit it.",
+    "without key": (
+        "The judge reread each reply from which the rules could take no answer, without the key, and said which "
+        "option it chooses."
+    ),
+}
+CORRECTIONS = (
+    "People corrected some keys or verdicts after the replies were received. A new key applies to every run on its "
+    "question, and a verdict to one reply. The scores that are reported include them."
+)
+AGREEMENT = "Agreement is how often the grader gave what a person gave, on a seeded random sample."
+THEN_OPINION = "That gives the score by rules, after which a judge gave its second opinion."

@@ -1,6 +1,7 @@
 """Puts into words what a second opinion or a person did to one reply's score."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from apieval.grading.labels import expected, given
 from apieval.types import Amendment, Score
@@ -24,24 +25,49 @@ def earned_words(score: Score, part: int | None) -> str:
     return "no grade" if value is None else f"{value:g}"
 
 
-def amendment_words(amendment: Amendment, after: Score) -> str:
-    source, before, why, by, *_ = amendment
-    old, new = earned_words(before, amendment.part), earned_words(after, amendment.part)
-    if source == "second opinion" and after.choice != before.choice:
-        new += f" (read as {given(after)})"
-    what = f"{old} → {new}" if old != new else f"{new}, as before"
-    if source == "key":
-        keys = ("|".join((expected(each), *each.completion.prompt.item.alternatives)) for each in (before, after))
-        what = f"{' → '.join(keys)}; {what}"
-    elif amendment.is_open:
-        what = "none yet, so the rules' verdict stands"
-    on = "" if amendment.part is None else f" on {part_name(before, amendment.part)}"
-    name = "new key" if source == "key" else source
-    return f"{name}{on}{f' by {by}' if by else ''}: {what}{f'. {why}' if why else ''}"
+class Change(NamedTuple):
+    """One amendment, in the pieces that any language needs."""
+
+    source: str  # "second opinion", "new key" or "verdict"
+    part: str  # empty if it is of the whole reply
+    old: str  # what it had earned
+    new: str  # empty while the judge's opinion is lacking
+    read_as: str  # the option that the judge read from it
+    keys: tuple[str, ...]  # the old key and the new
+    by: str
+    why: str
+
+    def __str__(self) -> str:
+        new = f"{self.new} (read as {self.read_as})" if self.read_as else self.new
+        what = f"{self.old} → {new}" if self.old != new else f"{new}, as before"
+        if not new:
+            what = "none yet, so the rules' verdict stands"
+        if self.keys:
+            what = f"{' → '.join(self.keys)}; {what}"
+        who = " ".join(filter(None, [self.source, self.part and f"on {self.part}", self.by and f"by {self.by}"]))
+        return f"{who}: {what}. {self.why}" if self.why else f"{who}: {what}"
 
 
-def history(score: Score) -> Iterator[tuple[Amendment, str]]:
-    """Each amendment with its words, the earliest first."""
+def _keys(score: Score) -> str:
+    return "|".join((expected(score), *score.completion.prompt.item.alternatives))
+
+
+def _change(amendment: Amendment, after: Score) -> Change:
+    source, before, part = amendment.source, amendment.before, amendment.part
+    return Change(
+        source="new key" if source == "key" else source,
+        part="" if part is None else part_name(before, part),
+        old=earned_words(before, part),
+        new="" if amendment.is_open else earned_words(after, part),
+        read_as=(given(after) or "") if source == "second opinion" and after.choice != before.choice else "",
+        keys=(_keys(before), _keys(after)) if source == "key" else (),
+        by=amendment.by,
+        why=amendment.why,
+    )
+
+
+def history(score: Score) -> Iterator[Change]:
+    """Its amendments, the earliest first."""
     if score.amendment:
         yield from history(score.amendment.before)
-        yield score.amendment, amendment_words(score.amendment, score)
+        yield _change(score.amendment, score)

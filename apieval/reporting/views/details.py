@@ -108,6 +108,12 @@ def _disagreements(summary: Summary) -> Table:
     return Table(("Source", "What it read", "Ours", "Our rule", "Replies"), rows[:_MOST_DISAGREEMENTS], words=4)
 
 
+def own_metrics(summary: Summary) -> list[Figure]:
+    """Its metrics without its further criteria, and without the second name that a user's only rubric has."""
+    others = {each.score.metric for each in summary.criteria} | {criterion_of(each) for each in summary.run.rubrics}
+    return [each for each in summary.metrics if each == summary.score or each.metric not in others]
+
+
 def overall_figures(summary: Summary) -> list[Figure]:
     """Lists every figure of the whole run, the main metric first."""
     shares: dict[str, Estimate] = {}
@@ -119,9 +125,7 @@ def overall_figures(summary: Summary) -> list[Figure]:
     if samples := summary.samples:
         shares[f"avg@{samples.samples}"] = samples.avg
         shares |= {f"pass@{each.k}": each.estimate for each in samples.passes[1:]}  # pass@1 is the average
-    # A user's only rubric is among the metrics twice.
-    again = criterion_of(summary.run.rubric) if summary.run.rubric else ""
-    own = [each for each in summary.metrics if each is summary.score or each.metric != again]
+    own = [*own_metrics(summary), *(each.score for each in summary.criteria)]
     found = [*own, *(Figure(name, each.value, each.low, each.high, True) for name, each in shares.items())]
     if summary.votes and not samples:
         found.append(Figure("one sample, without the vote", summary.votes.single, None, None, summary.score.percent))

@@ -6,14 +6,16 @@ from apieval import naming
 from apieval.notes import Note, render
 from apieval.reporting.console import money
 from apieval.reporting.document.blocks import Block, Cell, Footnotes, Heading, Postscript, Table
-from apieval.reporting.figures import NONE, figure, interval, out_of, share
+from apieval.reporting.figures import NONE, figure, interval, latency, out_of, share
 from apieval.scoring.footnotes import Footnote, footnotes
-from apieval.scoring.leaderboards import Leaderboard, Standing, leaderboards
+from apieval.scoring.leaderboards import Criterion, Leaderboard, Standing, criteria_of, leaderboards
 from apieval.summary import Summary
 from apieval.types import Json
 
 MOST_CATEGORIES = 6  # more do not fit a page
-_LEGEND = Cell("Unread: unparsed, truncated, refused or rejected. Cost includes cached replies.")
+_LEGEND = Cell("Unread: unparsed, truncated, refused or rejected. Cost is the model's own, with cached replies.")
+_LATENCY = "Latency p50/p95"
+_EVEN_IF_BRIEF = ("margin", "second_opinion", "corrected")
 _ABOUT = ("Benchmark", "Metric", "Model", "Prompt", "Questions")  # in the heading, if a table's runs share them
 
 
@@ -31,11 +33,26 @@ def _cells(board: Leaderboard, row: Standing) -> dict[str, str]:
         "95% interval": interval(score, score.percent),
         "Unread": share(summary.unread),
         "Cost": money(*row.cost),
+        _LATENCY: latency(summary.latency),
     }
 
 
+def _criteria(rows: Sequence[Standing]) -> list[Criterion]:
+    return criteria_of(row.summary for row in rows)
+
+
+def _by_criteria(row: Standing, criteria: Sequence[Criterion]) -> list[str]:
+    return [figure(each.score(row.id).value, each.percent) for each in criteria]
+
+
+def _timed(rows: Sequence[Standing]) -> list[str]:
+    """The heading for latency, unless no reply was timed."""
+    return [_LATENCY] if any(row.summary.latency for row in rows) else []
+
+
 def _notes(row: Standing, *, brief: bool = False) -> list[Note]:
-    return [*row.flags, *(note for note in row.caveats if not brief or note.code == "margin")]
+    caveats = (*row.caveats, *row.criteria_caveats)
+    return [*row.flags, *(note for note in caveats if not brief or note.code in _EVEN_IF_BRIEF)]
 
 
 def _written(notes: Sequence[Footnote]) -> list[Cell]:
@@ -61,11 +78,20 @@ def _ranking(rows: Sequence[tuple[Leaderboard, Standing]], letters: Mapping[str,
     # What every run shares moves to the heading, which leaves room for long model names.
     shared = {key: lines[0][key] for key in _ABOUT if len({line[key] for line in lines}) == 1}
     yield Heading(", ".join(f"n = {cell}" if key == "Questions" else cell for key, cell in shared.items()) or "Runs")
-    head = [key for key in lines[0] if key not in shared and any(line[key] for line in lines)]
-    yield Table(head, [[line[key] for key in head] for line in lines], head.index("Run") + 1, overflow="stack")
-    for _, row in rows:
+    standings = [row for _, row in rows]
+    criteria = _criteria(standings)
+    before = [key for key in (*_ABOUT[:-1], "Run", "Questions", "Score", "95% interval") if key not in shared]
+    after = ["Unread", "Cost", *_timed(standings), "Note"]
+    before, after = ([key for key in keys if any(line[key] for line in lines)] for keys in (before, after))
+    cells = [
+        [*(line[key] for key in before), *_by_criteria(row, criteria), *(line[key] for key in after)]
+        for row, line in zip(standings, lines, strict=True)
+    ]
+    head = [*before, *(each.label for each in criteria), *after]
+    yield Table(head, cells, head.index("Run") + 1, overflow="stack")
+    for row in standings:
         total, currency = row.cost
-        at_most = row.summary.cost.at_most if row.summary.cost else None
+        at_most = row.summary.own_cost.at_most if row.summary.own_cost else None
         if at_most is not None and (total is None or at_most > total):
             yield Postscript(f"{row.id} may have cost up to {money(at_most, currency)}.")
 
@@ -76,6 +102,7 @@ def leaderboard_view(board: Leaderboard) -> Table:
     if not 1 < len(categories) <= MOST_CATEGORIES:  # one would repeat the score
         categories = []
     notes, letters = footnotes({row.id: _notes(row) for row in board.rows})
+    criteria, last = _criteria(board.rows), ["Cost", *_timed(board.rows)]
 
     def line(row: Standing) -> list[Cell | str]:
         cells, summary = _cells(board, row), row.summary
@@ -83,21 +110,25 @@ def leaderboard_view(board: Leaderboard) -> Table:
         return [
             Cell(row.label, letters[row.id]),
             *(cells[key] for key in ("Prompt", "Score", "95% interval")),
+            *_by_criteria(row, criteria),
             *(parts.get(name, NONE) for name in categories),
             out_of(summary.answered, summary.population),
             NONE if summary.unread is None else f"{summary.unread:.2%}",
-            cells["Cost"],
+            *(cells[key] for key in last),
         ]
 
-    head = ["Model", "Prompt", board.metric, "95% interval", *categories, "Questions", "Unread", "Cost"]
+    scores = [board.metric, "95% interval", *(each.label for each in criteria), *categories]
+    head = ["Model", "Prompt", *scores, "Questions", "Unread", *last]
     return Table(head, list(map(line, board.rows)), words=2, caption=board.title, notes=_written(notes))
 
 
-def leaderboard_records(board: Leaderboard) -> Iterator[Json]:
+def leaderboard_records(boards: Sequence[Leaderboard]) -> Iterator[Json]:
     """Yields the rows of the CSV, whose figures are not rounded."""
-    for row in board.rows:
+    rows = [(board, row) for board in boards for row in board.rows]
+    criteria = _criteria([row for _, row in rows])
+    for board, row in rows:
         summary, (cost, currency) = row.summary, row.cost
-        yield {
+        record = {
             "benchmark": board.benchmark,
             "name": row.label,
             "run": row.id,
@@ -117,4 +148,11 @@ def leaderboard_records(board: Leaderboard) -> Iterator[Json]:
             "notes": "; ".join(map(str, row.marks)),
             "unread": summary.unread,
             "footnotes": " ".join(map(str, _notes(row))),
+            "latency_p50": summary.latency and summary.latency.p50,
+            "latency_p95": summary.latency and summary.latency.p95,
         }
+        for each in criteria:
+            # A criterion may be called anything, and must not take the place of another column.
+            name = f"{each.label} (score)" if each.label in record else each.label
+            record[name], record[f"{name} low"], record[f"{name} high"] = each.score(row.id)
+        yield record

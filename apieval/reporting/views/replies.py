@@ -130,8 +130,8 @@ def _show_answer(score: Score, *, numbered: bool, details: bool) -> None:
     out.print(safe(f"→ {_reading(first)}"), soft_wrap=True)
     for line in filter(None, [first.detail, *map(_mark, first.every_part)]):
         out.print(safe(f"  {line}"), soft_wrap=True)
-    for _, words in history(score):
-        out.print(safe(f"→ {words}"), soft_wrap=True)
+    for change in history(score):
+        out.print(safe(f"→ {change}"), soft_wrap=True)
 
 
 def _show_reply(title: str, reply: Reply | None, text: Text, *, details: bool) -> None:

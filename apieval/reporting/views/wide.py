@@ -15,11 +15,12 @@ _OWN_FIELDS = ("model", "average", "low", "high", "best", "tied", "notes", "tabl
 def wide_view(table: WideTable) -> Table:
     average = ["Average", "95% interval"] if any(column.weight for column in table.columns) else []
     benchmarks = list(dict.fromkeys(column.benchmark for column in table.columns))
+    # Columns that share a name may be two prompts of one benchmark or two files, so they cannot be counted.
+    is_countable = len(benchmarks) == sum(not column.is_further for column in table.columns)
     return Table(
         head=["Model", *(Cell(column.label, column.notes) for column in table.columns), *average],
         rows=[list(_line(table, row)) for row in table.rows],
-        # Columns that share a name may be two prompts of one benchmark or two files, so they cannot be counted.
-        caption=plural(len(benchmarks), "benchmark") if len(benchmarks) == len(table.columns) else some(benchmarks),
+        caption=plural(len(benchmarks), "benchmark") if is_countable else some(benchmarks),
         notes=[Cell(str(note.text), [note.letter]) for note in table.notes],
         overflow="continue",
         together=len(average),

@@ -21,7 +21,8 @@ Runs = list[Summary]
 Key = TypeVar("Key", bound=Hashable)
 
 FITTED = (*CAPS, "stop")  # parameters that apieval fits to each benchmark
-INCOMPARABLE = ("other_subjects", "other_data", "other_judge")  # such a score measures something else
+# Such a score measures something else.
+INCOMPARABLE = ("other_subjects", "other_data", "other_judge", "other_grader")
 
 
 @dataclass(frozen=True)
@@ -225,6 +226,7 @@ def _column_labels(columns: Sequence[Runs]) -> list[str]:
         lambda each: each.protocol | {"system": ""},
         asking,
         lambda each: {"judge": f"{each.judge.prompt} prompt" if each.judge else ""},
+        lambda each: {"scorer": "" if each.judge else " ".join(judge_of(each))},
         lambda each: {"data": f"data {each.record.data_hash[:8]}"},
     ]
     labels = [next((each.benchmark_label for each in runs if each.benchmark_label), "") for runs in columns]

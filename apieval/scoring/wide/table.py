@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from apieval import naming
 from apieval.benchmarks.suites import category
 from apieval.groups import grouped
 from apieval.notes import Note, Span, Value, caveat, info, render, text
-from apieval.scoring import average, leaders, paired
+from apieval.scoring import average, criteria, leaders, paired
 from apieval.scoring.footnotes import footnotes
-from apieval.scoring.leaderboards import Standing
+from apieval.scoring.leaderboards import OF_CRITERION, Standing, criteria_of
 from apieval.scoring.leaders import Rank
 from apieval.scoring.wide import exceptions, layout, weights
 from apieval.serialise import Hidden, Sentence, inline
@@ -22,7 +22,7 @@ from apieval.words import some
 _BRIEF = (
     *("incomplete", "stopped", "other_sample", "other_imported", "ungraded", *layout.INCOMPARABLE),
     *("no_average", "average_unranked", "not_averaged", "sample_column", "no_category", "not_comet", "left_out"),
-    *("other_version", "average", "average_by_category", "rescaled", "repeated"),
+    *("other_version", "further_criterion", "average", "average_by_category", "rescaled", "repeated"),
 )
 
 
@@ -31,6 +31,7 @@ class Entrant(NamedTuple):
 
     summary: Summary
     scores: paired.ItemScores
+    criteria: Mapping[str, paired.ItemScores]  # by each of its further criteria
 
 
 @dataclass(eq=False, kw_only=True)
@@ -67,6 +68,7 @@ class BenchmarkColumn:
     weight: float  # in the average
     notes: list[str] = field(default_factory=list)
     caveats: Hidden[list[Note]]
+    is_further: Hidden[bool] = False  # it is of a further criterion of the benchmark before it
 
 
 @dataclass(eq=False, kw_only=True)
@@ -99,7 +101,8 @@ Noted = ScoreCell | AverageCell | BenchmarkColumn | ModelRow
 
 
 def entrant(result: Result) -> Entrant:
-    return Entrant(result.summary, paired.item_scores(result))
+    further = {each.run.metrics[0]: paired.item_scores(each) for each in criteria.further(result)}
+    return Entrant(result.summary, paired.item_scores(result), further)
 
 
 def wide_table(entrants: Iterable[Entrant], *, brief: bool = False) -> WideTable:
@@ -111,11 +114,11 @@ def wide_table(entrants: Iterable[Entrant], *, brief: bool = False) -> WideTable
     by_column = [list(filter(None, column)) for column in zip(*lines, strict=True)]
     for column in by_column:
         _note_other_asking(column)
-        _rank(column, lambda ahead, behind: leaders.lead(ahead.entrant.scores, behind.entrant.scores))
+        _rank(column, _lead)
 
     runs = list(map(_runs, by_column))
     japanese = len(runs) > 1 and all(
-        category(each.benchmark) or each.run.language == "ja" for each, _ in by_id.values()
+        category(each.benchmark) or each.run.language == "ja" for each, *_ in by_id.values()
     )
     ranked = [_runs(cell for cell in column if _is_comparable(cell)) or _runs(column) for column in by_column]
     weighing = weights.weigh(runs, [each[0] for each in ranked], len(lines), japanese=japanese)
@@ -138,7 +141,51 @@ def wide_table(entrants: Iterable[Entrant], *, brief: bool = False) -> WideTable
     general = [*weighing.notes, caveat("metrics", metrics=info("columns_described", columns=described))]
     if grid.left_out:
         general.append(caveat("left_out", runs=some(grid.left_out)))
+    for at in reversed(range(len(columns))):
+        _add_criteria(columns, rows, at)
     return WideTable(columns, rows, _letter(general, columns, rows, brief=brief))
+
+
+def _lead(ahead: ScoreCell, behind: ScoreCell) -> float:
+    return leaders.lead(ahead.entrant.scores, behind.entrant.scores)
+
+
+def _add_criteria(columns: list[BenchmarkColumn], rows: Sequence[ModelRow], at: int) -> None:
+    """Puts a column for each further criterion of a column's runs after it."""
+    main, main_cells = columns[at], [row.cells[at] for row in rows]
+    for place, criterion in enumerate(criteria_of(_runs(main_cells)), at + 1):
+        cells = [cell and _by_criterion(cell, criterion.runs.get(cell.run)) for cell in main_cells]
+        first, *_ = criterion.runs.values()
+        # Of a scorer's number, such as a length, nothing says which end is the better.
+        if criterion.percent or first.judge:
+            _rank(list(filter(None, cells)), _lead)
+        column = replace(
+            main,
+            label=f"{main.label}: {criterion.label}",
+            metric=first.score.metric,
+            percent=criterion.percent,
+            weight=0.0,
+            is_further=True,
+            caveats=[caveat("further_criterion")] if any(each.weight for each in columns) else [],
+        )
+        columns.insert(place, column)
+        for row, cell in zip(rows, cells, strict=True):
+            row.cells.insert(place, cell)
+
+
+def _by_criterion(main: ScoreCell, summary: Summary | None) -> ScoreCell | None:
+    """It is ranked only if the run's main score is, and has that score's caveats on the questions and replies."""
+    if summary is None:
+        return None
+    figure = summary.score
+    shared = [note for note in main.caveats if note.code not in OF_CRITERION]
+    return ScoreCell(
+        run=main.run,
+        score=Estimate(figure.value, figure.low, figure.high),
+        ranked=main.ranked and figure.value is not None,
+        caveats=shared + [note for note in summary.caveats if note.code in OF_CRITERION],
+        entrant=Entrant(summary, main.entrant.criteria[figure.metric], {}),
+    )
 
 
 def _runs(cells: Iterable[ScoreCell | None]) -> list[Summary]:
