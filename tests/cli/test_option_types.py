@@ -14,7 +14,7 @@ WRONG = {
     int: ["5", 1.5, True, [5]],
     float: ["5", True, [["5"]]],
     str: [True, 1.5, [["a"]]],
-    Path: [True, 1.5, ["a"]],
+    Path: [True, 1.5, [["a"]]],
 }
 
 

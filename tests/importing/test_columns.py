@@ -76,3 +76,13 @@ def test_the_key_tells_apart_questions_with_one_id(cli, save, home):
     assert cli("import", save("r.csv", rows), *options).json["counts"]["correct"] == 2
     unkeyed = save("r.csv", [{"id": "Kedu_1_1", "response": "A"}])
     assert "its id could be Kedu_1_1-" in cli("import", unkeyed, *options).err
+
+
+@pytest.mark.parametrize(("header", "options"), [("response", []), ("answer", ["--column", "reply=answer"])])
+def test_one_table_may_hold_the_questions_and_the_replies(cli, fake, save, header, options):
+    table = save("both.csv", [{"물음": "환불은 되나요?", header: "아마 될 겁니다."}])
+    fake.answer = lambda prompt: "점수: 4"
+    judge = ["--judge", "gpt-4.1", "--judge-base-url", f"{fake.url}/v1", "--column", "question=물음"]
+    ran = cli("import", table, "--benchmark", table, "--task", "open", "--model", "m", *judge, *options, "--json")
+    assert ran.json["score"]["value"] == 4
+    assert fake.seen[0].prompt.count("아마 될 겁니다.") == 1  # and not again as the reference

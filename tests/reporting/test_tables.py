@@ -25,7 +25,7 @@ WRITERS = {"markdown": markdown.write, "latex": latex.write}
 def leaderboard(summaries, format):
     boards = leaderboards(summaries)
     if format == "csv":
-        return csv_text(record for board in boards for record in leaderboard_records(board))
+        return csv_text(leaderboard_records(boards))
     return WRITERS[format](map(leaderboard_view, boards))
 
 

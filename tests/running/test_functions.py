@@ -460,19 +460,10 @@ def test_a_callable_has_one_digest_in_every_process():
     assert len({first, *others}) == 8
 
 
-def test_a_scorer_that_is_a_callable_is_found_by_its_name(monkeypatch):
-    found = []
+def test_a_scorer_may_be_a_callable_too():
+    def is_letter(question, reply, letter="A"):
+        return reply.text == letter
 
-    def read(options):
-        asked = original(options)
-        found.extend(functions.find(each, "--scorer") for each in asked.runs[0].scorer)
-        return asked
-
-    def polite(question, reply):
-        return True
-
-    original = study.read
-    monkeypatch.setattr(study, "read", read)
-    evaluate(say, scorer=polite, dry_run=True)
-    evaluate([say, factory("B")], scorer=[polite, partial(polite)], dry_run=True)
-    assert [each.name for each in found] == ["polite"] * 3 and found[0].load() is polite
+    for scorer, share in ((is_letter, 1), (partial(is_letter, letter="B"), 0)):
+        figure = evaluate(say, scorer=scorer)["metrics"][-1]
+        assert (figure["metric"], figure["value"]) == ("is_letter", share)

@@ -266,7 +266,7 @@ class BatchDesk:
             expired = {"result": {"type": "expired"}, "error": {"code": "batch_expired"}}
             return {"custom_id": job["custom_id"], **expired}
         if fate:
-            status, _, text = error(fate)
+            status, _, text, _ = error(fate)
             reply = json.loads(text)
         else:
             status, (purchase, reply) = 200, provider.sell(command, body, discount=0.5)

@@ -32,6 +32,8 @@ def step(completion: Completion, reply: Reply, rules: Rules) -> Score | Ask:
         return Ask([_next_turn(own[-1], coming[0], len(own) + 1)])
     if due := list(_grading_prompts(own[:-1] if loss else own, turns.attempts(completion), rules.rubrics)):
         return Ask(due)
+    if not rules.rubrics and rules.metric in METRICS:  # release 0.2.0 could import such a run
+        raise ValueError("it has open questions and no judge")
     if not rules.rubrics:  # a scorer is the main metric
         return Score(completion, loss or "scored")
     parts, *others = (_parts(completion, place, rubric) for place, rubric in enumerate(rules.rubrics))
