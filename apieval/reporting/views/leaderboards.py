@@ -80,9 +80,9 @@ def _ranking(rows: Sequence[tuple[Leaderboard, Standing]], letters: Mapping[str,
     yield Heading(", ".join(f"n = {cell}" if key == "Questions" else cell for key, cell in shared.items()) or "Runs")
     standings = [row for _, row in rows]
     criteria = _criteria(standings)
-    before = [key for key in (*_ABOUT[:-1], "Run", "Questions", "Score", "95% interval") if key not in shared]
-    after = ["Unread", "Cost", *_timed(standings), "Note"]
-    before, after = ([key for key in keys if any(line[key] for line in lines)] for keys in (before, after))
+    before = [key for key in (*_ABOUT[:-1], "Run", "Questions", "Score", "95% interval", "Note") if key not in shared]
+    after = ["Unread", "Cost", *_timed(standings)]
+    before = [key for key in before if any(line[key] for line in lines)]
     cells = [
         [*(line[key] for key in before), *_by_criteria(row, criteria), *(line[key] for key in after)]
         for row, line in zip(standings, lines, strict=True)
