@@ -8,9 +8,13 @@ from datetime import datetime, time
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from apieval import benchmarks
 from apieval.benchmarks.audit import audit
+from apieval.benchmarks.own import chats
+from apieval.benchmarks.tables.cells import Chat
 from apieval.errors import UsageError
 from apieval.types import Item
 from tests.benchmarks.published import lines, parquet, table
@@ -286,3 +290,18 @@ def test_a_sign_that_may_separate_answers_is_asked_about(read):
 def test_one_question_under_two_system_messages_is_no_duplicate(read):
     dataset = read(lines(*({"system_prompt": text, "question": ASK} for text in TEXTS)), "a.jsonl", task="open")
     assert audit(benchmarks.find("kmmlu"), dataset).duplicates == []
+
+
+@given(st.lists(st.sampled_from(["system", "user", "assistant"]), min_size=1, max_size=6), st.booleans())
+def test_a_chat_keeps_every_message_in_its_role_or_is_refused(roles, has_turns):
+    texts = [f"{role} {at}" for at, role in enumerate(roles)]
+    try:
+        read = chats.read(Chat(texts, roles), has_turns=has_turns)
+    except ValueError:
+        assert roles[-1:] != ["user"] or roles[:-1] not in ([], ["system"], ["system", "user", "assistant"])
+        return
+    assert sorted([*filter(None, read.system.split("\n\n")), *read.history, *read.turns, *read.references]) == sorted(
+        texts
+    )
+    assert all(text.startswith("assistant") for text in (*read.references, *read.history[1::2]))
+    assert all(text.startswith("user" if "user" in roles else "system") for text in read.turns)

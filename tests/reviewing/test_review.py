@@ -10,6 +10,8 @@ from types import SimpleNamespace
 
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.fake import Fake
 
@@ -274,3 +276,24 @@ def test_grades_are_overruled_by_turn_and_rubric_and_hold_for_another_judge(exam
         judge.answer = lambda prompt: "점수: 2"
         other = cli(*command, "--judge", "gpt-4.1-mini").json["review"]
         assert (other["before"], other["agreement"]["value"]) == (2, 0.25)
+
+
+CELLS = st.sampled_from([{}, {"verdict": "correct"}, {"verdict": "wrong"}, {"new_key": "B"}, {"new_key": "C"}])
+
+
+def test_any_corrections_give_the_counted_score_and_can_be_withdrawn(exam, cli):
+    run = exam.run(2)
+    rows = exam.sheet(run)
+
+    @settings(max_examples=15)
+    @given(st.lists(CELLS, min_size=SIZE, max_size=SIZE).filter(any))
+    def check(edits):
+        filled = [row | cells for row, cells in zip(rows, edits, strict=True)]
+        right = [
+            row["verdict"] == "correct" if row["verdict"] else row["reply"] == (row["new_key"] or "A") for row in filled
+        ]
+        found = exam.apply(run, filled).json
+        assert (found["score"]["value"], found["review"]["before"]) == (sum(right) / SIZE, run["score"]["value"])
+        assert cli("review", "--withdraw", "--json").json["score"] == run["score"]
+
+    check()

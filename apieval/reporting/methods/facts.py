@@ -52,9 +52,10 @@ def measured(result: Result, period: tuple[int, int] | None) -> Measured:
         if part.tag in result.run.metrics
     )
     scorers = dict.fromkeys(f"{part.tag}: {part.detail}" for part in parts if part.detail)
+    amended = [each for each in result.item_results if each.is_amended]
     changes = [
         (each.item.id, change)
-        for each in result.item_results
+        for each in sorted(amended, key=lambda each: (each.item.subject, len(each.item.id), each.item.id))
         for score in each.scores
         for change in history(score)
         if change.source != "second opinion"

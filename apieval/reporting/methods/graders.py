@@ -110,7 +110,7 @@ def _each_correction(runs: Sequence[Measured], *, text: bool) -> Iterator[Block]
             found.setdefault((each.benchmark, item, what, change.why if may_quote else ""), []).append(each)
     facts = [
         (lead(list(dict.fromkeys(own)), runs), f"{item}: {what}. {why}".strip())
-        for (_, item, what, why), own in sorted(found.items(), key=lambda pair: pair[0])
+        for (_, item, what, why), own in found.items()
     ]
     yield Facts(facts[:MOST_CORRECTIONS])
     if len(facts) > MOST_CORRECTIONS:
