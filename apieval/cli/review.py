@@ -9,7 +9,7 @@ import typer
 from apieval.cli.common import AsJson, Cache, RunName, print_json, stored, warner
 from apieval.cli.results import print_result
 from apieval.errors import UsageError
-from apieval.notes import Command, info
+from apieval.notes import Command, info, warning
 from apieval.words import plural
 
 
@@ -34,7 +34,7 @@ def review(
     from apieval.reporting.console import say
     from apieval.rescoring import score_cache
     from apieval.rescoring.stored import one
-    from apieval.reviewing import command
+    from apieval.reviewing import command, reading
 
     if sum(map(bool, (output, apply, withdraw))) != 1:
         raise UsageError("Give one of --output SHEET, --apply SHEET and --withdraw.")
@@ -47,10 +47,14 @@ def review(
         else:
             if apply:
                 say(f"Stored {plural(command.apply_sheet(db, result, apply), 'new correction')}.")
+                if blanks := reading.blanks_in_sample(apply):
+                    warner(cache)(warning("sample_has_blanks", rows=blanks))
             else:
                 say(f"Withdrew {plural(command.withdraw(db, result, item or ()), 'correction')}, for every run.")
             result = one(db, run or result.run.id, score_cache.score, warner(cache))
     if not output:
+        if result.run.second_opinion and not result.summary.complete:
+            say(info("opinions_lacking"))
         return print_result(result.summary, cache, as_json=as_json)
     chosen = Counter(row["chosen_as"] for row in rows if row["chosen_as"])
     if as_json:

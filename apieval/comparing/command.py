@@ -1,9 +1,9 @@
 """Find the runs of each side, pair them, and test each pair."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -11,17 +11,19 @@ from apieval.benchmarks import tables
 from apieval.comparing import exported, files
 from apieval.errors import UsageError, reading
 from apieval.naming import title
-from apieval.notes import info
+from apieval.notes import Note, info, warning
 from apieval.rescoring import results
-from apieval.scoring import gate, matching, studies
+from apieval.scoring import gate, matching, metrics, studies
+from apieval.scoring.amendments import undone
 from apieval.scoring.compare import Comparison, compare, require_one_judge
+from apieval.scoring.diagnosis import in_words
 from apieval.scoring.gate import Gate
 from apieval.scoring.studies import StudyComparison
 from apieval.serialise import IfAny, inline
 from apieval.settings import load_env
 from apieval.store import runs
 from apieval.store.database import Store, open_store
-from apieval.types import Graded, Run
+from apieval.types import BY_PEOPLE, Graded, Run
 
 Given = str | Path | Graded  # an id, a name or a file; a file; a run in memory
 
@@ -58,11 +60,10 @@ def compare_sides(first: Given, second: Given, store: Path | None, tolerance: fl
 
 
 def _two_runs(first: Graded, second: Graded, tolerance: float | None) -> Compared:
-    first, second = _comparable(first, second, gated=tolerance is not None)
-    comparison = compare(first, second)
+    pair, comparison = _compared(first, second, gated=tolerance is not None)
     if tolerance is None:
         return Compared(comparison)
-    return Compared(comparison, gate.decide([gate.evidence(first, second, comparison.score)], tolerance))
+    return Compared(comparison, gate.decide([gate.evidence(*pair, comparison.score)], tolerance))
 
 
 def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Compared:
@@ -70,8 +71,7 @@ def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Compare
     comparisons, evidence, failures = [], [], []
     for one, other in matched.pairs:
         try:
-            pair = _comparable(ours.graded(one), theirs.graded(other), gated=tolerance is not None)
-            comparison = compare(*pair)
+            pair, comparison = _compared(ours.graded(one), theirs.graded(other), gated=tolerance is not None)
         except UsageError as error:  # the other pairs can still be compared
             failures.append(f"{title(one)}: {error}")
         else:
@@ -86,12 +86,26 @@ def _two_studies(ours: _Side, theirs: _Side, tolerance: float | None) -> Compare
     return Compared(found, gate.decide(evidence, tolerance, [*failures, *gate.unchecked(matched)]))
 
 
-def _comparable(first: Graded, second: Graded, *, gated: bool) -> tuple[Graded, Graded]:
-    """Prepares two runs for comparing. Their judges may differ only if both are stored and no gate is asked for."""
+def _compared(first: Graded, second: Graded, *, gated: bool) -> tuple[tuple[Graded, Graded], Comparison]:
+    """Also gives the runs as they were compared. Their judges may differ only if both are stored, with no gate."""
     has_file = any(isinstance(side.run, exported.ExportedRun) for side in (first, second))
     if gated or has_file:
         require_one_judge(first.run, second.run)
-    return exported.as_exported(first, second) if has_file else (first, second)
+    pair = exported.as_exported(first, second) if has_file else (first, second)
+    comparison = compare(*pair)
+    if comparison.agreement and not has_file:  # of two judges, so people's grades have no part in it
+        by_judges = (Graded(side.run, undone(side.run, side.item_results, BY_PEOPLE)) for side in pair)
+        return pair, compare(*by_judges)
+    corrected = [*_corrected("A", first), *_corrected("B", second)]
+    return pair, replace(comparison, warnings=[*comparison.warnings, *corrected])
+
+
+def _corrected(name: str, side: Graded) -> Iterator[Note]:
+    review = exported.setup(side).get("review")
+    if review and review["changed"]:
+        percent = metrics.headline(side.run).percent
+        scores = {when: in_words(review[when], percent=percent) for when in ("before", "after")}
+        yield warning("side_corrected", side=name, changed=review["changed"], **scores)
 
 
 def _side(given: Given, opened: Callable[[], Store]) -> _Side:

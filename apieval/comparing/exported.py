@@ -39,6 +39,7 @@ class ExportedRun(Run):
     """What an export says of its run. Release 0.1.0 gave no prompt, kind or metric, and those are then empty."""
 
     judge_prompt: str = ""
+    review: Json | None = None  # as `setup` gives it
 
     @property
     def rubric_hash(self) -> str:
@@ -48,6 +49,8 @@ class ExportedRun(Run):
 def setup(graded: Graded) -> Json:
     """Describes a run for an export. Every record repeats this, so that files can be joined."""
     found: Json = _setup(graded.run) | {"questions": len(graded.item_results)}
+    if isinstance(graded.run, ExportedRun) and graded.run.review:
+        found["review"] = graded.run.review
     summary = graded.summary if isinstance(graded, Result) else None
     if summary and (opinion := summary.second_opinion):
         found["second_opinion"] |= {"before": opinion.before, "after": opinion.after, "changed": opinion.changed}
@@ -113,6 +116,9 @@ def run_of(record: Json, served: str = "") -> ExportedRun:
     if opinion := stated.get("second_opinion"):
         config = replace(_config(_text(opinion["model"])), role=JUDGE)
         run = replace(run, configs=(*run.configs, config), second_opinion=True)
+    if review := stated.get("review"):
+        figures = {name: None if review[name] is None else _number(review[name]) for name in ("before", "after")}
+        run = replace(run, review=figures | {"changed": int(review["changed"])})
     scorers = tuple(map(_scorer, stated.get("scorers", ())))
     return replace(run, scorers=scorers, is_share=bool(stated.get("is_share")))
 

@@ -13,9 +13,10 @@ from apieval.grading.labels import shown
 from apieval.grading.task import Ask, Role, Rules, Task
 from apieval.grading.turns import said
 from apieval.roles import ANSWER, JUDGE
-from apieval.types import Amendment, Completion, Layout, Message, Prompt, Reply, Rubric, Score
+from apieval.types import Amendment, Completion, Item, Layout, Message, Prompt, Reply, Rubric, Score
 
 STEP = "second opinion"
+ON_NEW_KEY = "second opinion on a new key"  # it follows any on the data's own key, which the uncorrected score needs
 NOTHING = "없음"  # the judge's word for a reply that chooses no option
 
 _WITH_KEY = (
@@ -55,13 +56,28 @@ def is_doubted(task: Task, score: Score) -> bool:
     return (_sees_key(task) or score.status != "wrong") and bool(said(reply).strip())
 
 
-def next_prompts(task: Task, score: Score) -> Sequence[Prompt]:
-    made = score.completion.later
+def _attempts(completion: Completion) -> list[Completion]:
+    """Those of its first opinion."""
+    return next(iter(turns.attempts(completion).values()), [])
+
+
+def with_new_key(task: Task, completion: Completion, item: Item) -> Completion:
+    """A judge that saw the old key must look again, unless it gave credit and that key is still accepted."""
+    old, made = completion.prompt.item, turns.attempts(completion)
+    later = made.get(STEP, [])
+    is_accepted = {old.reference, *old.alternatives} <= {item.reference, *item.alternatives}
+    if _sees_key(task) and not (is_accepted and later and _is_right(later[-1])):
+        later = made.get(ON_NEW_KEY, [])
+    return replace(completion, prompt=replace(completion.prompt, item=item), later=tuple(later))
+
+
+def next_prompts(task: Task, score: Score, step: str = STEP) -> Sequence[Prompt]:
+    made = _attempts(score.completion)
     if not is_doubted(task, score) or any(each.is_waiting for each in made):
         return ()
     if made and (turns.is_exhausted(made) or _is_usable(task, made[-1])):
         return ()
-    return [turns.attempt(_prompt(task, score.completion, again=bool(made)), made)]
+    return [turns.attempt(replace(_prompt(task, score.completion, again=bool(made)), step=step), made)]
 
 
 def _prompt(task: Task, completion: Completion, *, again: bool) -> Prompt:
@@ -74,7 +90,7 @@ def _prompt(task: Task, completion: Completion, *, again: bool) -> Prompt:
     messages = prompts.prompt(rubric, [turn], again=False)
     text = messages["user"] + (_CUT_OFF if reply.stop == "length" else "") + (_AGAIN if again else "")
     system = (Message("system", messages["system"]),)
-    return Prompt(item, system, "", text, asked.labels, asked.order, role=JUDGE, step=STEP)
+    return Prompt(item, system, "", text, asked.labels, asked.order, role=JUDGE)
 
 
 def _is_right(attempt: Completion) -> bool | None:
@@ -107,7 +123,7 @@ def amended(task: Task, score: Score, rules: Rules) -> Score:
     """The score with the judge's opinion. Until there is one, the rules' verdict stands and is undetermined."""
     if not (score.completion.later and is_doubted(task, score)):
         return score
-    attempt = score.completion.later[-1]
+    attempt = _attempts(score.completion)[-1]
     reasons = said(attempt.reply).strip() or attempt.message
     amendment = Amendment("second opinion", score, reasons, attempt.config.model)
     if not _is_usable(task, attempt):

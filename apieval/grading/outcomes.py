@@ -17,7 +17,19 @@ from apieval.grading.task import Ask, Pattern, Role, Rules, Task
 from apieval.grading.tasks import task_of
 from apieval.notes import Note
 from apieval.summary import Change, Changes, Read, Transition
-from apieval.types import GRADED, UNANSWERED, CheckResult, Completion, ItemResult, PartScore, Prompt, Reply, Run, Score
+from apieval.types import (
+    GRADED,
+    UNANSWERED,
+    CheckResult,
+    Completion,
+    Item,
+    ItemResult,
+    PartScore,
+    Prompt,
+    Reply,
+    Run,
+    Score,
+)
 
 TIE = "tie"  # the rule of a question whose samples split evenly
 
@@ -45,6 +57,18 @@ def next_prompts(run: Run, completion: Completion, checked: Mapping[str, CheckRe
         return opinion.next_prompts(task, _settled(run, read(run, [completion])[0], checked))
     outcome = _step(task, completion, _rules(run)) if task.follows_up else None
     return outcome.prompts if isinstance(outcome, Ask) else ()
+
+
+def opinion_on_new_key(
+    run: Run, completion: Completion, item: Item, checked: Mapping[str, CheckResult]
+) -> Sequence[Prompt]:
+    """What to ask about a reply whose question a person has corrected to `item`, once nothing else is to be asked."""
+    if _waiting(completion):
+        return ()
+    task = task_of(run.task)
+    (score,) = read(run, [opinion.with_new_key(task, completion, item)])
+    prompts = opinion.next_prompts(task, _settled(run, score, checked), opinion.ON_NEW_KEY)
+    return [replace(prompt, item=completion.prompt.item) for prompt in prompts]  # a run stores its questions as read
 
 
 def _step(task: Task, completion: Completion, rules: Rules) -> Score | Ask:

@@ -12,7 +12,7 @@ from apieval.types import Json, Reply
 
 FORMAT = "an apieval export"
 _FIELDS = {"run", "item", "gold", "status", "reply", "question", "options", "order"}
-_NESTED = ("options", "order", "trials", "loglikelihoods")  # JSON, in a cell
+_NESTED = ("options", "order", "trials", "loglikelihoods", "amendments")  # JSON, in a cell
 _FORMULA_GUARD = re.compile(r"^'(?=[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠])")  # so that a spreadsheet sees text
 _CUT = " [cut to fit a cell; whole in JSON Lines]"
 
@@ -50,6 +50,8 @@ def _records(log: Log, place: str, row: Json) -> Iterator[LogRecord]:
     prompts = row.get("trials") or [row]
     orders = [tuple(prompt["order"] or options) for prompt in prompts]
     rotations = _rotations(orders)
+    # A new key is a person's, and the benchmark still has its own.
+    gold = next((each["before"]["gold"] for each in row.get("amendments") or ()), row["gold"])
     for number, (prompt, order) in enumerate(zip(prompts, orders, strict=True)):
         if prompt.get("loglikelihoods"):
             raise no_replies(log)
@@ -66,7 +68,7 @@ def _records(log: Log, place: str, row: Json) -> Iterator[LogRecord]:
             passage=text_of(row.get("passage")),
             options=tuple(text_of(options[label]) for label in order),
             labels=tuple(options),
-            target=_as_shown(text_of(row["gold"]), order, list(options)),
+            target=_as_shown(text_of(gold), order, list(options)),
             id=str(row["item"]),
             subject=text_of(row.get("subject")),
             rotation=rotations.get(order, 0),

@@ -1,10 +1,11 @@
 """Apply people's corrections to a run's scores. They change no run and no reply, and are applied at every reading."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from apieval.grading.opinion import with_new_key
 from apieval.grading.outcomes import decided, finished, read
 from apieval.grading.scorers import by_parts
 from apieval.grading.task import Pattern
@@ -96,10 +97,7 @@ def applied(db: Store, run: Run, item_results: list[ItemResult], pattern: Patter
     rekeyed = dict(zip(map(id, before), _with_new_keys(db, run, before, keys, pattern), strict=True))
 
     def corrected(item_result: ItemResult) -> ItemResult:
-        key = keys.get(item_result.item.id)
-        scores = tuple(
-            _with_verdicts(run, rekeyed.get(id(each), each), corrections, key) for each in item_result.scores
-        )
+        scores = tuple(_with_verdicts(run, rekeyed.get(id(each), each), corrections) for each in item_result.scores)
         return decided(run, scores) if any(score.amendment for score in scores) else item_result
 
     return list(map(corrected, item_results))
@@ -110,31 +108,38 @@ def _with_new_keys(
 ) -> Iterator[Score]:
     """Grades the replies again. What scorers gave stays, since reading a run executes nothing."""
     corrections = [keys[score.completion.prompt.item.id] for score in scores]
-    completions = [_rekeyed(run, score.completion, each.value) for score, each in zip(scores, corrections, strict=True)]
+    completions = [
+        with_new_key(task_of(run.task), score.completion, _rekeyed(as_read(score), each.value))
+        for score, each in zip(scores, corrections, strict=True)
+    ]
     reread = read(run, completions, pattern)
     regraded = finished(replace(run, scorers=()), reread, deciding.checked(db, run, reread))
     for old, new, correction in zip(scores, regraded, corrections, strict=True):
         amendment = Amendment("key", old, correction.why, correction.by, is_open=new.awaits_opinion)
         completion = replace(new.completion, later=old.completion.later)
-        yield replace(new, completion=completion, others=old.others, amendment=amendment)
+        detail = new.amendment.why if new.amendment else new.detail  # the judge's reasons, under the new key
+        yield replace(new, completion=completion, others=old.others, detail=detail, amendment=amendment)
 
 
-def _rekeyed(run: Run, completion: Completion, key: Json) -> Completion:
-    """An opinion that was given with the old key in view holds only if that key is still right."""
-    old = completion.prompt.item
+def _rekeyed(item: Item, key: Json) -> Item:
     fields = {name: tuple(key[name]) if isinstance(key[name], list) else key[name] for name in KEY_FIELDS}
-    new = replace(old, **fields)  # type: ignore[arg-type]
-    saw_key = task_of(run.task).info.second_opinion == "with key"
-    is_stale = saw_key and not {old.reference, *old.alternatives} <= {new.reference, *new.alternatives}
-    return replace(completion, prompt=replace(completion.prompt, item=new), later=() if is_stale else completion.later)
+    return replace(item, **fields)  # type: ignore[arg-type]
 
 
-def _with_verdicts(run: Run, score: Score, corrections: Mapping[str, Correction], key: Correction | None) -> Score:
-    """A verdict has the last word, unless a later key has changed how its reply is graded."""
-    is_turned = key and score.amendment and (score.amendment.before.status == "correct") != (score.status == "correct")
+def new_keys(db: Store, items: Iterable[Item]) -> dict[str, Item]:
+    """The questions that have a new key, each with it, by id."""
+    corrections = standing(db)
+    found = ((item, corrections.get(key_target(item))) for item in (items if corrections else ()))
+    return {item.id: _rekeyed(item, key.value) for item, key in found if key}
+
+
+def _with_verdicts(run: Run, score: Score, corrections: Mapping[str, Correction]) -> Score:
+    """A verdict has the last word. One that only agreed with the grading yields if a new key turns that."""
+    is_right = score.status == "correct"
+    is_turned = any(each.source == "key" and (each.before.status == "correct") != is_right for each in score.amendments)
     for ruling in list(rulings(run, score)):
         verdict = corrections.get(ruling.target)
-        if verdict is None or (ruling.part is None and key and is_turned and key.created > verdict.created):
+        if verdict is None or (is_turned and verdict.confirms and ruling.part is None and verdict.value != is_right):
             continue
         criterion = "" if ruling.part is None else score.every_part[ruling.part].criterion
         amendment = Amendment(
@@ -146,13 +151,10 @@ def _with_verdicts(run: Run, score: Score, corrections: Mapping[str, Correction]
 
 
 def _whole(score: Score, is_right: bool) -> Score:
-    """Some metrics go by the answer and not by its status, so that changes too. An unread reply stays unread."""
-    item = score.completion.prompt.item
+    """What was read from the reply stays. So does the status of an unread reply that is called wrong."""
     if is_right == (score.status == "correct"):
         return score
-    if is_right:
-        return replace(score, status="correct", choice=item.gold, prediction=item.reference, rule=None, span=None)
-    return replace(score, status="wrong", choice=None, prediction="", ballot="", rule=None, span=None)
+    return replace(score, status="correct" if is_right else "wrong", ballot="")
 
 
 def _one_part(score: Score, at: int, value: bool | float) -> Score:

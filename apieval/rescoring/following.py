@@ -1,38 +1,42 @@
 """What follows from replies: the same prompt with a larger cap, a next turn, a judge's grade."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from statistics import fmean
 
 from apieval import screening
-from apieval.grading.outcomes import next_prompts, read, roles_of
+from apieval.grading.opinion import with_new_key
+from apieval.grading.outcomes import next_prompts, opinion_on_new_key, read, roles_of
 from apieval.grading.tasks import task_of
 from apieval.grading.turns import said
 from apieval.jsontext import utf8
 from apieval.planning.keys import request
-from apieval.rescoring import deciding
+from apieval.rescoring import corrections, deciding
 from apieval.roles import ANSWER
 from apieval.scoring.provenance import is_imported
 from apieval.store import replies
 from apieval.store.completions import completions
 from apieval.store.database import Store
-from apieval.types import NEEDS_ROOM, CheckResult, Completion, Prompt, Reply, Request, RequestGroup, Run
+from apieval.types import NEEDS_ROOM, CheckResult, Completion, Item, Prompt, Reply, Request, RequestGroup, Run
+
+Due = Callable[[Completion], Sequence[Prompt]]  # gives what is to be asked next about a question
 
 
 def catch_up(db: Store, run: Run, request_groups: list[RequestGroup]) -> list[Completion]:
     """Extend the groups as far as the stored replies lead, and give their completions, screened."""
     known, follows = replies.findings(db), bool(roles_of(run))
     stored = list(completions(db, request_groups))
+    new_keys = corrections.new_keys(db, (each.prompt.item for each in stored)) if run.second_opinion else {}
     while True:
         screened = screening.screen(run, stored, known)
-        # A reply goes for a second opinion only once its slow check has not credited it either.
-        checked = deciding.checked(db, run, read(run, screened)) if follows and task_of(run.task).checker else {}
+        due = partial(_due, run, new_keys, _checked(db, run, screened, new_keys) if follows else {})
         grown = {
             at: extended
             for at, completion in enumerate(screened)
             if (follows or completion.finding)
-            and (extended := extend(run, request_groups[at], completion, checked)) is not request_groups[at]
+            and (extended := _extend(run, request_groups[at], completion, due)) is not request_groups[at]
         }
         if not grown:
             return screened
@@ -40,16 +44,34 @@ def catch_up(db: Store, run: Run, request_groups: list[RequestGroup]) -> list[Co
             request_groups[at], stored[at] = group, completion
 
 
-def extend(run: Run, group: RequestGroup, completion: Completion, checked: Mapping[str, CheckResult]) -> RequestGroup:
+def _checked(
+    db: Store, run: Run, stored: Sequence[Completion], new_keys: Mapping[str, Item]
+) -> Mapping[str, CheckResult]:
+    """A reply goes for a second opinion only once its slow check has not credited it either."""
+    task = task_of(run.task)
+    if not task.checker:
+        return {}
+    rekeyed = [with_new_key(task, each, item) for each in stored if (item := new_keys.get(each.prompt.item.id))]
+    return deciding.checked(db, run, read(run, [*stored, *rekeyed]))
+
+
+def _due(
+    run: Run, new_keys: Mapping[str, Item], checked: Mapping[str, CheckResult], completion: Completion
+) -> Sequence[Prompt]:
+    prompts, item = next_prompts(run, completion, checked), new_keys.get(completion.prompt.item.id)
+    return opinion_on_new_key(run, completion, item, checked) if item and not prompts else prompts
+
+
+def _extend(run: Run, group: RequestGroup, completion: Completion, due: Due) -> RequestGroup:
     """One step further, or the same group if nothing follows yet. Nothing is built on a reply that is asked again."""
     if longer := _with_room(run, group, completion):
         return longer
     repeats = [_with_room(run, *each) for each in zip(group.later, completion.later, strict=True)]
     if any(repeats):
         return replace(group, later=tuple(longer or each for longer, each in zip(repeats, group.later, strict=True)))
-    if (kept := _still_following(run, completion, checked)) < len(group.later):
+    if (kept := _still_following(completion, due)) < len(group.later):
         return replace(group, later=group.later[:kept])
-    if prompts := next_prompts(run, completion, checked):
+    if prompts := due(completion):
         return replace(group, later=(*group.later, *(RequestGroup(requests_for(run, prompt)) for prompt in prompts)))
     return group
 
@@ -62,7 +84,7 @@ def _with_room(run: Run, group: RequestGroup, completion: Completion) -> Request
     return replace(group, longer=longer) if longer else None
 
 
-def _still_following(run: Run, completion: Completion, checked: Mapping[str, CheckResult]) -> int:
+def _still_following(completion: Completion, due: Due) -> int:
     """How many of the later turns and grades are what the replies before them call for.
 
     A reply can be replaced after it was graded, as when it was spoilt or two stores were merged.
@@ -72,11 +94,11 @@ def _still_following(run: Run, completion: Completion, checked: Mapping[str, Che
         so_far = replace(completion, later=completion.later[:kept])
         if any(each.is_waiting for each in so_far.thread):
             return len(completion.later)
-        due = next_prompts(run, so_far, checked)
-        asked = [each.prompt for each in completion.later[kept : kept + len(due)]]
-        if not due or list(map(_as_stored, due)) != list(map(_as_stored, asked)):
+        prompts = due(so_far)
+        asked = [each.prompt for each in completion.later[kept : kept + len(prompts)]]
+        if not prompts or list(map(_as_stored, prompts)) != list(map(_as_stored, asked)):
             break
-        kept += len(due)
+        kept += len(prompts)
     return kept
 
 

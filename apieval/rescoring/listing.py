@@ -71,4 +71,5 @@ def _row(db: Store, entry: Entry) -> Json:
         "requests": dict(zip(("answered", "total"), runs.progress(db, run.id), strict=True)),
         "updated": entry.updated.isoformat(timespec="seconds"),
         "score": asdict(entry.brief.score) if entry.brief else None,
+        **({"corrected": entry.brief.corrected} if entry.brief and entry.brief.corrected else {}),
     }

@@ -17,10 +17,12 @@ class Brief:
     items: int
     population: int
     warnings: int
+    corrected: int  # questions whose score people have changed
 
     @classmethod
     def of(cls, summary: Summary) -> "Brief":
-        return cls(summary.score, summary.answered, summary.items, summary.population, len(summary.warnings))
+        corrected = summary.review.changed if summary.review else 0
+        return cls(summary.score, summary.answered, summary.items, summary.population, len(summary.warnings), corrected)
 
 
 def stamp(db: Store, run: Run) -> str:

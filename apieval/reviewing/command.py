@@ -9,7 +9,7 @@ from apieval.errors import UnreadableRun, UsageError, reading
 from apieval.rescoring import results
 from apieval.rescoring.corrections import KEY_FIELDS, as_read, key_target, targets
 from apieval.reviewing import rows, writing
-from apieval.reviewing.reading import read, takes_truth
+from apieval.reviewing.reading import has_notes, read, takes_truth
 from apieval.store import corrections, runs
 from apieval.store.corrections import Correction
 from apieval.store.database import Store
@@ -37,7 +37,8 @@ def _spare_filled_sheet(db: Store, graded: Graded, path: Path) -> None:
         return
     applied = {(target, _written(each)) for target, each in corrections.history(db)}
     with suppress(UsageError):
-        if all((target, _written(each)) in applied for target, each in _meant(graded, read(path, graded)).items()):
+        filled = _meant(graded, read(path, graded))
+        if all((target, _written(each)) in applied for target, each in filled.items()) and not has_notes(path):
             return
     raise UsageError(f"{path} exists, and may hold work that was not applied. Give --output another name.")
 
@@ -68,16 +69,17 @@ def apply_sheet(db: Store, graded: Graded, path: Path) -> int:
     filled = _meant(graded, read(path, graded))
     if not filled:
         raise UsageError(f"{path} has no verdict and no new_key. Fill in those columns, and save the sheet.")
-    standing, stored, new = corrections.standing(db), {}, 0
+    standing, new = corrections.standing(db), {}
     for target, correction in filled.items():
         old = standing.get(target, Correction(None))
-        correction = correction._replace(is_sampled=correction.is_sampled or old.is_sampled, created=old.created)
-        is_new = _written(correction) != _written(old) or (correction.value is not None and correction[1:] != old[1:])
-        new += is_new
-        if is_new or isinstance(correction.value, bool):  # a verdict that is given again overrules any key since
-            stored[target] = correction
-    corrections.add(db, stored)
-    return new
+        is_same = _written(correction) == _written(old)
+        # To agree with a verdict that overruled the grading is to overrule it too.
+        confirms = correction.confirms and (old.confirms or not is_same)
+        correction = correction._replace(is_sampled=correction.is_sampled or old.is_sampled, confirms=confirms)
+        if not is_same or (correction.value is not None and correction[1:] != old[1:]):
+            new[target] = correction
+    corrections.add(db, new)
+    return len(new)
 
 
 def withdraw(db: Store, graded: Graded, items: Sequence[str]) -> int:

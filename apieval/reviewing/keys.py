@@ -1,5 +1,7 @@
 """Read a new key as a person types it."""
 
+import re
+
 from apieval.benchmarks.own import answers
 from apieval.benchmarks.own.exam import MADE_DATE
 from apieval.benchmarks.tables.cells import clean
@@ -7,6 +9,9 @@ from apieval.grading.labels import key_of, shown
 from apieval.grading.neural import scores as neural
 from apieval.grading.tasks import task_of
 from apieval.types import Json, Prompt, Run, Score
+
+# What a spreadsheet leaves in a cell, or a person types for "nothing".
+_DEBRIS = re.compile(rf"{MADE_DATE.pattern}|[A-Z][a-z]{{2}}-\d\d|#(?:N/A|[A-Z/0]+[!?])|\d\.\d+E\+\d\d|[-–—]|N/A")
 
 
 def read(written: str, run: Run, score: Score) -> Json:
@@ -23,8 +28,10 @@ def read(written: str, run: Run, score: Score) -> Json:
         if len(right) > 1:
             raise ValueError("its new_key names several options, and the question takes one. Give a verdict instead")
         return key | {"gold": right[0], "reference": item.reference and item.choices[right[0]]}
-    if MADE_DATE.fullmatch(written):
-        raise ValueError(f"a spreadsheet may have made a date of the new_key {written!r}. Type it after an apostrophe")
+    if _DEBRIS.fullmatch(written):
+        raise ValueError(
+            f"the new_key {written!r} may be a spreadsheet's date, error or blank. Type the answer as text"
+        )
     listed = answers.alternatives(written) if task.info.has_alternatives else [written]
     forms = list(dict.fromkeys(filter(None, map(clean, listed))))
     if not forms or (item.labels and forms[0] not in item.labels):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -16,14 +17,15 @@ from apieval.grading.scorers import is_share
 from apieval.groups import grouped
 from apieval.rescoring.corrections import as_read, key_target
 from apieval.reviewing import keys
-from apieval.reviewing.rows import SAMPLED, TO_FILL, Row, rows_of
+from apieval.reviewing.rows import SAMPLED, SHOWN, TO_FILL, Row, reply_of, rows_of
 from apieval.scoring import metrics
 from apieval.store.corrections import Correction
 from apieval.types import Graded, Run
 from apieval.words import plural
 
 MOST_SHOWN = 30  # bad rows
-_FIELDS = ("item", "part", "ref", "chosen_as", *TO_FILL)
+_FIELDS = (*SHOWN, *TO_FILL, "ref")
+COMPARED = 200  # letters of a reply, which a cell may have cut
 _VERDICTS = {
     **dict.fromkeys(("correct", "right", "true", "o", "○", "정답", "맞음"), True),
     **dict.fromkeys(("wrong", "incorrect", "false", "x", "×", "오답", "틀림"), False),
@@ -73,6 +75,19 @@ def read(path: Path, graded: Graded) -> dict[str, Correction]:
     return {target: correction for target, (correction, _) in found.items()}
 
 
+def has_notes(path: Path) -> bool:
+    """Whether a sheet holds writing that applying it would not store."""
+    sheets = [sheet for sheet in records.read_records(path, _ReviewSchema(), None) if sheet.columns.headers]
+    if any(len(sheet.columns.used) < len(sheet.columns.headers) for sheet in sheets):
+        return True
+    filled = ({field for field in TO_FILL if record.value(field)} for record in _records(path))
+    return any(fields and fields <= {"why", "by"} for fields in filled)
+
+
+def blanks_in_sample(path: Path) -> int:
+    return sum(_text(record, "chosen_as") == SAMPLED and not _text(record, "verdict") for record in _records(path))
+
+
 def _records(path: Path) -> Iterator[Record]:
     sheets = [sheet for sheet in records.read_records(path, _ReviewSchema(), None) if _is_header(sheet.columns)]
     if not sheets:
@@ -98,10 +113,21 @@ def _corrections(record: Record, finder: "_Finder") -> Iterator[tuple[str, Corre
     row, run = finder.find(record, needs_reply=bool(verdict)), finder.run
     why, by = _text(record, "why"), _text(record, "by")
     if new_key:
+        finder.require_unique(row)
         yield key_target(as_read(row.score)), Correction(keys.read(new_key, run, row.score), why, by)
     if verdict:
         is_sampled = _text(record, "chosen_as") == SAMPLED
-        yield row.ruling.target, Correction(_verdict(verdict, run, row), why, by, is_sampled)
+        value = _verdict(verdict, run, row)
+        confirms = not new_key and value == (_graded(record, row) == "correct")
+        yield row.ruling.target, Correction(value, why, by, is_sampled, confirms)
+
+
+def _graded(record: Record, row: Row) -> str:
+    """The status that the person saw, or else the reply's status without any verdict."""
+    score = row.score
+    while score.amendment and score.amendment.source == "verdict":
+        score = score.amendment.before
+    return _text(record, "graded") or score.status
 
 
 class _Finder:
@@ -111,31 +137,57 @@ class _Finder:
         self.run = graded.run
         every = [row for each in graded.item_results for row in rows_of(graded.run, each)]
         self._by_item = grouped(every, lambda row: row.item)
+        firsts = (rows[0] for rows in self._by_item.values() if as_read(rows[0].score).columns)
+        self._by_key = defaultdict(list, grouped(firsts, lambda row: key_target(as_read(row.score))))
         self._by_ref = {row.ref: row for row in every}
         self._by_question = {ref.partition("-")[0]: row for ref, row in self._by_ref.items()}
 
     def find(self, record: Record, *, needs_reply: bool) -> Row:
         item, ref = _text(record, "item"), _text(record, "ref").lower()
         if not ref:
-            return self._by_name(item, _text(record, "part"))
+            found = self._by_name(item, _text(record, "part"), needs_part=needs_reply)
+            if needs_reply and not _shows_reply(record, found):
+                raise self._other_reply(found)
+            return found
         row = self._by_ref.get(ref) or self._by_question.get(ref.partition("-")[0])
         if row is None:
             raise ValueError(f"run {self.run.id} has no answer to this question. Name the run that the sheet is of")
         if item != row.item and item in self._by_item:  # anything else, a spreadsheet has made of the id
             raise ValueError(f"its item is {item}, but its ref is that of {row.item}. Was only one column sorted?")
         if needs_reply and ref != row.ref:
-            raise ValueError(f"its reply is not the one that run {self.run.id} has for {row.item}")
+            raise self._other_reply(row)
         return row
 
-    def _by_name(self, item: str, part: str) -> Row:
+    def _other_reply(self, row: Row) -> ValueError:
+        return ValueError(f"its reply is not the one that run {self.run.id} has for {row.item}")
+
+    def require_unique(self, row: Row) -> None:
+        """A new key goes by the question's text, and a template or a function may ask more than that."""
+        for other in self._by_key[key_target(as_read(row.score))]:
+            if other.score.completion.key != self._by_item[row.item][0].score.completion.key:
+                raise ValueError(
+                    f"{other.item} has the same text and key, so it would get the new_key too. Correct the data instead"
+                )
+
+    def _by_name(self, item: str, part: str, *, needs_part: bool) -> Row:
         if item not in self._by_item:
             raise ValueError(f"run {self.run.id} has no answered question {item!r}")
         rows = self._by_item[item]
-        found = [row for row in rows if fold(row.part) == fold(part)]
+        found = [row for row in rows if fold(row.part) == fold(part) or not (part or needs_part)]
         if not found:
             parts = " or ".join(repr(row.part) for row in rows)
             raise ValueError(f"{item} has no part {part!r}. In a column `part`, write {parts}")
         return found[0]
+
+
+def _shows_reply(record: Record, row: Row) -> bool:
+    """For a sheet without `ref`. Only letters are compared, since a spreadsheet rewrites numbers and signs."""
+
+    def words(text: str) -> str:
+        return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", text)))[:COMPARED]
+
+    cells = [record.row.cell(at) for at in record.columns.fields.get("reply", ())]
+    return all(words(cell) == words(reply_of(row)) for cell in cells if isinstance(cell, str) and cell.strip())
 
 
 def _verdict(written: str, run: Run, row: Row) -> bool | float:

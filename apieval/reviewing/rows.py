@@ -16,6 +16,7 @@ from apieval.rescoring.corrections import Ruling, as_read, key_target, rulings
 from apieval.summary import UNREAD
 from apieval.types import UNANSWERED, Graded, ItemResult, Run, Score
 
+SHOWN = ("item", "part", "chosen_as", "question", "key", "reply", "read_as", "graded", "reasons")
 TO_FILL = ("verdict", "new_key", "why", "by")
 SAMPLED = "random sample"
 # Why a question is in the sheet where it is, the most doubtful first.
@@ -55,7 +56,7 @@ def rows_of(run: Run, item_result: ItemResult) -> list[Row]:
 
 
 def cells(row: Row, chosen: str) -> dict[str, str]:
-    score, turn, at = row.score, row.ruling.turn, row.ruling.part
+    score, at = row.score, row.ruling.part
     question, key = _question_and_key(row)
     reasons = [score.detail if at is None else score.every_part[at].why]
     reasons += [str(change) for change in history(score) if change.part == ("" if at is None else part_name(score, at))]
@@ -65,13 +66,18 @@ def cells(row: Row, chosen: str) -> dict[str, str]:
         "chosen_as": chosen,
         "question": question,
         "key": key,
-        "reply": said(turn.reply) or (turn.reply.text if turn.reply else turn.message),
+        "reply": reply_of(row),
         "read_as": (given(score.unamended) or "") if at is None else "",
         "graded": earned_words(score, at),
         "reasons": "\n".join(filter(None, reasons)),
         **dict.fromkeys(TO_FILL, ""),
         "ref": row.ref,
     }
+
+
+def reply_of(row: Row) -> str:
+    turn = row.ruling.turn
+    return said(turn.reply) or (turn.reply.text if turn.reply else turn.message)
 
 
 def _question_and_key(row: Row) -> tuple[str, str]:

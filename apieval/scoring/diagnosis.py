@@ -6,6 +6,7 @@ A fact can be said at two lengths: as a warning or a note beside the result, and
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from apieval.grading.outcomes import reading_advice
 from apieval.grading.scorers import scorer_of
@@ -96,12 +97,13 @@ def _grades(summary: Summary, judge: Judge) -> Iterator[Note]:
         yield warning("judge_not_greedy", judge=judge.model)
 
 
+def in_words(score: float | None, *, percent: bool) -> str:
+    """As text, so that each run keeps its own note and none shows a range."""
+    return "-" if score is None else f"{100 * score:.2f}" if percent else f"{score:.3f}"
+
+
 def _amended(summary: Summary) -> Iterator[Note]:
-    """The figures are text, so that each run has its own footnote and none shows a range."""
-
-    def written(value: float | None) -> str:
-        return "-" if value is None else f"{100 * value:.2f}" if summary.score.percent else f"{value:.3f}"
-
+    written = partial(in_words, percent=summary.score.percent)
     if opinion := summary.second_opinion:
         judge = without_folder(opinion.model)
         yield caveat("second_opinion", judge=judge, changed=f"{opinion.changed:,}", before=written(opinion.before))

@@ -29,7 +29,11 @@ def _verdict(score: Score) -> Row:
 
 
 def _classes(score: Score) -> Row:
-    return score.completion.prompt.item.gold or 0, NO_ANSWER if score.choice is None else score.choice
+    """Goes by the status too, since a person's verdict can overrule the choice that was read."""
+    gold = score.completion.prompt.item.gold or 0
+    if score.status == "correct":
+        return gold, gold
+    return gold, NO_ANSWER if score.choice in (None, gold) else score.choice or 0
 
 
 def _macro_f1(questions: Table) -> float:
@@ -145,7 +149,7 @@ def row_range(run: Run, metric: Metric, item_result: ItemResult) -> tuple[Row, R
     worst = metric.row(replace(score, parts=forfeit(run, score.completion)))
     if metric.statistic is None or metric.weighs == "points":
         return (0.0, *worst[1:]), (1.0, *worst[1:])
-    return worst, metric.row(replace(score, choice=item.gold, prediction=item.reference))
+    return worst, metric.row(replace(score, status="correct", prediction=item.reference))
 
 
 def strata(metric: Metric, by_subject: Rows, population: Mapping[str, int]) -> list[Stratum]:

@@ -34,7 +34,7 @@ def is_imported(run: Run) -> bool:
 def _judged_by_both(item_results: Iterable[ItemResult], origins: Origins) -> Iterator[tuple[Score, Origin]]:
     for item_result in item_results:
         for score in item_result.scores:
-            origin = origins.get(score.completion.prompt)
+            origin = origins.get(score.unamended.completion.prompt)
             if origin and origin.correct is not None and score.status not in (*UNANSWERED, "scored"):
                 yield score, origin
 

@@ -16,14 +16,14 @@ class Correction(NamedTuple):
     why: str = ""
     by: str = ""
     is_sampled: bool = False  # its question was drawn at random
-    created: float = 0
+    confirms: bool = False  # a verdict that only agreed with how the reply was graded then
 
 
 def history(db: Store) -> Iterable[tuple[str, Correction]]:
     """Every correction with the digest of what it corrects, the oldest first."""
-    rows = db.execute("SELECT target, value, why, by, sampled, created FROM corrections ORDER BY created, id")
-    for target, value, why, by, sampled, created in rows.fetchall():
-        yield target, Correction(json.loads(value), why, by, bool(sampled), created)
+    rows = db.execute("SELECT target, value, why, by, sampled, confirms FROM corrections ORDER BY created, id")
+    for target, value, why, by, sampled, confirms in rows.fetchall():
+        yield target, Correction(json.loads(value), why, by, bool(sampled), bool(confirms))
 
 
 def standing(db: Store) -> dict[str, Correction]:
@@ -39,5 +39,5 @@ def add(db: Store, corrections: Mapping[str, Correction]) -> None:
         now = max(time.time(), latest + 1e-3)
         for target, each in corrections.items():
             words = [json.dumps(each.value), storable(each.why), storable(each.by)]
-            row = [secrets.token_hex(8), target, now, *words, each.is_sampled]
-            db.execute("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            row = [secrets.token_hex(8), target, now, *words, each.is_sampled, each.confirms]
+            db.execute("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)

@@ -248,7 +248,8 @@ def format_4(db: Database) -> None:
         "ALTER TABLE replies ADD COLUMN first_token REAL",
         "ALTER TABLE trials ADD COLUMN columns INTEGER NOT NULL DEFAULT 0",
         """CREATE TABLE corrections (id TEXT PRIMARY KEY, target TEXT NOT NULL, created REAL NOT NULL,
-        value TEXT NOT NULL, why TEXT NOT NULL, by TEXT NOT NULL, sampled INTEGER NOT NULL)""",
+        value TEXT NOT NULL, why TEXT NOT NULL, by TEXT NOT NULL, sampled INTEGER NOT NULL,
+        confirms INTEGER NOT NULL)""",
         "PRAGMA user_version = 4",
     ):
         db.execute(statement)

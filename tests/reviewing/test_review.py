@@ -210,7 +210,10 @@ def test_a_filled_sheet_is_never_written_over(exam, cli):
     assert cli("review", "--output", "sheet.csv").code == 0
     save("sheet.csv", edited(rows, "General/1", new_key="B"))
     shutil.copy("exam.csv", "other.csv")
-    assert [cli("review", "--output", name).code for name in ("sheet.csv", "other.csv")] == [2, 2]
+    save("notes.csv", edited(rows, "General/1", why="다시 볼 것"))
+    save("wider.csv", [row | {"메모": "보류"} for row in rows])
+    for name in ("sheet.csv", "other.csv", "notes.csv", "wider.csv"):
+        assert cli("review", "--output", name).code == 2
     cli("review", "--apply", "sheet.csv")
     assert cli("review", "--output", "sheet.csv").code == 0
 
@@ -249,6 +252,69 @@ def test_an_opinion_holds_only_while_the_key_that_the_judge_saw_is_right(exam, c
     assert exam.apply(run, [{"item": "General/1", "new_key": "대한민국|한국"}]).json["score"]["value"] == 1
     found = exam.apply(run, [{"item": "General/1", "new_key": "일본"}]).json
     assert (found["score"]["value"], found["review"]["before"], found["second_opinion"]["before"]) == (0, 1, 0)
+    assert (found["complete"], found["undetermined"]) == (False, {"ungraded": 1})
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_the_judge_gives_its_opinion_on_a_new_key(exam, cli, fake, first):
+    save("words.csv", [{"question": "1번 물음", "answer": "일본"}])
+    fake.answer = lambda prompt: f"점수: {int('대한민국' in prompt)}" if "참고 답안" in prompt else "남한"
+    command = ["run", *fake.options(), "--benchmark", "words.csv", "--task", "short", "--json"]
+    judging = ["--second-opinion", "--judge", "gpt-4o", "--judge-base-url", f"{fake.url}/v1"]
+    exam.apply(cli(*command, *judging * first).json, [{"item": "General/1", "new_key": "대한민국"}])
+    for _ in range(2):
+        found = cli(*command, *judging).json
+        assert (found["score"]["value"], found["review"]["before"], found["complete"]) == (1, 0, True)
+    assert (exam.score(found)["score"]["value"], len(fake.seen)) == (1, 3)
+    withdrawn = cli("review", "--withdraw", "--json").json
+    assert (withdrawn["score"]["value"], withdrawn["complete"]) == (0, True)
+
+
+def test_an_old_sheet_that_agreed_with_the_old_key_does_not_undo_a_new_one(exam):
+    run = exam.run(0)
+    old = [row | {"verdict": row["graded"]} for row in exam.sheet(run, "--limit", SIZE)]
+    exam.apply(run, [{"item": "General/1", "new_key": "B"}])
+    assert [exam.apply(run, old).json["score"]["value"] for _ in range(2)] == [26 / 40] * 2
+
+
+def test_comparisons_and_the_list_of_runs_own_up_to_corrections(exam, cli, home):
+    old, new = exam.run(0), exam.run(2)
+    exam.apply(new, [{"item": f"General/{n}", "verdict": "correct"} for n in range(31, 41)])
+    (home / "new.jsonl").write_text(cli("export", new["run"]).out, "utf-8")
+    for side in (new["run"], "new.jsonl"):
+        warnings = cli("compare", side, old["run"], "--fail-if-worse", "--json").json["warnings"]
+        assert "changed 10 questions. Its score was 37.50, and is 62.50" in warnings[-1]
+    assert [row.get("corrected") for row in cli("runs", "--json").json["runs"]] == [10, None]
+    assert exam.score(new)["labels"] == new["labels"]
+
+
+def test_a_corrected_runs_export_can_be_imported(exam, cli, home):
+    exam.apply(exam.run(0), [{"item": "General/1", "new_key": "B"}])
+    (home / "a.jsonl").write_text(cli("export").out, "utf-8")
+    found = cli("import", "a.jsonl", "--benchmark", "exam.csv", "--model", "m", "--json").json
+    assert (found["score"]["value"], found["imported"]["verdicts"]["replies"]) == (26 / 40, 40)
+
+
+def test_a_sheet_without_ref_is_checked_by_its_replies(exam):
+    first, second = exam.run(0), exam.run(2)
+    row = {"item": "General/40", "reply": "A", "verdict": "correct"}
+    assert [exam.apply(run, [row]).code for run in (first, second)] == [0, 2]
+
+
+@pytest.mark.parametrize("written", ["#N/A", "#NAME?", "Jan-02", "2-Jan", "1.23457E+11", "-"])
+def test_what_a_spreadsheet_leaves_in_a_cell_is_no_key(exam, cli, fake, written):
+    save("words.csv", [{"question": "1번 물음", "answer": "대한민국"}])
+    run = cli("run", *fake.options(), "--benchmark", "words.csv", "--json").json
+    assert "may be a spreadsheet's" in " ".join(
+        exam.apply(run, [{"item": "General/1", "new_key": written}]).err.split()
+    )
+
+
+def test_a_new_key_does_not_spill_onto_a_question_that_only_a_column_tells_apart(exam, cli, fake, home):
+    save("words.csv", [{"question": "수도는?", "나라": name, "answer": "도쿄"} for name in ("한국", "일본")])
+    (home / "own.jinja").write_text("{{ 나라 }}의 {{ question }}", "utf-8")
+    run = cli("run", *fake.options(), "--benchmark", "words.csv", "--prompt", "own.jinja", "--json").json
+    assert "General/2 has the same text" in exam.apply(run, [{"item": "General/1", "new_key": "서울"}]).err
 
 
 def test_grades_are_overruled_by_turn_and_rubric_and_hold_for_another_judge(exam, cli, fake, home):

@@ -20,7 +20,8 @@ def _as_metric(metric: TextMetric) -> Metric:
         item = score.completion.prompt.item
         if item.choices:
             return (float(score.status == "correct"),)
-        return metric.row(score.prediction, item.reference)
+        row = metric.row(score.prediction, item.reference)
+        return (float(score.status == "correct"), *row[1:]) if metric.binary and score.amendment else row
 
     combine = metric.combine
     statistic = None if combine is None else lambda table: combine(table[:, ROW:])

@@ -18,6 +18,7 @@ NOT_GRADED = "?"
 MARKS = {
     "*": "Incomplete: the score is of the questions answered so far.",
     "!": "Has warnings. The `score` command prints them.",
+    "~": "Corrected by people. The `score` command gives the score before.",
 }
 
 
@@ -30,7 +31,7 @@ def show_runs(db: Store, names: Sequence[str] | None, cache: Path | None) -> Non
     if out.width < NARROW:
         lines.columns[0].width = ID_WIDTH
     out.print(lines)
-    marks = {_mark(row.brief) for row in rows if row.brief}
+    marks = {mark for row in rows if row.brief for mark in _mark(row.brief)}
     for mark in filter(marks.__contains__, MARKS):
         out.print(f"{mark} {MARKS[mark]}")
     if waiting := [row.run for row in rows if not (row.brief or row.is_unreadable)]:
@@ -48,9 +49,8 @@ def _names(db: Store) -> Mapping[str, list[str]]:
 
 
 def _mark(brief: Brief) -> str:
-    if brief.answered < brief.items:
-        return "*"
-    return "!" if brief.warnings else ""
+    doubt = "*" if brief.answered < brief.items else "!" if brief.warnings else ""
+    return f"{doubt}~" if brief.corrected else doubt
 
 
 def _cells(row: Entry, names: Sequence[str]) -> list[str]:
