@@ -3,6 +3,7 @@
 Only a command that names a function runs it. A store keeps its name and a digest of its code, and never the code.
 """
 
+import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +17,7 @@ from apieval.errors import UsageError
 from apieval.functions import fingerprints, threads
 from apieval.functions.scripts import Script
 from apieval.functions.tracebacks import own_traceback
+from apieval.jsontext import canonical
 from apieval.types import RowColumns
 
 __all__ = ["Answer", "Function", "Question", "QuestionWithKey", "find", "given", "is_given", "located", "own_traceback"]
@@ -62,6 +64,14 @@ class Function:
     def title(self) -> str:
         """With its file's name, and without the folder, which is private."""
         return f"{self.source.path.name}:{self.name}" if isinstance(self.source, Script) else self.name
+
+    @property
+    def version(self) -> str:
+        """For a model. It covers the folder's name too, since two copies of one file may read different data."""
+        if not isinstance(self.source, Script):
+            return self.digest
+        folder = self.source.path.parent.resolve().name
+        return hashlib.sha256(canonical([folder, self.digest])).hexdigest()[:DIGEST_LENGTH]
 
     @cached_property
     def _loaded(self) -> Callable[..., Any]:

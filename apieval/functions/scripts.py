@@ -1,10 +1,10 @@
-"""A user's Python file: read it with the modules beside it that it imports, and run it when asked."""
+"""A user's Python file: read it with the modules near it that it imports, and run it when asked."""
 
 import ast
 import hashlib
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -14,11 +14,13 @@ from apieval.errors import UsageError
 from apieval.functions.tracebacks import own_traceback
 
 _NEVER_NEIGHBOURS = {*sys.stdlib_module_names, "apieval"}  # this process has these already, and needs them as they are
+FOLDERS_ABOVE = 3  # in which a module is also looked for, as for `from app.search import find` in app/rag.py
 
 
 class Source(NamedTuple):
     path: Path
     code: bytes  # empty for a package that is only a folder
+    root: Path  # the folder that it is imported from
 
 
 _modules: dict[tuple[Path, str], ModuleType] = {}  # the scripts that were run, by path and digest
@@ -30,6 +32,7 @@ class Script:
         """Runs nothing. Raises OSError, SyntaxError or ValueError if it cannot be read as Python."""
         self.path = path
         self._code = _read(path)
+        self._roots = [path.parent, *path.resolve().parent.parents[:FOLDERS_ABOVE]]
         self._neighbours: dict[str, Source] = {}
         self._follow_imports(ast.parse(self._code, path.name), package="")
         codes = [self._code, *((name, each.code) for name, each in sorted(self._neighbours.items()) if each.code)]
@@ -38,7 +41,7 @@ class Script:
     def _follow_imports(self, tree: ast.AST, package: str) -> None:
         """The standard `modulefinder` would do this, but it fails on a package with no __init__.py."""
         for name in _imported(tree, package):
-            if name not in self._neighbours and (source := _source_of(name, self.path.parent)):
+            if name not in self._neighbours and (source := _source_of(name, self._roots)):
                 self._neighbours[name] = source
                 its_package = name if source.path.name == "__init__.py" else name.rpartition(".")[0]
                 with suppress(SyntaxError, ValueError):  # importing it will say so, if it ever is imported
@@ -65,6 +68,8 @@ class Script:
         if sys.path[:1] != [folder]:
             sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
         own = {name: source for name, source in self._neighbours.items() if not _is_overruled(name, source)}
+        roots = dict.fromkeys(str(source.root) for source in own.values() if source.code)
+        sys.path += [root for root in roots if root not in sys.path]
         changed = {name: source for name, source in own.items() if _sources.get(name) != source}
         if any(name in sys.modules for name in changed):
             for name in own:  # all of them, since they refer to each other
@@ -99,15 +104,16 @@ def _imported(tree: ast.AST, package: str) -> Iterator[str]:
             yield from (".".join(parts[: at + 1]) for at in range(len(parts)))
 
 
-def _source_of(name: str, folder: Path) -> Source | None:
+def _source_of(name: str, roots: Sequence[Path]) -> Source | None:
     parts = name.split(".")
     if parts[0] in _NEVER_NEIGHBOURS:
         return None
-    base = folder.joinpath(*parts)
-    for path in (base / "__init__.py", base.with_suffix(".py")):
-        if path.is_file():
-            return Source(path, _read(path))
-    return Source(base, b"") if base.is_dir() else None
+    bases = {root: root.joinpath(*parts) for root in roots}
+    for root, base in bases.items():
+        for path in (base / "__init__.py", base.with_suffix(".py")):
+            if path.is_file():
+                return Source(path, _read(path), root)
+    return next((Source(base, b"", root) for root, base in bases.items() if base.is_dir()), None)
 
 
 def _is_overruled(name: str, source: Source) -> bool:

@@ -182,9 +182,14 @@ def decided(run: Run, scores: tuple[Score, ...]) -> ItemResult:
     score = scores[0]
     if len(scores) > 1:
         missing = (each for status in UNANSWERED for each in scores if each.status == status)
-        votes = task_of(run.task).is_votable(run.metrics[0])
-        score = next(missing, None) or (vote(by_rotation(scores)[0]) if votes else score)
+        score = next(missing, None) or _standing_for(run, scores)
     return ItemResult(score.completion.prompt.item, score, scores, score.status)
+
+
+def _standing_for(run: Run, scores: Sequence[Score]) -> Score:
+    if scorers.scorer_of(run, run.metrics[0]):  # every reply counts
+        return scorers.by_parts(scores[0], [part for each in scores for part in each.parts], are_truths=run.is_share)
+    return vote(by_rotation(scores)[0]) if task_of(run.task).is_votable(run.metrics[0]) else scores[0]
 
 
 def grade_items(

@@ -4,11 +4,11 @@ import asyncio
 import hashlib
 import inspect
 import json
-import math
 import numbers
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from apieval.functions import Answer, Function, QuestionWithKey, own_traceback, threads
@@ -16,9 +16,10 @@ from apieval.grading.labels import expected
 from apieval.grading.task import Checker
 from apieval.grading.turns import GRADE, said, spoken, turn_tag
 from apieval.notes import info
-from apieval.types import UNANSWERED, CheckResult, PartScore, Run, Score, ScorerRecord
+from apieval.types import UNANSWERED, CheckResult, Json, PartScore, Run, Score, ScorerRecord
 
 Values = dict[str, bool | float]  # by the key of the dict that a scorer returned, or under "" for a single value
+LARGEST = 1e100  # past it, sums and their squares may overflow
 
 
 class Scorer(Checker):
@@ -26,24 +27,34 @@ class Scorer(Checker):
 
     runs_code = True
 
-    def __init__(self, function: Function) -> None:
-        self._function = function
+    def __init__(self, function: Function, loop: asyncio.AbstractEventLoop) -> None:
+        """An async scorer runs on the command's `loop`, since it may share a client with an async model."""
+        self._function, self._loop = function, loop
         self.failures = 0
         self.first_failure = ""
 
     def run(self, inputs: Sequence[str]) -> Generator[tuple[str, CheckResult]]:
-        with asyncio.Runner() as runner:
-            for each in inputs:
-                question, answer = json.loads(each)
-                try:
-                    call = partial(self._function.call, QuestionWithKey(**question), Answer(answer))
-                    returned = threads.submit(call).result()
-                    values = _values(runner.run(returned) if inspect.iscoroutine(returned) else returned)
-                except (Exception, SystemExit) as error:
-                    self.failures += 1
-                    self.first_failure = self.first_failure or own_traceback(error)
-                else:
-                    yield each, CheckResult(True, json.dumps(values))
+        for each in inputs:
+            try:
+                values = _values(self._call(*json.loads(each)))
+            except (Exception, SystemExit) as error:
+                self.failures += 1
+                self.first_failure = self.first_failure or own_traceback(error)
+            else:
+                yield each, CheckResult(True, json.dumps(values))
+
+    def _call(self, question: Json, answer: str) -> object:
+        returned = threads.submit(partial(self._function.call, QuestionWithKey(**question), Answer(answer))).result()
+        if inspect.iscoroutine(returned):
+            return asyncio.run_coroutine_threadsafe(_without_exit(returned), self._loop).result()
+        return returned
+
+
+async def _without_exit(pending: Awaitable[object]) -> object:
+    try:
+        return await pending
+    except SystemExit as error:  # it would end the loop
+        raise RuntimeError("The scorer called sys.exit().") from error
 
 
 def _values(returned: object) -> Values:
@@ -56,7 +67,7 @@ def _value(returned: Any) -> bool | float:
     value = returned.item() if hasattr(returned, "item") else returned  # NumPy's and PyTorch's numbers
     if isinstance(value, bool):
         return value
-    if isinstance(value, numbers.Real) and math.isfinite(value):
+    if isinstance(value, numbers.Real) and abs(float(value)) < LARGEST:
         return float(value)
     raise TypeError(f"A scorer returns True, False, a finite number, or a dict of them. It returned {value!r:.80}.")
 
@@ -99,13 +110,18 @@ def marked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]
     given = [[] if score.status in UNANSWERED else inputs(score) for score in scores]
     parts: list[list[PartScore]] = [[] for _ in scores]
     names: list[str] = []
+    is_main = scorer_of(run, run.metrics[0]) is not None
     for scorer in run.scorers:
         results = [[_stored(checked, digest(scorer, each)) for each in turns] for turns in given]
-        keys = [*dict.fromkeys(key for turns in results for values in turns for key in values or ())] or [""]
+        # In the order of the fullest dict, so that the main metric does not depend on which reply came first.
+        shapes = sorted(
+            {tuple(values or ()) for turns in results for values in turns}, key=lambda its: (-len(its), its)
+        )
+        keys = [*dict.fromkeys(chain(*shapes))] or [""]
         names += [metric_name(scorer, key) for key in keys]
         for own, turns in zip(parts, results, strict=True):
-            own += _parts(scorer, keys, turns)
-    main = names[0] if scorer_of(run, run.metrics[0]) else None
+            own += _parts(scorer, keys, turns, names[0] if is_main else None)
+    main = names[0] if is_main else None
     are_truths = is_share(part for own in parts for part in own if part.criterion == main)
     return [_with(score, own, main, are_truths) for score, own in zip(scores, parts, strict=True)]
 
@@ -115,14 +131,17 @@ def _stored(checked: Mapping[str, CheckResult], key: str) -> Values | None:
     return json.loads(result.detail) if result else None
 
 
-def _parts(scorer: ScorerRecord, keys: Sequence[str], turns: Sequence[Values | None]) -> Iterator[PartScore]:
-    """A key that the scorer left out of its dict does not apply to that turn."""
+def _parts(
+    scorer: ScorerRecord, keys: Sequence[str], turns: Sequence[Values | None], main: str | None
+) -> Iterator[PartScore]:
+    """A key that the scorer left out of its dict does not apply to that turn. The main metric must apply to all."""
     for key in keys:
+        name = metric_name(scorer, key)
         for number, values in enumerate(turns, 1):
-            if values is None:
-                yield PartScore(turn_tag(number), {}, "", (info("scorer_gave_nothing"),), metric_name(scorer, key))
-            elif key in values:
-                yield PartScore(turn_tag(number), {GRADE: values[key]}, criterion=metric_name(scorer, key))
+            if values and key in values:
+                yield PartScore(turn_tag(number), {GRADE: values[key]}, criterion=name)
+            elif values is None or name == main:
+                yield PartScore(turn_tag(number), {}, "", (info("scorer_gave_nothing"),), name)
 
 
 def is_share(parts: Iterable[PartScore]) -> bool:

@@ -47,9 +47,16 @@ _LAST_RESORTS = {
     "subject": ("subset",),
     "question": ("userinput",),
 }
-# A data set may have a column of its own under the later names for a reply, such as its `solution`.
-_LIKE_REPLY = re.compile("response|reply|output|completion|generat|predict|.answer|answer.|응답|출력|답변|생성")
-_NOT_REPLY = re.compile("time|token|len|count|id$|score|type$|reason|judge|gold|correct|true|expected|reference")
+# A data set may keep its own answers under these headers.
+_MAY_BE_KEY = "response completion output solution modelanswer 응답 답변 출력"
+_LIKE_REPLY = re.compile(
+    r"response|reply|output|completion|generat|predict|.answer|answer.|응답|출력|답변|생성"
+    r"|gpt|claude|gemini|hcx|clova|llama|qwen|exaone|solar|\db$"  # or a model's name
+)
+_WORDS = re.compile(r"[가-힣]|(?<![\\a-zA-Z])[a-zA-Z]+ [a-zA-Z]{2}")
+_NOT_REPLY = re.compile(
+    "time|token|len|count|id$|score|type$|reason|judge|gold|correct|true|expected|reference|eval|모범|예상|기대|시간"
+)
 _NO_VERDICT = ("n/a", "#n/a", "na", "nan", "none", "null", "?", "error", "skip", "skipped", "미채점", "해당없음")
 _CUT_OFF = ("length", "max_tokens")
 
@@ -99,7 +106,7 @@ class _ReplySchema:
     def _named(self, field: str, names: Sequence[str]) -> list[int]:
         if field in self._own:
             return headers.columns_named(self._own[field], names, positions=False)
-        last = [name.rpartition(".")[2] for name in names]
+        last = ["" if name.startswith(("reference.", "expected.")) else name.rpartition(".")[2] for name in names]
         tiers = ([at for at, name in enumerate(last) if name in tier.split()] for tier in NAMES[field])
         return next(filter(None, tiers), [])
 
@@ -137,19 +144,25 @@ class _ReplySchema:
     def _check_reply(self, columns: Columns, rows: Sequence[Row]) -> None:
         """Refuses to choose between a column that may be the data set's own and another that may hold the replies."""
         (taken,), names = columns.fields["reply"], list(map(fold, columns.headers))
-        if names[taken].rpartition(".")[2] in NAMES["reply"][0].split() and "instruction" not in names:
+        if names[taken].rpartition(".")[2] not in _MAY_BE_KEY.split():
             return
-        for at, name in enumerate(names):
-            is_unused = at not in columns.used and any(records.column(rows, at))
-            is_alike = _LIKE_REPLY.search(name) and not _NOT_REPLY.search(name)
-            # What the source read from a reply is short. Beside a `solution`, a model's name may head its replies.
-            may_be_whole = [at] == columns.fields.get("read") or (is_unused and names[taken] == "solution")
-            is_whole = may_be_whole and at != taken and any(map(PROSE.search, records.column(rows, at)))
-            if (is_unused and is_alike) or is_whole:
-                one, other = (shlex.quote(f"reply={columns.headers[each]}") for each in (at, taken))
-                raise UsageError(
-                    f"{self._path}: two columns could hold the replies. Pass --column {one} or --column {other}."
-                )
+        unused = [at for at in range(len(names)) if at not in columns.used and any(records.column(rows, at))]
+        others = [at for at in unused if _LIKE_REPLY.search(names[at]) and not _NOT_REPLY.search(names[at])]
+        others += [at for at in columns.fields.get("read", ()) if not _was_read_from(rows, at, taken)]
+        if names[taken] == "solution":  # beside it, any header may be a model's name
+            others += [at for at in unused if any(map(PROSE.search, records.column(rows, at)))]
+        if others:
+            one, other = (shlex.quote(f"reply={columns.headers[each]}") for each in (others[0], taken))
+            raise UsageError(
+                f"{self._path}: two columns could hold the replies. Pass --column {one} or --column {other}."
+            )
+
+
+def _was_read_from(rows: Sequence[Row], at: int, reply: int) -> bool:
+    """What a source read from a reply is a label, a number, or words that the reply has."""
+    pairs = [(str(row.cell(at)).strip(), str(row.cell(reply))) for row in rows]
+    foreign = [read for read, whole in pairs if _WORDS.search(read) and fold(read) not in fold(whole)]
+    return 2 * len(foreign) <= len(pairs)
 
 
 def _is_input(header: Sequence[str], columns: Sequence[int]) -> bool:
@@ -171,7 +184,7 @@ def _replies(path: Path, sheet: Sheet) -> Iterator[LogRecord]:
     log.reply_header = header[at]
     log.import_notes.append(f"The replies are those of the column {header[at]}.")
     if empty := len(sheet.rows) - len(_filled(sheet.rows, at)):
-        log.notes.append(f"An empty reply counts as wrong. {path.name} has {plural(empty, 'such row')}.")
+        log.notes.append(f"An empty cell is scored as an empty reply. {path.name} has {plural(empty, 'such row')}.")
     is_export = exports.has_fields(header)
     marks = [name for at, name in enumerate(header) if fold(name) in NAMES["verdict"][0].split() and at not in used]
     if marks and "verdict" not in sheet.columns.fields and not is_export:

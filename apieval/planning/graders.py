@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,13 +33,15 @@ def with_graders(run: Run, spec: RunSpec, loaded: LoadedBenchmark, scorers: Sequ
         run = replace(run, metrics=(names[0], *run.metrics[1:]))
     elif is_open and not own:
         run = replace(run, metrics=(names[0],), cited=())
-    reads_columns = scorers or any("columns" in rubric for rubric in own)
+    read = {header for rubric in own for header in rubric.get("columns", ())}
+    if scorers:
+        read = {header for item in loaded.dataset.items for header in item.columns}
     return replace(
         run,
         rubric=own[0] if own else None,
         further_rubrics=tuple(own[1:]),
         scorers=tuple(ScorerRecord(name=scorer.name, digest=scorer.digest) for scorer in scorers),
-        columns_hash=_hash(loaded.dataset.items) if reads_columns else "",
+        columns_hash=_hash(loaded.dataset.items, read) if read else "",
         second_opinion=bool(spec.second_opinion and info.second_opinion and spec.model.endpoint.method == "generate"),
     )
 
@@ -67,5 +69,6 @@ def _check_names(run: Run, names: Sequence[str]) -> None:
             )
 
 
-def _hash(items: Sequence[Item]) -> str:
-    return hashlib.sha256(canonical({item.id: item.columns for item in items})).hexdigest()[:HASH_LENGTH]
+def _hash(items: Sequence[Item], headers: Collection[str]) -> str:
+    cells = {item.id: {header: item.columns.get(header) for header in headers} for item in items}
+    return hashlib.sha256(canonical(cells)).hexdigest()[:HASH_LENGTH]

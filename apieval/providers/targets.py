@@ -200,7 +200,7 @@ def _function(preset: Preset, spec: EndpointSpec) -> Endpoint:
     if not (spec.model and spec.model.startswith(functions.PREFIX)):
         raise UsageError(f"A function of your own is named as --model {functions.PREFIX}FILE.py:FUNCTION.")
     function = functions.find(spec.model.removeprefix(functions.PREFIX), "--model")
-    revision = f"{spec.revision or ''} {CODE_MARK}{function.digest}".strip()
+    revision = f"{spec.revision or ''} {CODE_MARK}{function.version}".strip()
     price = _given_price(preset, spec, "--price-in and --price-out, on the question and the reply alone")
     return Endpoint(
         preset, function.title, preset.base_url, "", revision, function=function, given_price=price, spec=spec

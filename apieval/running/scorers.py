@@ -1,5 +1,6 @@
 """Run users' scorers on the replies that they have not scored yet."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -26,7 +27,7 @@ async def fill(jobs: Sequence[Job], say: Say) -> None:
         given = dict.fromkeys(each for score in scores for each in inputs(score))
         known = verdicts.load(job.db)
         for function, record in zip(job.plan.scorers, job.run.scorers, strict=True):
-            scorer, key = Scorer(function), partial(digest, record)
+            scorer, key = Scorer(function, asyncio.get_running_loop()), partial(digest, record)
             await deciding.decide(job.db, scorer, [each for each in given if key(each) not in known], key)
             if scorer.failures:
                 job.scorer_failure = str(info("scorer_failed", name=function.name, replies=scorer.failures))

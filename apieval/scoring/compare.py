@@ -10,7 +10,7 @@ from apieval.grading.task import Metric
 from apieval.groups import grouped
 from apieval.notes import Note, warning
 from apieval.roles import JUDGE
-from apieval.scoring import judges, metrics, paired, statistics
+from apieval.scoring import criteria, judges, metrics, paired, statistics
 from apieval.scoring.diagnosis import MANY, unread_effect
 from apieval.scoring.judges import Agreement
 from apieval.scoring.paired import LEVEL, Gap, Paired, are_twins
@@ -22,7 +22,7 @@ Pair = tuple[ItemResult, ItemResult]
 WITHOUT_RECEIPTS = ("0.1.0", "0.2.0", "")  # releases. An export does not name its own
 _MODEL_SETTINGS = ("model", "provider", "endpoint", "revision", "method", "greedy")
 _RUN_SETTINGS = ("benchmark", "data_hash", "prompt", "prompt_hash", "shots", "samples", "rotate", "seed", "version",
-                 "system")  # fmt: skip
+                 "system", "columns_hash")  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,7 @@ class Comparison:
     p_value: float | None
     accuracy: Gap | None  # micro, where answers are right or wrong
     score: Gap
+    criteria: IfAny[dict[str, Gap]]  # the further ones that both runs have alike
     correct: BothCorrect | None
     language_gap: LanguageGap | None
     agreement: Agreement | None
@@ -113,7 +114,7 @@ def compare(first: Graded, second: Graded) -> Comparison:
     score = main.gap()
     micro = None if not metric.verdicts else score if plain is main else plain.gap()
     categories = {one.item.subject: one.item.category for one, _ in pairs}
-    names = _names(*runs)
+    names, further = _names(*runs), _criteria(first, second)
     real = score.p_value < LEVEL
     needed = None if real else statistics.questions_needed(score.estimate, len(pairs))
     population = max(sum(run.population.values()) for run in runs)  # 0 if both are from files
@@ -129,6 +130,7 @@ def compare(first: Graded, second: Graded) -> Comparison:
         p_value=micro.p_value if micro else None,
         accuracy=micro,
         score=score,
+        criteria=further or None,
         correct=_both_correct(pairs) if micro else None,
         language_gap=_language_gap(*runs, score),
         agreement=_agreement(*runs, pairs) if rejudged else None,
@@ -138,8 +140,28 @@ def compare(first: Graded, second: Graded) -> Comparison:
         categories=_categories(main, plain, categories),
         subjects=_parts(plain, {subject: [subject] for subject in categories}),
         settings=_differing_settings(*runs),
-        warnings=list(_warnings(first, second, metric, pairs, edited)),
+        warnings=[*_warnings(first, second, metric, pairs, edited), *_worse_criteria(further)],
     )
+
+
+def _criteria(first: Graded, second: Graded) -> dict[str, Gap]:
+    theirs = {each.run.metrics[0]: each for each in criteria.further(second)}
+    gaps = {}
+    for one in criteria.further(first):
+        other = theirs.get(name := one.run.metrics[0])
+        if other and judges.alike(one.run, other.run) and (gap := paired.gap(_scored(one), _scored(other))):
+            gaps[name] = gap
+    return gaps
+
+
+def _scored(graded: Graded) -> paired.ItemScores:
+    """Without the questions to which a scorer's key does not apply."""
+    return paired.item_scores(Graded(graded.run, [each for each in graded.item_results if each.score.parts]))
+
+
+def _worse_criteria(gaps: Mapping[str, Gap]) -> Iterator[Note]:
+    if lower := tuple(name for name, gap in gaps.items() if gap.difference < 0 and gap.p_value < LEVEL):
+        yield warning("criteria_lower", names=lower)
 
 
 def _side(run: Run, name: str) -> Side:
@@ -343,6 +365,8 @@ def _warnings(first: Graded, second: Graded, metric: Metric, pairs: Sequence[Pai
     unlike = sum(paired.key_parts(ours.item) != paired.key_parts(theirs.item) for ours, theirs in pairs)
     if unlike > len(pairs) / 2:
         yield warning("keys_differ", questions=unlike)
+    if one.data_hash == other.data_hash and len({one.columns_hash, other.columns_hash} - {""}) > 1:
+        yield warning("columns_differ")
     if edited:
         yield warning("questions_differ", questions=edited)
     sizes = len(first.item_results), len(second.item_results)

@@ -1,11 +1,12 @@
 """A run's criteria: its rubrics and scorers. Each can be taken apart, as a run that has no other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from apieval.grading.outcomes import decided
 from apieval.grading.scorers import by_parts, is_share, scorer_of
 from apieval.roles import ANSWER
-from apieval.types import UNANSWERED, Graded, ItemResult, Run, Score, criterion_of
+from apieval.types import UNANSWERED, Graded, ItemResult, PartScore, Run, Score, criterion_of
 
 
 def as_scored(run: Run, item_results: Sequence[ItemResult]) -> Run:
@@ -21,18 +22,22 @@ def further(graded: Graded) -> list[Graded]:
     run = graded.run
     if not (run.further_rubrics or run.scorers):
         return []
-    found = [part.criterion for each in graded.item_results for part in each.score.others]
+    found = [part.criterion for part in _others(graded)]
     known = [scorer_of(run, name) for name in (run.metrics[0], *dict.fromkeys(found))]
     silent = [scorer["name"] for scorer in run.scorers if scorer not in known]
     names = dict.fromkeys([*map(criterion_of, run.further_rubrics), *found, *silent])
     return [_alone(graded, name) for name in names]
 
 
+def _others(graded: Graded) -> Iterator[PartScore]:
+    return (part for each in graded.item_results for score in each.scores for part in score.others)
+
+
 def _alone(graded: Graded, name: str) -> Graded:
     run = graded.run
     rubric = next((each for each in run.further_rubrics if criterion_of(each) == name), None)
     scorer = None if rubric else scorer_of(run, name)
-    are_truths = is_share(part for each in graded.item_results for part in each.score.others if part.criterion == name)
+    are_truths = is_share(part for part in _others(graded) if part.criterion == name)
     alone = replace(
         run,
         metrics=(name,),
@@ -46,9 +51,9 @@ def _alone(graded: Graded, name: str) -> Graded:
         rotate=False,
         samples=1,
     )
-    scores = _scores((each.score for each in graded.item_results), name, are_truths)
-    pairs = zip(graded.item_results, scores, strict=True)
-    return Graded(alone, [ItemResult(each.item, score, (score,), score.status) for each, score in pairs])
+    return Graded(
+        alone, [decided(alone, tuple(_scores(each.scores, name, are_truths))) for each in graded.item_results]
+    )
 
 
 def _scores(scores: Iterable[Score], name: str, are_truths: bool) -> Iterable[Score]:

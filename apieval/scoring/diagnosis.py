@@ -25,7 +25,7 @@ UNREAD_STEPS = (0.1, 0.25, 0.5)  # one footnote for 3% and for 70% would hide wh
 ROUNDING = 0.05  # points that the display would not show
 # A table's footnotes go from the questions to the answers, their grades and their source.
 _CAVEATS = ("sample", "margin", "subjects_missing", "skipped", "unread", "unread_scored", "one_label", "judged",
-            "by_scorer", "second_opinion", "corrected", "own_family",
+            "by_scorer", "partly_scored", "second_opinion", "corrected", "own_family",
             "cut_off", "imported", "unconfirmed", "not_greedy", "served_as", "fallback")  # fmt: skip
 
 
@@ -117,7 +117,11 @@ def _amended(summary: Summary) -> Iterator[Note]:
 def _criteria(summary: Summary) -> Iterator[Note]:
     if scorer := scorer_of(summary.run, summary.run.metrics[0]):
         yield caveat("by_scorer", name=scorer["name"])
+        if (scored := sum(subject.n for subject in summary.subjects.values())) < summary.answered:
+            yield caveat("partly_scored", scored=f"{scored:,}", answered=f"{summary.answered:,}")
     for each in summary.criteria:
+        for note in (note for note in each.caveats if note.code == "partly_scored"):
+            yield info("about_criterion", name=each.score.metric, note=note)
         if count := each.undetermined.get("ungraded"):
             yield warning("criterion_lacks", _show(summary, "ungraded"), name=each.score.metric, questions=count)
 

@@ -17,7 +17,7 @@ SMALL = 100  # questions. The interval of fewer is wider than ±10 points
 MOST_SUBJECTS_NAMED = 2
 COVERED_STEPS = (0.1, 0.5)  # one footnote for all would hide which score rests on a few questions
 _REPLACES = {"other_sample": "sample", "other_imported": "sample", "other_judge": "judged"}  # a flag, a caveat
-OF_CRITERION = ("judged", "by_scorer", "corrected")  # the caveats in which a run's criteria differ
+OF_CRITERION = ("judged", "by_scorer", "partly_scored", "corrected")  # the caveats in which a run's criteria differ
 
 
 @dataclass(frozen=True)
@@ -213,6 +213,8 @@ def _other_questions(summary: Summary, usual: Summary) -> Iterator[Note]:
         yield caveat("other_subjects", subjects=some(names) if len(names) <= MOST_SUBJECTS_NAMED else len(names))
     elif resized or summary.run.data_hash != usual.run.data_hash:
         yield caveat("other_data", hash=summary.run.data_hash[:8])
+    elif (own := summary.run.columns_hash) and usual.run.columns_hash not in ("", own):
+        yield caveat("other_data", hash=own[:8])
     if resampled and _sample(summary):
         if summary.imported:
             yield caveat("other_imported", items=summary.items, population=summary.population)

@@ -41,7 +41,7 @@ def is_complete(item_results: Sequence[ItemResult]) -> bool:
     undecided = [score for each in item_results if each.is_amended for score in each.scores if score.awaits_opinion]
     if len(undecided) > MANY * len(item_results) or any(score.completion.later[-1].is_waiting for score in undecided):
         return False
-    parts = (part for each in item_results for part in each.score.every_part)
+    parts = (part for each in item_results for score in each.scores for part in score.every_part)
     by_criterion = grouped(parts, attrgetter("criterion")).values()
     return all(sum(not part.scores for part in own) <= MANY * len(own) for own in by_criterion)
 

@@ -21,6 +21,7 @@ NEIGHBOURS = 16  # counts on each side of a ceiling, which show how many prompts
 ABOVE_CHANCE = 8  # times as many share a ceiling
 LEAST_TIED = 3
 TIED_SPREAD = 48  # bytes between the largest of those prompts and the smallest
+MOST_BYTES_PER_TOKEN = 12  # over a whole prompt. Prose has about 4 or 5
 BLOCK = 32  # tokens. Some servers round every count up to a multiple of this, or of a larger block
 
 # For a server that drops whole messages, and for a few prompts at a usual context size.
@@ -72,7 +73,10 @@ def _is_ceiling(count: int, by_count: ByCount) -> bool:
     """Whether far more prompts have this very count than chance explains, though they differ in size."""
     tied = by_count[count]
     if len(tied) < LEAST_TIED:
-        return False
+        # Two are enough where nothing is counted higher, and the larger could not have that count in any script.
+        sizes = sorted(map(_size, tied))
+        is_impossible = sizes[-1] > max(MOST_BYTES_PER_TOKEN * count, OVERSIZE * sizes[0])
+        return count >= UNMISTAKABLE and count == max(by_count) and is_impossible
     beside = max(
         sum(len(by_count.get(count + side * step, ())) for step in range(1, NEIGHBOURS + 1)) for side in (-1, 1)
     )

@@ -94,6 +94,8 @@ def _runs(options: Options, place: Place) -> Iterator[tuple[Options, Place]]:
         if is_function:
             shared = place.shared.difference(own_functions.FOR_APIS)
             yield own_functions.without_api_options(options | own), replace(here, shared=shared)
+        elif len(given["price_in"]) == 1 and any(map(own_functions.is_function, models)):
+            yield own_functions.with_own_price(options | own), here
         else:
             yield options | own, here
 

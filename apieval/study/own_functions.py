@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from apieval.functions import PREFIX
 from apieval.options import flag
+from apieval.providers.catalog import find_preset
+from apieval.providers.prices import list_price
 from apieval.specs import Options, RunSpec
 from apieval.words import some
 
@@ -27,6 +29,13 @@ def per_model(name: str, values: Sequence[object], models: Sequence[str]) -> Seq
         return values
     rest = iter(values)
     return [None if is_function(model) else next(rest) for model in models] or values
+
+
+def with_own_price(options: Options) -> Options:
+    """For a model beside a function. One price for both is the function's, if the model's own is known."""
+    preset = find_preset(options["provider"], options["model"], options["base_url"])
+    known = list_price(preset, options["model"], "")
+    return options | {"price_in": None, "price_out": None} if known and known.currency else options
 
 
 def unused(options: Options, runs: Sequence[RunSpec]) -> Iterator[str]:

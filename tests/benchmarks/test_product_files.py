@@ -78,9 +78,13 @@ KINDS = {
     "dolly": ({"instruction": ASK, "context": PASSAGE, "response": RIGHT}, {"passage": PASSAGE}),
     "chatbot": ({"Q": ASK, "A": RIGHT, "label": "2"}, {}),
     "korean": (
-        {"시스템 프롬프트": TOLD, "질문": ASK, "참고 문서": TEXTS, "답변": WRONG, "모범 답변": RIGHT},
+        {"시스템 프롬프트": TOLD, "질문": ASK, "검색 문서": TEXTS, "답변": WRONG, "모범 답변": RIGHT},
         {"system": TOLD, "passage": PASSAGE},
     ),
+    "autorag": ({"query": ASK, "retrieval_gt": ["d1"], "generation_gt": [RIGHT]}, {}),
+    "expected": ({"질문": ASK, "예상 답변": RIGHT, "답변": WRONG}, {}),
+    "labels": ({"질문": ASK, "정답": RIGHT, "맥락": "일상", "근거문서": "여객 운송 약관 제3조", "답변자": "김"}, {}),
+    "span": ({"question": ASK, "answers": {"text": RIGHT, "answer_start": 5}}, {}),
     "faq": ({"문의": ASK, "답변": RIGHT}, {}),
     "numbered": ({"question": ASK, "context 1": TEXTS[0], "context 2": TEXTS[1], "답": RIGHT}, {"passage": PASSAGE}),
 }
@@ -153,7 +157,13 @@ def test_a_chat_that_cannot_be_sent_as_it_is_written_is_a_bad_row(read, messages
         ({"document": PASSAGE}, "passage", PASSAGE),
         ({"context": TEXTS[1], "retrieval_context": TEXTS}, "passage", PASSAGE),
         ({"meta": {"context": PASSAGE}}, "passage", PASSAGE),
-        ({"참고문서": "약관.pdf"}, "passage", "약관.pdf"),
+        ({"참고문서": PASSAGE}, "passage", PASSAGE),
+        ({"doc_content": PASSAGE}, "passage", PASSAGE),
+        ({"truth": RIGHT, "answer": WRONG}, "reference", RIGHT),
+        ({"답변": RIGHT, "reference": "약관 제3조"}, "reference", RIGHT),
+        ({"답변": RIGHT, "평가의견": "좋음"}, "reference", RIGHT),
+        ({"__expected": "grade: 공손함"}, "reference", "grade: 공손함"),
+        ({"previous": chat("user", "저기요", "assistant", "네")}, "history", ("저기요", "네")),
         ({"instruction": TOLD}, "system", TOLD),
         ({"system": "alpha"}, "system", "alpha"),
         ({"input": "2호선"}, "question", f"{ASK}\n\n2호선"),
@@ -169,6 +179,18 @@ def test_a_column_in_doubt_stops_and_both_flags_that_are_named_work(read, more, 
     use, leave = (dict([shlex.split(flag)[0].split("=")]) for flag in flags)
     assert getattr(one(read, record, **use), field) == text
     assert getattr(one(read, record, **leave), field) != text
+
+
+def test_one_instruction_is_not_asked_without_what_it_is_applied_to(read):
+    content = lines(*({"instruction": "번역하세요.", "source": text, "target": "words"} for text in TEXTS))
+    with pytest.raises(UsageError, match="--column input=source"):
+        read(content, "a.jsonl", task="open")
+
+
+def test_prose_under_an_unknown_header_is_named(read):
+    record = {"question": ASK, "answer": RIGHT, "배경": PASSAGE, "해설": PASSAGE, "팀": "역무"}
+    (warning,) = read(lines(record), "a.jsonl", task="open").warnings
+    assert warning.values["columns"] == "배경"
 
 
 def test_of_two_columns_that_fit_the_user_names_one(read):

@@ -25,7 +25,14 @@ def test_a_solution_is_the_reply_only_where_no_other_column_is(maths, columns):
 
 
 @pytest.mark.parametrize(
-    ("own", "other"), [("solution", "tuned-7b"), ("output", "prediction"), ("output", "my_answer")]
+    ("own", "other"),
+    [
+        ("solution", "tuned-7b"),
+        ("output", "prediction"),
+        ("output", "my_answer"),
+        ("response", "generated_text"),
+        ("답변", "GPT-4o"),
+    ],
 )
 def test_two_columns_that_could_be_the_replies_stop_the_import(maths, own, other):
     columns = {own: WORKED, other: REPLIES}

@@ -239,7 +239,7 @@ def test_a_new_key_in_words_is_graded_by_the_rules(exam, cli, fake, task, key, r
     save("words.csv", [{"question": "1번 물음", "answer": key}])
     fake.answer = lambda prompt: reply
     run = cli("run", *fake.options(), "--benchmark", "words.csv", "--task", task, "--json").json
-    assert "made a date" in exam.apply(run, [{"item": "General/1", "new_key": "01월 02일"}]).err
+    assert "a spreadsheet's date" in exam.apply(run, [{"item": "General/1", "new_key": "01월 02일"}]).err
     assert exam.apply(run, [{"item": "General/1", "new_key": new_key}]).json["score"]["value"] == 1
     assert "review" not in exam.apply(run, [{"item": "General/1", "new_key": key}]).json
 

@@ -204,3 +204,55 @@ def test_imported_answers_get_the_same_grades_as_live_ones(world, cli, fake, hom
     ran = cli(*command, *world.judging, "--judge-prompt", "help.txt", "--max-cost", 0.002)
     assert (ran.code, ran.json["stopped"]["cause"]) == (3, "cap")
     assert cli(*command, "--scorer", "checks.py:polite").json["score"]["value"] == 0.3
+
+
+def score_with(cli, fake, home, scorer, *options):
+    (home / "more.py").write_text(scorer, "utf-8")
+    return cli(
+        "run", *fake.options(), "--benchmark", "questions.jsonl", "--scorer", "more.py:check", "--json", *options
+    )
+
+
+def test_a_scorer_counts_every_sample(world, cli, fake, home):
+    fake.answer = lambda prompt: "네" if len(fake.seen) % 5 else "네, 맞습니다."
+    scorer = "def check(question, reply):\n    return reply.text.endswith('니다.')"
+    found = score_with(cli, fake, home, scorer, "--task", "short", "--samples", 5, "--concurrency", 1).json
+    assert values(found)["check"] == pytest.approx(0.2)
+
+
+def test_a_main_metric_must_score_every_reply_and_another_says_how_many_it_has(world, cli, fake, home):
+    scorer = "def check(question, reply):\n    return {'right': True, 'long': True} if len(reply.text) > 5 else {'long': False}"
+    found = score_with(cli, fake, home, scorer, "--task", "open").json
+    assert (found["score"]["metric"], found["complete"], found["undetermined"]) == (
+        "check.right",
+        False,
+        {"ungraded": 7},
+    )
+    found = score_with(cli, fake, home, scorer, "--task", "open", *world.judging).json
+    assert found["complete"] and "check.right: Only 3 of 10 questions have this score." in found["notes"]
+
+
+def test_an_async_scorer_stays_on_one_event_loop(world, cli, fake, home):
+    scorer = "import asyncio\nloops = set()\nasync def check(question, reply):\n"
+    scorer += "    loops.add(asyncio.get_running_loop())\n    return len(loops)"
+    fake.answer = lambda prompt: fake.seen[-1].body["model"]
+    found = score_with(cli, fake, home, scorer, "--task", "open", "--model", "gpt-4o").json
+    assert [run["score"]["value"] for run in found["runs"]] == [1, 1]
+
+
+def test_runs_whose_scorer_read_other_cells_are_not_ranked_together(world, cli, home):
+    first = cli(*world.command, "--scorer", "checks.py:size").json["run"]
+    write_rows(home / "questions.jsonl", [row | {"limit": "500"} for row in ROWS])
+    second = cli(*world.command, "--scorer", "checks.py:size").json["run"]
+    assert "other data" in cli("table", "--format", "csv").out
+    assert "other columns differ" in cli("compare", first, second, "--json").json["warnings"][0]
+
+
+def test_a_comparison_has_each_criterion(world, cli, fake):
+    graders = [*world.judging, "--scorer", "checks.py:polite"]
+    rude = cli(*world.command, *graders).json["run"]
+    fake.answer = lambda prompt: "안내해 드립니다."
+    kind = cli(*world.command, *graders, "--revision", "2").json["run"]
+    found = cli("compare", rude, kind, "--json").json
+    assert (found["score"]["difference"], found["criteria"]["polite"]["difference"]) == (0, pytest.approx(-0.7))
+    assert "really lower in polite" in found["warnings"][-1]

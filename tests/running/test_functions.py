@@ -92,17 +92,17 @@ def test_a_function_is_scored_and_never_asked_twice(cli, kind):
 
 
 def test_a_moved_project_keeps_its_replies_and_a_changed_one_does_not(cli):
-    script("from lib.pick import pick\ndef answer(question):\n    return pick(number(question))", "a/rag.py")
-    write("a/lib/pick.py", "from . import letters\ndef pick(number):\n    return letters.ALL[number % 4]")
-    write("a/lib/letters.py", "ALL = 'ABCD'")
-    first = cli(*RUN, "--model", "python:a/rag.py:answer").json
+    script("from app.lib.pick import pick\ndef answer(question):\n    return pick(number(question))", "a/app/rag.py")
+    write("a/app/lib/pick.py", "from . import letters\ndef pick(number):\n    return letters.ALL[number % 4]")
+    write("a/app/lib/letters.py", "ALL = 'ABCD'")
+    first = cli(*RUN, "--model", "python:a/app/rag.py:answer").json
     shutil.move("a", "b")
     write("b/unrelated.py", "")
-    moved = cli(*RUN, "--model", "python:b/rag.py:answer").json
+    moved = cli(*RUN, "--model", "python:b/app/rag.py:answer").json
     assert (outcome(first), outcome(moved), moved["run"]) == ((1, 40), (1, 0), first["run"])
     for letters, score in (("AAAA", 0.25), ("ABAA", 0.5)):
-        write("b/lib/letters.py", f"ALL = '{letters}'")
-        changed = cli(*RUN, "--model", "python:b/rag.py:answer")
+        write("b/app/lib/letters.py", f"ALL = '{letters}'")
+        changed = cli(*RUN, "--model", "python:b/app/rag.py:answer")
         assert outcome(changed.json) == (score, 40)
         assert "has changed" in changed.err
     assert cli("table", "--format", "markdown").out.count("rag.py:answer (code:") >= 3
@@ -116,6 +116,27 @@ def test_two_folders_each_import_their_own_neighbour(cli):
         write(f"{folder}/setup.py", f"ALL = '{letters}'")
     ran = cli(*RUN, "--model", "python:v1/rag.py:answer", "--model", "python:v2/rag.py:answer")
     assert list(map(outcome, ran.json["runs"])) == [(0.25, 40), (1, 40)]
+
+
+def test_two_copies_of_a_file_may_read_different_data(cli):
+    for folder, letter in (("old", "모름"), ("new", "A")):
+        body = "from pathlib import Path\ndef answer(question):\n    return Path(__file__ + '.txt').read_text('utf-8')"
+        script(body, f"{folder}/rag.py")
+        write(f"{folder}/rag.py.txt", letter)
+    assert [outcome(evaluate(f"python:{folder}/rag.py:answer")) for folder in ("old", "new")] == [(0, 40), (0.25, 40)]
+
+
+def test_no_column_gives_a_function_the_key():
+    write("exam.csv", "question,A,B,answer,answer_idx,해설,팀\n수도는?,서울,부산,서울,A,서울이다,지리")
+    seen = []
+    evaluate(lambda question: seen.append(list(question.columns)) or "A")
+    assert seen == [["question", "A", "B", "팀"]]
+
+
+def test_a_functions_price_does_not_overrule_a_known_one(cli, fake):
+    script()
+    runs = cli(*RUN, *RAG, *fake.options(), "--price-in", 0, "--price-out", 0, "--max-cost", 5).json["runs"]
+    assert [bool(each["cost"]["total"]) for each in runs] == [False, True]
 
 
 def test_a_new_revision_reads_the_data_of_a_file_again():
@@ -159,8 +180,8 @@ def test_the_question_has_its_columns_and_they_are_in_the_cache_key():
 
 
 def test_the_cache_key_of_a_function_is_pinned():
-    write("rag.py", "def answer(question):\n    return 'A'\n")
-    (spec,) = study.read({"model": "python:rag.py:answer"}).runs
+    write("app/rag.py", "def answer(question):\n    return 'A'\n")
+    (spec,) = study.read({"model": "python:app/rag.py:answer"}).runs
     config = endpoint_for(spec.model.endpoint).config(spec.model, cot=False, answer_tokens=None, sampling=False)
     prompt = Prompt(Item("1", "s", "q", columns={"문서": "가"}), (), "", "수도는?")
     assert request(config, prompt).key[:16] == "22406d47af34b749"

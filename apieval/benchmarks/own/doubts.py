@@ -22,15 +22,27 @@ MEANINGS = {
     "history": "earlier messages",
     "criteria": "criteria for the judge",
 }
-PLAINLY_RIGHT = f"{names.TRUTH} {names.MODEL_ANSWER} {names.REFERENCE} 정답 correctanswer 모범답안"
-TEXTS = "document documents doc docs article text content dialogue evidence knowledge 문서 자료 참고자료 원문 대화"
-LIKE_ANSWER = re.compile("answer|reference|truth|expected|gold|ideal|output|response|completion|chosen|답|출력")
-NOT_ANSWER = re.compile("actual|predict|generated|context|type$|format$|lang|실제|생성|유형|형식")
-LIKE_PASSAGE = re.compile("context|passage|chunk|문맥|지문")
+PLAINLY_RIGHT = f"{names.TRUTH} {names.MODEL_ANSWER} 정답 correctanswer 모범답안"
+MAY_BE_REPLY = "answer response output 답변 응답 출력"  # the right answer, or what some system answered
+MAY_BE_OTHER = f"label correct target {names.REFERENCE}"  # the right answer, or a class, an audience or a citation
+SIGNS_OF_RESULTS = "faithfulness answerrelevancy 평가의견 평가결과"
+TEXTS = "article text content dialogue knowledge 자료 대화"
+SUBJECTS_OF_TASK = "source src sentence text 원문 문장"  # what one instruction is applied to, row after row
+REMARKS = f"{names.EXPLANATION} 비고 출처 메모 source note notes comment"
+LIKE_RIGHT = re.compile("truth|expected|gold|ideal|gt$|^target$|기대|예상|모범")
+LIKE_ANSWER = re.compile(f"{LIKE_RIGHT.pattern}|answer|reference|output|response|completion|chosen|답|출력")
+NOT_ANSWER = re.compile(
+    "actual|predict|generated|context|chunk|retriev|keyword|lang|(?:type|format|ids?|time|자|일시?)$|실제|생성|유형|형식|시간"
+)
+LIKE_PASSAGE = re.compile(
+    "context|ctx|passage|chunk|doc|retriev|evidence|sourcetext|문맥|맥락|지문|문서|근거|원문|검색|참고자료"
+)
 LIKE_SYSTEM = re.compile("system.*(?:prompt|message|msg)|sysprompt|persona$|시스템.*(?:프롬프트|지시)|페르소나")
-LIKE_CRITERIA = re.compile("criteri|rubric|checklist|(?:평가|채점).*(?:기준|항목|요소|포인트)|체크리스트")
+LIKE_HISTORY = re.compile("histor|prev|이전|이력")
+LIKE_CRITERIA = re.compile("criteri|rubric|checklist|^assert|(?:평가|채점).*(?:기준|요소|포인트)|체크리스트")
 WORDS = re.compile(r"[^\W\d_]{2}|[가-힣]")
 PROSE = re.compile(r"(?:\S\s+\S+){3}|(?:\s\S*[.?!다요]|[다요][.?!])['\"\]),]*$")  # four words, or a shorter sentence
+SENTENCES = re.compile(r"(?:\S+\s+){8}\S|\s.*(?:[다요]|[a-z]{2})[.?!](?!\w)")  # and not a title or a citation
 
 
 class _Columns:
@@ -39,7 +51,8 @@ class _Columns:
     def __init__(self, sheet: Sheet, given: Container[str]) -> None:
         self.given = given
         self.rows, self.fields = sheet.rows, sheet.columns.fields
-        self.names = list(map(fold, sheet.columns.headers))
+        self.headers = sheet.columns.headers
+        self.names = list(map(fold, self.headers))
         used = sheet.columns.used
         self.unused = [at for at in range(len(self.names)) if at not in used and any(column(self.rows, at))]
 
@@ -62,6 +75,17 @@ class _Columns:
     def has(self, field: str) -> bool:
         return any(any(column(self.rows, at)) for at in self.fields.get(field, ()))
 
+    def holds_chats(self, at: int) -> bool:
+        return any(isinstance(chats.decoded(row.cell(at)), Chat) for row in self.rows)
+
+    def is_copy(self, at: int, other: int) -> bool:
+        return all(row.cell(at) == row.cell(other) for row in self.rows)
+
+    def has_one_question(self) -> bool:
+        """Whether most rows ask the same, so that another column must tell them apart."""
+        asked = [self.fields[field][0] for field in ("question", "passage", "input") if field in self.fields]
+        return 2 * len({tuple(str(row.cell(at)) for at in asked) for row in self.rows}) <= len(self.rows)
+
     def repeats_question(self, at: int) -> bool:
         """Whether it is the question laid out as a whole prompt, or a part of such a question."""
         pairs = ((str(row.cell(at)), str(row.cell(self.fields["question"][0]))) for row in self.rows)
@@ -82,7 +106,10 @@ def check(sheet: Sheet, given: Container[str], task: str | None, where: str) -> 
 
 def _doubts(found: _Columns, task: str | None, *, has_options: bool) -> Iterator[tuple[str, list[int]]]:
     """Yields a field with the columns that may or may not hold it."""
-    yield "question", [at for at in found.unused if isinstance(chats.decoded(found.rows[0].cell(at)), Chat)]
+    for at in filter(found.holds_chats, found.unused):
+        yield "history" if LIKE_HISTORY.search(found.names[at]) else "question", [at]
+    # Texts with no roles could be the user's turns, or a question and its answer.
+    yield "question", [at for at in found.taken("question", names.CHAT) if not found.holds_chats(at)]
     if not has_options:
         yield from (("answer", doubted) for doubted in _answers(found, task))
     # Beside `input.question`, a short field such as `input.type` only describes the question.
@@ -90,16 +117,18 @@ def _doubts(found: _Columns, task: str | None, *, has_options: bool) -> Iterator
     more = [at for at in found.left(names.INPUT) if not is_wrapped or found.holds(at, PROSE)]
     if "question" not in found.given and not found.taken("question", " ".join(names.QUESTION)):
         more += found.left(" ".join([*names.QUESTION, names.USER_INPUT]))
+    if not has_options and found.has_one_question():
+        more += found.left(SUBJECTS_OF_TASK)
     yield "input", [at for at in more if found.holds(at, WORDS) and not found.repeats_question(at)]
-    instructions = found.left(f"{names.INSTRUCTION} instructions") + found.left_like(LIKE_SYSTEM)
+    instructions = found.left(f"{names.INSTRUCTION} instructions")
+    instructions += [at for at in found.left_like(LIKE_SYSTEM) if found.holds(at, PROSE)]
     yield "system", [at for at in instructions if not found.repeats_question(at)]
-    # These headers are also given to the name of a product, or the title of a document.
+    # These headers are also given to the name of a product.
     yield "system", [at for at in found.taken("system", "system 시스템") if not found.holds(at, PROSE)]
-    yield "passage", [at for at in found.taken("passage", names.DOCUMENT) if not found.holds(at, PROSE)]
     texts = found.left(" ".join([*names.PASSAGE, names.CONTEXTS]))
     if not found.has("passage"):
         texts += found.left(TEXTS) + found.left_like(LIKE_PASSAGE)
-    yield "passage", [at for at in texts if found.holds(at, PROSE) and not found.repeats_question(at)]
+    yield "passage", [at for at in texts if found.holds(at, SENTENCES) and not found.repeats_question(at)]
     if task == "open" and not found.has("criteria"):
         yield "criteria", found.left_like(LIKE_CRITERIA)
 
@@ -109,11 +138,16 @@ def _answers(found: _Columns, task: str | None) -> Iterator[list[int]]:
     in_messages = any(chats.has_references(row.cell(asked[0])) for row in found.rows)
     if in_messages and taken != asked:
         yield asked
-    yield [at for at in found.unused if found.names[at].rpartition(".")[2] in PLAINLY_RIGHT.split()]
-    # A sheet of a RAG system's results has that system's replies as its `answer`.
-    if found.taken("passage", names.RETRIEVED) or found.left("faithfulness answerrelevancy"):
-        yield found.taken("answer", "answer response output 답변 응답")
-    alike = [at for at in found.left_like(LIKE_ANSWER) if not NOT_ANSWER.search(found.names[at])]
+    yield [at for at in taken if found.headers[at].startswith("__")]  # promptfoo's checks, in a language of its own
+    others = [at for at in found.unused if not (taken and found.is_copy(at, taken[0]))]
+    yield [at for at in others if found.names[at].rpartition(".")[2] in PLAINLY_RIGHT.split()]
+    alike = [at for at in found.left_like(LIKE_ANSWER) if at in others and not NOT_ANSWER.search(found.names[at])]
+    if replies := found.taken("answer", MAY_BE_REPLY):
+        yield [at for at in alike if LIKE_RIGHT.search(found.names[at]) or found.is_named(at, names.REFERENCE)]
+        # A sheet of a system's results has that system's replies as its `answer`.
+        yield replies if found.taken("passage", names.RETRIEVED) or found.left(SIGNS_OF_RESULTS) else []
+    if found.taken("answer", MAY_BE_OTHER):
+        yield [at for at in alike if found.is_named(at, "output 답변 출력")]
     labels = found.taken("answer", "label correct")
     classes = [at for at in labels if not found.holds(at, WORDS)]
     if task == "open":
@@ -121,3 +155,10 @@ def _answers(found: _Columns, task: str | None) -> Iterator[list[int]]:
         yield alike + classes if labels or has_none else []
     elif task == "short" and classes:
         yield alike
+
+
+def only_kept(sheet: Sheet) -> list[str]:
+    """The headers of the prose that no field takes and no doubt was raised about. Its header may be a user's own."""
+    found = _Columns(sheet, ())
+    unknown = (at for at in found.unused if not found.is_named(at, f"{REMARKS} {MAY_BE_REPLY} actualoutput"))
+    return [found.headers[at] for at in unknown if found.holds(at, SENTENCES) and not found.repeats_question(at)]

@@ -14,9 +14,9 @@ from apieval.benchmarks.tables.cells import Chat, Labelled, Unreadable, clean
 
 # Under these headers, a cell's text may be a list. Elsewhere "[1, 2]" is a question or an answer.
 TURN_LISTS = ("turns", "questions")
-ANSWER_LISTS = ("references", "answers", "ideal", "groundtruth", "groundtruths")
+ANSWER_LISTS = ("references", "answers", "ideal", "groundtruth", "groundtruths", "generationgt")
 ANY_LIST = re.compile(r"\s*\[")
-TEXT_LIST = re.compile(r"""\s*\[\s*['"\]]""")
+TEXT_LIST = re.compile(r"""\s*\[\s*(?:['"\]]|\{.*page_content)""")
 BROKEN_LIST = re.compile(rf"""\s*\[\s*{nested.QUOTED},\s*['"]""")  # as when a spreadsheet cuts a long cell
 T = TypeVar("T")
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from apieval.benchmarks.subjects import fold
+
 Tiers = tuple[str, ...]  # each is names with spaces between them
 
 # Those of an exam. A table of replies may have them too.
@@ -18,7 +20,7 @@ QUESTION = (
 ANSWER = (
     "answer 정답 정답번호 correctanswer",
     "답 답안 answerkey answerindex correct gold label solution target",
-    "answers correctoption correctchoice correctindex answeridx answernumber 모범답안 正解 正答",
+    "answers correctoption correctchoice correctindex answeridx answernumber 모범답안 正解 正答 answertext answerstext",
 )
 OPTIONS = ("options choices 선택지 선지 답지", "보기", "answerchoices answeroptions 選択肢")
 SUBJECT = ("subject 과목 과목명", "category topic 분야 영역 분류 단원")
@@ -33,13 +35,13 @@ CHAT = "messages conversations conversation"
 # These say that they are right, so an `answer` beside one is what some system answered.
 TRUTH = (
     "groundtruth groundtruths groundtruthanswer gtanswer ideal idealanswer goldanswer goldenanswer trueanswer "
-    "targetanswer expected expectedoutput expectedanswer expectedresponse 기대답변 기대응답 기대출력 정답답변"
+    "targetanswer expected expectedoutput expectedanswer expectedresponse 기대답변 기대응답 기대출력 정답답변 "
+    "generationgt 예상답변 기대결과"
 )
 MODEL_ANSWER = "referenceanswer referenceoutput 참고답안 참고답변 모범답변 기준답변"
 REFERENCE = "reference references"  # also the header of a question's source
-RETRIEVED = "contexts retrievedcontexts retrievedcontext retrievalcontext 검색문맥 검색문서 검색된문서 검색결과"
-DOCUMENT = "참고문서 참조문서 근거문서"  # a text, or only its title
-CONTEXTS = f"{RETRIEVED} {DOCUMENT} referencecontexts referencecontext passages 문맥 맥락 컨텍스트 참고문맥"
+RETRIEVED = "contexts retrievedcontexts retrievedcontext retrievalcontext 검색문맥 검색문서 검색된문서"
+CONTEXTS = f"{RETRIEVED} referencecontexts referencecontext passages 문맥 컨텍스트 참고문맥"
 SYSTEM = "system systemprompt systemmessage systeminstruction 시스템 시스템프롬프트 시스템메시지"
 CRITERIA = (
     "criteria criterion rubric rubrics evaluationcriteria evalcriteria gradingcriteria gradingnotes evalaspect "
@@ -107,6 +109,15 @@ OPEN = Vocabulary(
     numbered=("question", "answer", "passage", "subject", "id"),
     is_open=True,
 )
+
+
+EXPLANATION = "해설 풀이 explanation rationale"
+_KEY_NAMES = {*" ".join([*KEYED.fields["answer"], EXPLANATION]).split()}
+
+
+def may_give_key(header: str) -> bool:
+    """Whether a column may hold the right answer in another form, as `answer_idx` does beside `answer`."""
+    return numbered(fold(header).rpartition(".")[2])[0] in _KEY_NAMES
 
 
 def numbered(name: str) -> tuple[str, int]:

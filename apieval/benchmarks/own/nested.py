@@ -283,7 +283,7 @@ class _Flattener:
 
     def is_shared(self, key: str) -> bool:
         """Whether a field of the whole file passes to its questions. The others only describe the file."""
-        told = f"{names.SYSTEM} {names.CRITERIA}".split()
+        told = f"{names.SYSTEM} {names.CRITERIA} {names.INSTRUCTION}".split()
         return self.means(key, "passage") or fold(key) in told or fold(key) in self.named
 
     def are_questions(self, members: list[Json]) -> bool:

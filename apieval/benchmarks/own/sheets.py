@@ -13,6 +13,7 @@ from apieval.benchmarks.own.records import Distance, Sheet, column
 from apieval.benchmarks.subjects import fold
 from apieval.benchmarks.tables.cells import Chat, Grid, Row, blank
 from apieval.errors import UsageError
+from apieval.notes import Note, info
 from apieval.types import LETTERS, Source
 from apieval.words import some
 
@@ -183,7 +184,7 @@ def _no_header(sheet: Sheet, where: str) -> str:
     )
 
 
-def read(path: Path, name: str, source: Source, *, strict: bool) -> tuple[list[Sheet], list[str]]:
+def read(path: Path, name: str, source: Source, *, strict: bool) -> tuple[list[Sheet], list[Note | str]]:
     """A file's sheets of questions, and warnings. If `strict`, every column that the user named must be there."""
     schema = _QuestionSchema(source)
     filled = [sheet for sheet in records.read_records(path, schema, source.encoding) if sheet.columns.headers]
@@ -192,11 +193,13 @@ def read(path: Path, name: str, source: Source, *, strict: bool) -> tuple[list[S
     best = min(filled, key=lambda sheet: (schema.sheet_rank(sheet), len(sheet.columns.missing)))
     rank = schema.sheet_rank(best)
     sheets = [best] if rank == NO_EXAM else [sheet for sheet in filled if schema.sheet_rank(sheet) == rank]
-    warnings: list[str] = []
+    warnings: list[Note | str] = []
     for sheet in sheets:
         where = f"{name}, sheet {sheet.name}" if sheet.name else name
         headers.require(source.columns if strict else {}, sheet.columns.headers, where)
         _check(sheet, where, schema)
+        if sheet.has_header and (kept := doubts.only_kept(sheet)):
+            warnings.append(info("columns_only_kept", file=Path(name).name, columns=some(kept)))
         if not sheet.has_header:
             warnings.append(_no_header(sheet, where))
     if skipped := [sheet.name for sheet in filled if schema.sheet_rank(sheet) != rank]:

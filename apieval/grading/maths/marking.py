@@ -10,7 +10,7 @@ from apieval.grading.extract.excerpts import capture
 from apieval.grading.extract.question import Question
 from apieval.grading.extract.reader import extract
 from apieval.grading.extract.values import Reading
-from apieval.grading.maths import numerals, options, values
+from apieval.grading.maths import notation, numerals, options, values
 from apieval.grading.maths.algebra import Algebra
 from apieval.grading.maths.formulas import LONGEST, Formulas
 from apieval.grading.maths.values import Value
@@ -25,6 +25,8 @@ _ASKED_PLACE = re.compile(
 )
 _ASKED_MEASURE = re.compile(rf"(?:몇|[Hh]ow many) ?({values.MEASURE})(?![a-z])")
 _ASKED_PERCENT = re.compile(r"몇 ?(?:\\?%|퍼센트|프로)|백분율|(?i:what percent)|\(%\)")
+_TIME_OF_DAY = re.compile(r"([0-9]{1,2}) ?시 ?([0-9]{1,2}) ?분")
+_CLOCK = re.compile(r"([0-9]{1,2}) ?: ?([0-9]{2})")
 _BARE_LOG = re.compile(r"\\log(?![_a-z])")
 # Answers in words that a closing sentence may give. Both of a pair are looked for, whichever is the key.
 _VERDICTS = ("수렴", "발산", "참", "거짓")
@@ -67,6 +69,8 @@ def mark(answer: str, span: Span, reply: str, question: str, keys: Sequence[str]
 
     undecided = []
     for written in keys:
+        if _is_time_of(answer, written):
+            return Marked(True, RIGHT)
         key = values.of_key(written)
         for reading in _readings(answer, key, question):
             wanted, given = values.right_side(key, reading)
@@ -77,6 +81,13 @@ def mark(answer: str, span: Span, reply: str, question: str, keys: Sequence[str]
                 undecided.append([values.for_algebra(given), values.for_algebra(wanted)])
     ballot = values.of_answer(answer, values.of_key(keys[0]))[0].spelling
     return Marked(False, ballot, json.dumps(undecided, ensure_ascii=False) if undecided else "")
+
+
+def _is_time_of(answer: str, key: str) -> bool:
+    """Whether the key is a time of day, and the answer is that as a clock shows it. Otherwise 3:20 is a ratio."""
+    time = _TIME_OF_DAY.fullmatch(key.strip())
+    clock = time and _CLOCK.fullmatch(notation.tidy(answer))
+    return bool(time and clock and [*map(int, time.groups())] == [*map(int, clock.groups())])
 
 
 def _option(listed: options.ListedOptions, chosen: int) -> Marked:

@@ -1,5 +1,6 @@
 """A user's own function. A request is the question that it is called with, and a response is what it returned."""
 
+from apieval.benchmarks.own.names import may_give_key
 from apieval.providers.formats.base import ApiFormat
 from apieval.types import Json, ModelConfig, Prompt, Reply, Usage
 
@@ -15,7 +16,8 @@ class Python(ApiFormat):
         which takes all else to be the same for every question, and the columns are not.
         """
         messages = self.messages(config, prompt)
-        question = {"text": messages[-1]["content"], "messages": messages, "columns": dict(prompt.item.columns)}
+        columns = {header: cell for header, cell in prompt.item.columns.items() if not may_give_key(header)}
+        question = {"text": messages[-1]["content"], "messages": messages, "columns": columns}
         return {"function": config.model, "question": question}
 
     def decode(self, payload: Json) -> Reply:

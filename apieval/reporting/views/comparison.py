@@ -73,6 +73,7 @@ def _runs(pair: Comparison) -> Iterator[Block]:
     # A task's own name for the share of right answers needs no second row.
     if accuracy and replace(accuracy, metric=score.metric) != score:
         gaps.append((titled(accuracy.metric), accuracy, accuracy.p_value))
+    gaps += [(name, gap, gap.p_value) for name, gap in (pair.criteria or {}).items()]
     yield Table(("", *_FIGURES, "p"), [_row(*each) for each in gaps])
     right = astuple(pair.correct) if pair.correct else ()
     corrected = f"; a category's p is corrected for {len(categories)} tests" if categories else ""
