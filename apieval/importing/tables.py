@@ -50,9 +50,10 @@ _LAST_RESORTS = {
 # A data set may keep its own answers under these headers.
 _MAY_BE_KEY = "response completion output solution modelanswer 응답 답변 출력"
 _LIKE_REPLY = re.compile(
-    r"response|reply|output|completion|generat|predict|.answer|answer.|응답|출력|답변|생성"
+    r"response|reply|output|completion|generat|predict|.answer|answer.|응답|출력|답변|생성|챗봇"
     r"|gpt|claude|gemini|hcx|clova|llama|qwen|exaone|solar|\db$"  # or a model's name
 )
+_OUTER_NAMES = re.compile(r"^(?!reference\.|expected\.)[^,;|]*\.")  # of an inner field, unless it is a right answer
 _WORDS = re.compile(r"[가-힣]|(?<![\\a-zA-Z])[a-zA-Z]+ [a-zA-Z]{2}")
 _NOT_REPLY = re.compile(
     "time|token|len|count|id$|score|type$|reason|judge|gold|correct|true|expected|reference|eval|모범|예상|기대|시간"
@@ -106,7 +107,7 @@ class _ReplySchema:
     def _named(self, field: str, names: Sequence[str]) -> list[int]:
         if field in self._own:
             return headers.columns_named(self._own[field], names, positions=False)
-        last = ["" if name.startswith(("reference.", "expected.")) else name.rpartition(".")[2] for name in names]
+        last = [_OUTER_NAMES.sub("", name) for name in names]
         tiers = ([at for at, name in enumerate(last) if name in tier.split()] for tier in NAMES[field])
         return next(filter(None, tiers), [])
 

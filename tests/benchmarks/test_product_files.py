@@ -84,6 +84,10 @@ KINDS = {
     "autorag": ({"query": ASK, "retrieval_gt": ["d1"], "generation_gt": [RIGHT]}, {}),
     "expected": ({"질문": ASK, "예상 답변": RIGHT, "답변": WRONG}, {}),
     "labels": ({"질문": ASK, "정답": RIGHT, "맥락": "일상", "근거문서": "여객 운송 약관 제3조", "답변자": "김"}, {}),
+    "documents": (
+        {"question": ASK, "contexts": [{"page_content": each} for each in TEXTS], "정답": RIGHT},
+        {"passage": PASSAGE},
+    ),
     "span": ({"question": ASK, "answers": {"text": RIGHT, "answer_start": 5}}, {}),
     "faq": ({"문의": ASK, "답변": RIGHT}, {}),
     "numbered": ({"question": ASK, "context 1": TEXTS[0], "context 2": TEXTS[1], "답": RIGHT}, {"passage": PASSAGE}),

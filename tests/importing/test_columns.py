@@ -31,7 +31,7 @@ def test_a_solution_is_the_reply_only_where_no_other_column_is(maths, columns):
         ("output", "prediction"),
         ("output", "my_answer"),
         ("response", "generated_text"),
-        ("답변", "GPT-4o"),
+        ("completion", "GPT-4o"),
     ],
 )
 def test_two_columns_that_could_be_the_replies_stop_the_import(maths, own, other):
@@ -93,3 +93,9 @@ def test_one_table_may_hold_the_questions_and_the_replies(cli, fake, save, heade
     ran = cli("import", table, "--benchmark", table, "--task", "open", "--model", "m", *judge, *options, "--json")
     assert ran.json["score"]["value"] == 4
     assert fake.seen[0].prompt.count("아마 될 겁니다.") == 1  # and not again as the reference
+
+
+def test_an_inner_field_of_the_reference_is_no_reply(maths):
+    columns = {"outputs.text": REPLIES, "reference.output": WORKED}
+    assert "no column of replies" in maths(columns).err
+    assert maths(columns, "--column", "reply=outputs.text").json["score"]["value"] == 0.5

@@ -221,7 +221,8 @@ def test_a_scorer_counts_every_sample(world, cli, fake, home):
 
 
 def test_a_main_metric_must_score_every_reply_and_another_says_how_many_it_has(world, cli, fake, home):
-    scorer = "def check(question, reply):\n    return {'right': True, 'long': True} if len(reply.text) > 5 else {'long': False}"
+    scorer = "def check(question, reply):\n"
+    scorer += "    return {'right': True, 'long': True} if len(reply.text) > 5 else {'long': False}"
     found = score_with(cli, fake, home, scorer, "--task", "open").json
     assert (found["score"]["metric"], found["complete"], found["undetermined"]) == (
         "check.right",

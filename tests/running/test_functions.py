@@ -184,7 +184,7 @@ def test_the_cache_key_of_a_function_is_pinned():
     (spec,) = study.read({"model": "python:app/rag.py:answer"}).runs
     config = endpoint_for(spec.model.endpoint).config(spec.model, cot=False, answer_tokens=None, sampling=False)
     prompt = Prompt(Item("1", "s", "q", columns={"문서": "가"}), (), "", "수도는?")
-    assert request(config, prompt).key[:16] == "22406d47af34b749"
+    assert request(config, prompt).key[:16] == "77187a441ab75295"
 
 
 def test_options_for_api_models_leave_a_function_alone(cli, fake):

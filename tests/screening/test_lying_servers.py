@@ -216,6 +216,12 @@ def test_one_cut_prompt_is_not_scored_and_holds_no_other_back(run, server):
     assert (found["complete"], found["answered"], found["undetermined"]) == (False, 199, {"context": 1})
 
 
+def test_two_prompts_of_very_different_sizes_with_one_count_were_cut(run, server):
+    server.lie = lambda call: cuts_prompts(call, 2050)
+    found = run(passage=lambda number: "긴 지문이다. " * {7: 1500, 8: 3000}.get(number, number % 50)).json
+    assert found["undetermined"] == {"context": 2}
+
+
 def test_a_deployment_that_changes_its_model_keeps_the_first(run, server):
     server.lie = lambda call: setattr(call, "model", "tuned-1" if call.nth <= 20 else "base-9")
     assert run(provider="compatible").json["served_models"] == {"tuned-1": 20}

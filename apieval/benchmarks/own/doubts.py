@@ -109,7 +109,7 @@ def _doubts(found: _Columns, task: str | None, *, has_options: bool) -> Iterator
     for at in filter(found.holds_chats, found.unused):
         yield "history" if LIKE_HISTORY.search(found.names[at]) else "question", [at]
     # Texts with no roles could be the user's turns, or a question and its answer.
-    yield "question", [at for at in found.taken("question", names.CHAT) if not found.holds_chats(at)]
+    yield "question", [at for at in found.taken("question", names.CHAT) if type(found.rows[0].cell(at)) is tuple]
     if not has_options:
         yield from (("answer", doubted) for doubted in _answers(found, task))
     # Beside `input.question`, a short field such as `input.type` only describes the question.
@@ -118,7 +118,7 @@ def _doubts(found: _Columns, task: str | None, *, has_options: bool) -> Iterator
     if "question" not in found.given and not found.taken("question", " ".join(names.QUESTION)):
         more += found.left(" ".join([*names.QUESTION, names.USER_INPUT]))
     if not has_options and found.has_one_question():
-        more += found.left(SUBJECTS_OF_TASK)
+        more += [at for at in found.left(SUBJECTS_OF_TASK) if len(set(column(found.rows, at))) > 1]
     yield "input", [at for at in more if found.holds(at, WORDS) and not found.repeats_question(at)]
     instructions = found.left(f"{names.INSTRUCTION} instructions")
     instructions += [at for at in found.left_like(LIKE_SYSTEM) if found.holds(at, PROSE)]
@@ -127,7 +127,8 @@ def _doubts(found: _Columns, task: str | None, *, has_options: bool) -> Iterator
     yield "system", [at for at in found.taken("system", "system 시스템") if not found.holds(at, PROSE)]
     texts = found.left(" ".join([*names.PASSAGE, names.CONTEXTS]))
     if not found.has("passage"):
-        texts += found.left(TEXTS) + found.left_like(LIKE_PASSAGE)
+        alike = [at for at in found.left_like(LIKE_PASSAGE) if not found.names[at].endswith(("id", "ids", "gt"))]
+        texts += found.left(TEXTS) + alike
     yield "passage", [at for at in texts if found.holds(at, SENTENCES) and not found.repeats_question(at)]
     if task == "open" and not found.has("criteria"):
         yield "criteria", found.left_like(LIKE_CRITERIA)

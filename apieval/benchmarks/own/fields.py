@@ -16,7 +16,8 @@ from apieval.benchmarks.tables.cells import Chat, Labelled, Unreadable, clean
 TURN_LISTS = ("turns", "questions")
 ANSWER_LISTS = ("references", "answers", "ideal", "groundtruth", "groundtruths", "generationgt")
 ANY_LIST = re.compile(r"\s*\[")
-TEXT_LIST = re.compile(r"""\s*\[\s*(?:['"\]]|\{.*page_content)""")
+SPANS = re.compile(r"""\s*\[?\s*\{.*['"]answer_start['"]""", re.DOTALL)  # answers as SQuAD has them
+TEXT_LIST = re.compile(rf"""\s*\[\s*['"\]]|{SPANS.pattern}""", re.DOTALL)
 BROKEN_LIST = re.compile(rf"""\s*\[\s*{nested.QUOTED},\s*['"]""")  # as when a spreadsheet cuts a long cell
 T = TypeVar("T")
 
@@ -44,6 +45,8 @@ def _listed(record: Record, at: int, written: re.Pattern[str] | None) -> list[st
         found = nested.cell(nested.decoded(clean(cell)))
         if isinstance(found, tuple):
             cell = tuple("" if text in options.GAPS else text for text in found)
+        elif isinstance(found, Unreadable) and written is ANY_LIST:
+            raise ValueError(f"{record.columns.headers[at]} {found.cause}")
         elif BROKEN_LIST.match(cell):
             raise ValueError(f"{record.columns.headers[at]} is a list that is cut short or mistyped")
     return [clean(text) for text in ([cell] if isinstance(cell, str) else cell)]
@@ -66,6 +69,14 @@ def _is_under(record: Record, field: str, headers: Sequence[str]) -> bool:
 
 def paragraphs(record: Record, at: int) -> str:
     return joined(*_listed(record, at, TEXT_LIST))
+
+
+def passages(record: Record, *, is_open: bool) -> list[str]:
+    """Under a header such as `contexts`, a list may be of objects with their text."""
+    written = ANY_LIST if _is_under(record, "passage", names.CONTEXTS.split()) else TEXT_LIST
+    found = optional(record, "passage", lambda record, at: joined(*_listed(record, at, written)))
+    # In an open question an empty one keeps its place, as it has in every stored request.
+    return ["\n\n".join(by_turn(record, "passage", written))] if is_open else found
 
 
 def criteria(record: Record, at: int) -> str:
@@ -114,10 +125,10 @@ def references(record: Record, asked: Conversation, *, is_open: bool) -> Sequenc
     columns = record.columns.fields
     if columns.get("answer") == columns["question"]:
         return asked.references if is_open else "".join(asked.references)
-    written = TEXT_LIST if _is_under(record, "answer", ANSWER_LISTS) else None
+    written = TEXT_LIST if _is_under(record, "answer", ANSWER_LISTS) else SPANS
     if not is_open:
         cell = record.value("answer")
-        if written and isinstance(cell, str) and written.match(cell):
+        if isinstance(cell, str) and written.match(cell):
             cell = tuple(by_turn(record, "answer", written))
         return clean(cell) if isinstance(cell, str) else tuple(filter(None, map(clean, cell)))
     if _is_under(record, "question", TURN_LISTS):

@@ -20,7 +20,7 @@ QUESTION = (
 ANSWER = (
     "answer 정답 정답번호 correctanswer",
     "답 답안 answerkey answerindex correct gold label solution target",
-    "answers correctoption correctchoice correctindex answeridx answernumber 모범답안 正解 正答 answertext answerstext",
+    "answers correctoption correctchoice correctindex answeridx answernumber 모범답안 正解 正答",
 )
 OPTIONS = ("options choices 선택지 선지 답지", "보기", "answerchoices answeroptions 選択肢")
 SUBJECT = ("subject 과목 과목명", "category topic 분야 영역 분류 단원")

@@ -166,6 +166,8 @@ def _texts(value: Any) -> Cell:
         value = {"text": [_first(each, TEXTS) for each in value], "label": [_first(each, LABELS) for each in value]}
     if isinstance(value, dict):
         texts, labels = _first(value, TEXTS), _first(value, LABELS)
+        if isinstance(texts, str) and "answer_start" in value:  # one answer, with its place in the passage
+            return (texts,)
         if not isinstance(texts, list):
             return _labelled(list(value), list(value.values()))
         if isinstance(labels, list) and any(label is not None for label in labels):

@@ -45,9 +45,7 @@ def fill(draft: DraftItem, record: Record, *, is_open: bool) -> None:
     first, *later = asked.turns or [""]
     earlier = fields.optional(record, "history", lambda record, at: chats.history(record.row.cell(at)))
     boxes = [f"<보기>\n{text}" for at in columns.fields.get("box", ()) if (text := fields.single(record, at))]
-    passages = fields.optional(record, "passage", fields.paragraphs)
-    if is_open:  # an empty one among them keeps its place, as it has in every stored request
-        passages = ["\n\n".join(fields.by_turn(record, "passage", fields.TEXT_LIST))]
+    passages = fields.passages(record, is_open=is_open)
     told = [*fields.optional(record, "system", fields.paragraphs), *(each.system for each in (*earlier, asked))]
     draft.item = replace(
         draft.item,
