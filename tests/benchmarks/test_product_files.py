@@ -331,3 +331,8 @@ def test_a_chat_keeps_every_message_in_its_role_or_is_refused(roles, has_turns):
     )
     assert all(text.startswith("assistant") for text in (*read.references, *read.history[1::2]))
     assert all(text.startswith("user" if "user" in roles else "system") for text in read.turns)
+
+
+def test_a_row_of_averages_is_not_asked(read):
+    with pytest.raises(UsageError, match="line 3: '평균' seems to end the table"):
+        read(table([["질문", "점수"], [ASK, "4"], ["평균", "4"]]), task="open")

@@ -47,7 +47,7 @@ def _listed(record: Record, at: int, written: re.Pattern[str] | None) -> list[st
             cell = tuple("" if text in options.GAPS else text for text in found)
         elif isinstance(found, Unreadable) and written is ANY_LIST:
             raise ValueError(f"{record.columns.headers[at]} {found.cause}")
-        elif BROKEN_LIST.match(cell):
+        elif (TEXT_LIST if written is ANY_LIST else BROKEN_LIST).match(cell):
             raise ValueError(f"{record.columns.headers[at]} is a list that is cut short or mistyped")
     return [clean(text) for text in ([cell] if isinstance(cell, str) else cell)]
 

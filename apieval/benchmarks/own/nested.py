@@ -114,7 +114,7 @@ def _role(message: Json) -> str:
         return str(message["name"])
     if any(isinstance(calls := message.get(key), list | dict) and calls for key in ("tool_calls", "function_call")):
         return "tool call"
-    role = str(_first(message, ROLE_KEYS) or "").casefold()
+    role = str(_first(message, ROLE_KEYS) or "").strip().casefold()
     return ROLES.get(role or str(message.get("type")), role)
 
 

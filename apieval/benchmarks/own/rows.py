@@ -15,6 +15,7 @@ from apieval.types import LETTERS, Item
 WORKED_KEY = re.compile(r"(.*)\n#### *(.+)", re.S)  # GSM8K's layout: the working, then the key
 SURROGATE = re.compile("[\ud800-\udfff]")
 SEPARATOR = re.compile(r"(?<=[\w)])(?:(?<!\b[A-G])#| # |;)(?=\w)")  # but not the sharp in C#7
+NO_QUESTION = re.compile("(?i)total|sum|average|mean|합계|총계|평균|```")
 FEWEST_INSIDE = 4  # in a free-text file, a shorter list in a question is its conditions and not options
 
 
@@ -73,6 +74,8 @@ def _fill_open(draft: DraftItem, record: Record, references: Sequence[str]) -> N
     turns = (draft.item.question, *draft.item.turns)
     if not all(turns):
         raise ValueError("it has no question" + (f" for turn {turns.index('') + 1}" if any(turns) else ""))
+    if NO_QUESTION.fullmatch(turns[0]) and not references:
+        raise ValueError(f"{turns[0]!r} seems to end the table, and is no question")
     if len(references) > len(turns):
         raise ValueError("it has more references than turns")
     draft.item = replace(
