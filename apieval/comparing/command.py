@@ -23,6 +23,7 @@ from apieval.serialise import IfAny, inline
 from apieval.settings import load_env
 from apieval.store import runs
 from apieval.store.database import Store, open_store
+from apieval.summary import Result
 from apieval.types import BY_PEOPLE, Graded, Run
 
 Given = str | Path | Graded  # an id, a name or a file; a file; a run in memory
@@ -106,6 +107,9 @@ def _corrected(name: str, side: Graded) -> Iterator[Note]:
         percent = metrics.headline(side.run).percent
         scores = {when: in_words(review[when], percent=percent) for when in ("before", "after")}
         yield warning("side_corrected", side=name, changed=review["changed"], **scores)
+    for each in side.summary.criteria if isinstance(side, Result) else ():
+        for note in (note for note in each.caveats if note.code == "corrected"):
+            yield warning("about_criterion", name=f"{name}, {each.score.metric}", note=note)
 
 
 def _side(given: Given, opened: Callable[[], Store]) -> _Side:

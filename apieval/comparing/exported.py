@@ -156,8 +156,10 @@ def item_result_of(record: Json) -> ItemResult:
     key, _, received = _text(record.get("receipt")).partition("@")
     completion = Completion(Prompt(item, (), "", ""), _NO_CONFIG, key=key, received=int(received or 0))
     score = Score(completion, status, labels.index(choice) if choice in labels else None, choice, parts=parts)
-    if any(each["undecided"] for each in nested(record.get("amendments")) or ()):
-        score = replace(score, amendment=Amendment("second opinion", score, is_open=True))
+    if amendments := nested(record.get("amendments")):
+        # Metrics need to know only that its status was overruled, or may yet be.
+        is_open = any(each["undecided"] for each in amendments)
+        score = replace(score, amendment=Amendment("second opinion", score, is_open=is_open))
     return ItemResult(item, score, (score,), status)
 
 

@@ -3,15 +3,18 @@
 Only a command that names a function runs it. A store keeps its name and a digest of its code, and never the code.
 """
 
+import asyncio
 import hashlib
+import inspect
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from apieval.errors import UsageError
 from apieval.functions import fingerprints, threads
@@ -51,6 +54,14 @@ class Answer:
     tool_calls: list[Mapping[str, Any]] = field(default_factory=list)
 
 
+class Outcome(NamedTuple):
+    """What one call returned, or else raised."""
+
+    seconds: float
+    value: Any = None
+    error: BaseException | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Function:
     """A function in a user's file, or one that was given to `evaluate`. Nothing is run until it is loaded."""
@@ -67,10 +78,10 @@ class Function:
 
     @property
     def version(self) -> str:
-        """For a model. It covers the folder's name too, since two copies of one file may read different data."""
+        """For a model. It covers the file's place too, since two copies of one file may read different data."""
         if not isinstance(self.source, Script):
             return self.digest
-        folder = self.source.path.parent.resolve().name
+        folder = str(self.source.path.parent.resolve())
         return hashlib.sha256(canonical([folder, self.digest])).hexdigest()[:DIGEST_LENGTH]
 
     @cached_property
@@ -87,11 +98,37 @@ class Function:
         """Runs its file on the thread that will call it. Raises UsageError if that fails."""
         return threads.submit(lambda: self._loaded).result()
 
-    def call(self, *arguments: object) -> Any:
-        """An import inside it finds its own neighbours, and not another function's of that name."""
-        if isinstance(self.source, Script):
+    async def call(self, *arguments: object) -> Outcome:
+        """Only the call can show that a function is async: a lambda may return a coroutine."""
+        called = await asyncio.wrap_future(threads.submit(lambda: self._timed_call(arguments)))
+        if not inspect.isawaitable(called.value):
+            return called
+        task = asyncio.create_task(_timed_wait(called.value))
+        try:
+            # Shielded, so that a function which catches its cancellation cannot pass off a reply as in time.
+            awaited = await asyncio.shield(task)
+        finally:
+            task.cancel()
+        return awaited._replace(seconds=called.seconds + awaited.seconds)
+
+    def _timed_call(self, arguments: tuple[object, ...]) -> Outcome:
+        if isinstance(self.source, Script):  # for an import inside the function
             self.source.prefer_neighbours()
-        return self._loaded(*arguments)
+        began = time.monotonic()
+        try:
+            value = self._loaded(*arguments)
+        except BaseException as error:  # even sys.exit() ends only this call
+            return Outcome(0, error=error)
+        return Outcome(time.monotonic() - began, value)
+
+
+async def _timed_wait(pending: Awaitable[object]) -> Outcome:
+    began = time.monotonic()
+    try:
+        value = await pending
+    except (Exception, SystemExit, asyncio.CancelledError) as error:  # if we cancelled it, nobody reads this
+        return Outcome(0, error=error)
+    return Outcome(time.monotonic() - began, value)
 
 
 _given: dict[str, list[Function]] = {}  # commands that run at the same time may give callables that are alike

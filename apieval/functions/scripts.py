@@ -3,9 +3,11 @@
 import ast
 import hashlib
 import importlib.util
+import site
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -64,12 +66,11 @@ class Script:
 
     def prefer_neighbours(self) -> None:
         """Have `import` give the modules that were digested, and not an older version or another folder's."""
-        folder = str(self.path.parent)
-        if sys.path[:1] != [folder]:
-            sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
         own = {name: source for name, source in self._neighbours.items() if not _is_overruled(name, source)}
-        roots = dict.fromkeys(str(source.root) for source in own.values() if source.code)
-        sys.path += [root for root in roots if root not in sys.path]
+        used = {self.path.parent, *(source.root for source in own.values() if source.code)}
+        roots = [str(root) for root in self._roots if root in used]
+        if sys.path[: len(roots)] != roots:
+            sys.path[:] = [*roots, *(entry for entry in sys.path if entry not in roots)]
         changed = {name: source for name, source in own.items() if _sources.get(name) != source}
         if any(name in sys.modules for name in changed):
             for name in own:  # all of them, since they refer to each other
@@ -108,6 +109,9 @@ def _source_of(name: str, roots: Sequence[Path]) -> Source | None:
     parts = name.split(".")
     if parts[0] in _NEVER_NEIGHBOURS:
         return None
+    is_own_package = any(root.name == parts[0] for root in roots)
+    if not is_own_package and PathFinder.find_spec(parts[0], site.getsitepackages()):
+        roots = roots[:1]  # as for any script, only its own folder comes before what is installed
     bases = {root: root.joinpath(*parts) for root in roots}
     for root, base in bases.items():
         for path in (base / "__init__.py", base.with_suffix(".py")):

@@ -1,60 +1,31 @@
 """Users' own scorers. Their results are stored as any slow check's are, so reading a run executes nothing."""
 
-import asyncio
 import hashlib
-import inspect
 import json
 import numbers
-from collections.abc import Awaitable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any
 
-from apieval.functions import Answer, Function, QuestionWithKey, own_traceback, threads
+from apieval.functions import Answer, Function, QuestionWithKey
 from apieval.grading.labels import expected
-from apieval.grading.task import Checker
 from apieval.grading.turns import GRADE, said, spoken, turn_tag
 from apieval.notes import info
-from apieval.types import UNANSWERED, CheckResult, Json, PartScore, Run, Score, ScorerRecord
+from apieval.types import UNANSWERED, CheckResult, PartScore, Run, Score, ScorerRecord
 
 Values = dict[str, bool | float]  # by the key of the dict that a scorer returned, or under "" for a single value
 LARGEST = 1e100  # past it, sums and their squares may overflow
 
 
-class Scorer(Checker):
-    """Runs a user's function. A reply on which it fails gets no result, so the next command tries it again."""
-
-    runs_code = True
-
-    def __init__(self, function: Function, loop: asyncio.AbstractEventLoop) -> None:
-        """An async scorer runs on the command's `loop`, since it may share a client with an async model."""
-        self._function, self._loop = function, loop
-        self.failures = 0
-        self.first_failure = ""
-
-    def run(self, inputs: Sequence[str]) -> Generator[tuple[str, CheckResult]]:
-        for each in inputs:
-            try:
-                values = _values(self._call(*json.loads(each)))
-            except (Exception, SystemExit) as error:
-                self.failures += 1
-                self.first_failure = self.first_failure or own_traceback(error)
-            else:
-                yield each, CheckResult(True, json.dumps(values))
-
-    def _call(self, question: Json, answer: str) -> object:
-        returned = threads.submit(partial(self._function.call, QuestionWithKey(**question), Answer(answer))).result()
-        if inspect.iscoroutine(returned):
-            return asyncio.run_coroutine_threadsafe(_without_exit(returned), self._loop).result()
-        return returned
-
-
-async def _without_exit(pending: Awaitable[object]) -> object:
+async def check(function: Function, given: str) -> CheckResult | BaseException:
+    """Runs a scorer on one of `inputs`, and gives what to store, or else its error."""
+    question, answer = json.loads(given)
+    _, returned, error = await function.call(QuestionWithKey(**question), Answer(answer))
     try:
-        return await pending
-    except SystemExit as error:  # it would end the loop
-        raise RuntimeError("The scorer called sys.exit().") from error
+        return error or CheckResult(True, json.dumps(_values(returned)))
+    except Exception as unusable:  # it returned something that is no score
+        return unusable
 
 
 def _values(returned: object) -> Values:

@@ -1,15 +1,12 @@
 """The client for a user's own function. It makes one call where the HTTP client makes one request."""
 
-import asyncio
 import inspect
 import json
 import math
-import time
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable
 
 from apieval.errors import Fault
-from apieval.functions import Function, Question, threads
+from apieval.functions import Function, Question
 from apieval.functions.tracebacks import own_traceback, type_and_place
 from apieval.jsontext import dump
 from apieval.providers import tokens
@@ -20,12 +17,6 @@ from apieval.types import ModelConfig, Timing
 # Calls at one time, unless --concurrency is given. A plain function may not be safe to call from several threads.
 PLAIN_CONCURRENCY = 1
 ASYNC_CONCURRENCY = 8
-
-
-class _Outcome(NamedTuple):
-    seconds: float
-    value: Any = None
-    error: BaseException | None = None
 
 
 class FunctionClient:
@@ -39,7 +30,7 @@ class FunctionClient:
     async def ask(self, config: ModelConfig, content: bytes, *, stream: bool, heard: Callable[[], None]) -> Response:
         question = Question(**json.loads(content)["question"])  # all new objects, which it is free to change
         sent = self._input_tokens(question)
-        seconds, text, error = await self._call(question)
+        seconds, text, error = await self._function.call(question)
         if error is not None:
             raise self._raised(error)
         if not isinstance(text, str):
@@ -49,19 +40,6 @@ class FunctionClient:
 
     async def aclose(self) -> None:
         """A call that is still running is left behind."""
-
-    async def _call(self, question: Question) -> _Outcome:
-        """Only the call can show that a function is async: a lambda may return a coroutine."""
-        called = await asyncio.wrap_future(threads.submit(lambda: _timed_call(self._function, question)))
-        if not inspect.isawaitable(called.value):
-            return called
-        task = asyncio.create_task(_timed_wait(called.value))
-        try:
-            # Shielded, so that a function which catches its cancellation cannot pass off a reply as in time.
-            awaited = await asyncio.shield(task)
-        finally:
-            task.cancel()
-        return awaited._replace(seconds=called.seconds + awaited.seconds)
 
     def _raised(self, error: BaseException) -> Fault:
         if not self._has_shown_error:
@@ -73,21 +51,3 @@ class FunctionClient:
         """As the dry run estimates them, since a function reports none."""
         sizes = [len(message["content"]) * self._ratio + tokens.PER_MESSAGE for message in question.messages]
         return round(sum(sizes)) + tokens.PER_REQUEST
-
-
-def _timed_call(function: Function, question: Question) -> _Outcome:
-    began = time.monotonic()
-    try:
-        value = function.call(question)
-    except BaseException as error:  # even sys.exit() ends only this question
-        return _Outcome(0, error=error)
-    return _Outcome(time.monotonic() - began, value)
-
-
-async def _timed_wait(pending: Awaitable[object]) -> _Outcome:
-    began = time.monotonic()
-    try:
-        value = await pending
-    except (Exception, SystemExit, asyncio.CancelledError) as error:  # if we cancelled it, nobody reads this
-        return _Outcome(0, error=error)
-    return _Outcome(time.monotonic() - began, value)

@@ -1,15 +1,15 @@
 """Run users' scorers on the replies that they have not scored yet."""
 
-import asyncio
 from collections.abc import Sequence
-from functools import partial
 
+from apieval.functions import own_traceback
 from apieval.grading.outcomes import read
-from apieval.grading.scorers import Scorer, digest, inputs
+from apieval.grading.scorers import check, digest, inputs
 from apieval.notes import Say, info
-from apieval.rescoring import deciding, following
+from apieval.rescoring import following
 from apieval.running.job import Job
 from apieval.store import verdicts
+from apieval.types import CheckResult
 
 
 def load(jobs: Sequence[Job]) -> None:
@@ -20,17 +20,24 @@ def load(jobs: Sequence[Job]) -> None:
 
 
 async def fill(jobs: Sequence[Job], say: Say) -> None:
-    """One reply at a time, since a scorer need not be safe for threads."""
+    """One reply at a time, since a scorer need not be safe for threads.
+
+    A reply on which it fails gets no result, so the next command tries it again.
+    """
     shown: set[str] = set()  # the scorers whose traceback the user has seen
     for job in (job for job in jobs if job.run.scorers):
         scores = read(job.run, following.catch_up(job.db, job.run, job.plan.request_groups))
         given = dict.fromkeys(each for score in scores for each in inputs(score))
         known = verdicts.load(job.db)
         for function, record in zip(job.plan.scorers, job.run.scorers, strict=True):
-            scorer, key = Scorer(function, asyncio.get_running_loop()), partial(digest, record)
-            await deciding.decide(job.db, scorer, [each for each in given if key(each) not in known], key)
-            if scorer.failures:
-                job.scorer_failure = str(info("scorer_failed", name=function.name, replies=scorer.failures))
-            if scorer.failures and function.name not in shown:
-                shown.add(function.name)
-                say(info("scorer_traceback", name=function.name, traceback=scorer.first_failure))
+            failures = 0
+            for each in (each for each in given if digest(record, each) not in known):
+                result = await check(function, each)
+                if isinstance(result, CheckResult):
+                    verdicts.add(job.db, digest(record, each), result)
+                    continue
+                failures += 1
+                job.scorer_failure = str(info("scorer_failed", name=function.name, replies=failures))
+                if function.name not in shown:
+                    shown.add(function.name)
+                    say(info("scorer_traceback", name=function.name, traceback=own_traceback(result)))

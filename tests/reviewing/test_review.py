@@ -283,7 +283,7 @@ def test_comparisons_and_the_list_of_runs_own_up_to_corrections(exam, cli, home)
     (home / "new.jsonl").write_text(cli("export", new["run"]).out, "utf-8")
     for side in (new["run"], "new.jsonl"):
         warnings = cli("compare", side, old["run"], "--fail-if-worse", "--json").json["warnings"]
-        assert "changed 10 questions. Its score was 37.50, and is 62.50" in warnings[-1]
+        assert "changed 10 questions. Its main score was 37.50, and is 62.50" in warnings[-1]
     assert [row.get("corrected") for row in cli("runs", "--json").json["runs"]] == [10, None]
     assert exam.score(new)["labels"] == new["labels"]
 
@@ -363,3 +363,14 @@ def test_any_corrections_give_the_counted_score_and_can_be_withdrawn(exam, cli):
         assert cli("review", "--withdraw", "--json").json["score"] == run["score"]
 
     check()
+
+
+def test_a_verdict_on_exact_match_counts_in_an_export_too(exam, cli, fake, home):
+    samples = [{"input": f"{n}たす1は?", "output": str(n + 1)} for n in range(4)]
+    task = {"instruction": "答えなさい。", "output_length": 4, "metrics": ["exact_match"], "few_shots": []}
+    (home / "sums.json").write_text(json.dumps(task | {"samples": samples}), "utf-8")
+    fake.answer = lambda prompt: "99"
+    run = cli("run", *fake.options(), "--benchmark", "sums.json", "--shots", 0, "--json").json
+    assert exam.apply(run, [row | {"verdict": "correct"} for row in exam.sheet(run)]).json["score"]["value"] == 1
+    (home / "a.jsonl").write_text(cli("export").out, "utf-8")
+    assert cli("compare", "a.jsonl", run["run"], "--json").json["score"]["first"] == 1

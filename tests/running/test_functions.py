@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -91,21 +90,30 @@ def test_a_function_is_scored_and_never_asked_twice(cli, kind):
     assert "def answer" not in stored()
 
 
-def test_a_moved_project_keeps_its_replies_and_a_changed_one_does_not(cli):
-    script("from app.lib.pick import pick\ndef answer(question):\n    return pick(number(question))", "a/app/rag.py")
-    write("a/app/lib/pick.py", "from . import letters\ndef pick(number):\n    return letters.ALL[number % 4]")
-    write("a/app/lib/letters.py", "ALL = 'ABCD'")
-    first = cli(*RUN, "--model", "python:a/app/rag.py:answer").json
-    shutil.move("a", "b")
-    write("b/unrelated.py", "")
-    moved = cli(*RUN, "--model", "python:b/app/rag.py:answer").json
-    assert (outcome(first), outcome(moved), moved["run"]) == ((1, 40), (1, 0), first["run"])
+def test_a_change_in_an_imported_module_asks_again(cli):
+    script("from app.lib.pick import pick\ndef answer(question):\n    return pick(number(question))", "b/app/rag.py")
+    write("b/app/lib/pick.py", "from . import letters\ndef pick(number):\n    return letters.ALL[number % 4]")
+    write("b/app/lib/letters.py", "ALL = 'ABCD'")
+    first = cli(*RUN, "--model", "python:b/app/rag.py:answer").json
+    write("b/app/unrelated.py", "")
+    again = cli(*RUN, "--model", f"python:{Path.cwd()}/b/app/rag.py:answer").json
+    assert (outcome(first), outcome(again), again["run"]) == ((1, 40), (1, 0), first["run"])
     for letters, score in (("AAAA", 0.25), ("ABAA", 0.5)):
         write("b/app/lib/letters.py", f"ALL = '{letters}'")
         changed = cli(*RUN, "--model", "python:b/app/rag.py:answer")
         assert outcome(changed.json) == (score, 40)
         assert "has changed" in changed.err
     assert cli("table", "--format", "markdown").out.count("rag.py:answer (code:") >= 3
+
+
+def test_two_checkouts_each_import_their_own_package(cli):
+    for folder, letters in (("v1", "AAAA"), ("v2", "ABCD")):
+        body = "from app.search import ALL\ndef answer(question):\n    return ALL[number(question) % 4]"
+        script(body, f"{folder}/app/rag.py")
+        write(f"{folder}/app/__init__.py", "")
+        write(f"{folder}/app/search.py", f"ALL = '{letters}'")
+    ran = cli(*RUN, "--model", "python:v1/app/rag.py:answer", "--model", "python:v2/app/rag.py:answer")
+    assert list(map(outcome, ran.json["runs"])) == [(0.25, 40), (1, 40)]
 
 
 def test_two_folders_each_import_their_own_neighbour(cli):
@@ -127,7 +135,7 @@ def test_two_copies_of_a_file_may_read_different_data(cli):
 
 
 def test_no_column_gives_a_function_the_key():
-    write("exam.csv", "question,A,B,answer,answer_idx,해설,팀\n수도는?,서울,부산,서울,A,서울이다,지리")
+    write("exam.csv", "question,A,B,answer,answer_idx,정답 해설,팀\n수도는?,서울,부산,서울,A,서울이다,지리")
     seen = []
     evaluate(lambda question: seen.append(list(question.columns)) or "A")
     assert seen == [["question", "A", "B", "팀"]]
@@ -179,12 +187,13 @@ def test_the_question_has_its_columns_and_they_are_in_the_cache_key():
     assert items[0].columns == {"문서": ["가"]}
 
 
-def test_the_cache_key_of_a_function_is_pinned():
+def test_the_cache_key_of_a_function_is_pinned(monkeypatch):
+    monkeypatch.setattr(Path, "resolve", lambda path: Path("/app"))
     write("app/rag.py", "def answer(question):\n    return 'A'\n")
     (spec,) = study.read({"model": "python:app/rag.py:answer"}).runs
     config = endpoint_for(spec.model.endpoint).config(spec.model, cot=False, answer_tokens=None, sampling=False)
     prompt = Prompt(Item("1", "s", "q", columns={"문서": "가"}), (), "", "수도는?")
-    assert request(config, prompt).key[:16] == "77187a441ab75295"
+    assert request(config, prompt).key[:16] == "6d2284c516b3af64"
 
 
 def test_options_for_api_models_leave_a_function_alone(cli, fake):

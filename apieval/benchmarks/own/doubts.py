@@ -29,7 +29,7 @@ SIGNS_OF_RESULTS = "faithfulness answerrelevancy 평가의견 평가결과"
 TEXTS = "article text content dialogue knowledge 자료 대화"
 SUBJECTS_OF_TASK = "source src sentence text 원문 문장"  # what one instruction is applied to, row after row
 REMARKS = f"{names.EXPLANATION} 비고 출처 메모 source note notes comment"
-LIKE_RIGHT = re.compile("truth|expected|gold|ideal|gt$|^target$|기대|예상|모범")
+LIKE_RIGHT = re.compile("truth|expected|gold|ideal|gt$|^target$|(?:기대|예상).*(?:답|결과|출력)|모범")
 LIKE_ANSWER = re.compile(f"{LIKE_RIGHT.pattern}|answer|reference|output|response|completion|chosen|답|출력")
 NOT_ANSWER = re.compile(
     "actual|predict|generated|context|chunk|retriev|keyword|lang|(?:type|format|ids?|time|자|일시?)$|실제|생성|유형|형식|시간"
@@ -37,6 +37,7 @@ NOT_ANSWER = re.compile(
 LIKE_PASSAGE = re.compile(
     "context|ctx|passage|chunk|doc|retriev|evidence|sourcetext|문맥|맥락|지문|문서|근거|원문|검색|참고자료"
 )
+NOT_PASSAGE = re.compile("(?:ids?|gt)$|answer|정답|해설")  # the last three explain the key
 LIKE_SYSTEM = re.compile("system.*(?:prompt|message|msg)|sysprompt|persona$|시스템.*(?:프롬프트|지시)|페르소나")
 LIKE_HISTORY = re.compile("histor|prev|이전|이력")
 LIKE_CRITERIA = re.compile("criteri|rubric|checklist|^assert|(?:평가|채점).*(?:기준|요소|포인트)|체크리스트")
@@ -127,7 +128,7 @@ def _doubts(found: _Columns, task: str | None, *, has_options: bool) -> Iterator
     yield "system", [at for at in found.taken("system", "system 시스템") if not found.holds(at, PROSE)]
     texts = found.left(" ".join([*names.PASSAGE, names.CONTEXTS]))
     if not found.has("passage"):
-        alike = [at for at in found.left_like(LIKE_PASSAGE) if not found.names[at].endswith(("id", "ids", "gt"))]
+        alike = [at for at in found.left_like(LIKE_PASSAGE) if not NOT_PASSAGE.search(found.names[at])]
         texts += found.left(TEXTS) + alike
     yield "passage", [at for at in texts if found.holds(at, SENTENCES) and not found.repeats_question(at)]
     if task == "open" and not found.has("criteria"):

@@ -113,11 +113,14 @@ OPEN = Vocabulary(
 
 EXPLANATION = "해설 풀이 explanation rationale"
 _KEY_NAMES = {*" ".join([*KEYED.fields["answer"], EXPLANATION]).split()}
+_ABOUT_KEY = re.compile("answer|truth|gold|expected|정답|답안|해설")
+_ITS_FORM = re.compile("(?:type|format|lang|language|length|유형|형식)$")
 
 
 def may_give_key(header: str) -> bool:
     """Whether a column may hold the right answer in another form, as `answer_idx` does beside `answer`."""
-    return numbered(fold(header).rpartition(".")[2])[0] in _KEY_NAMES
+    name = numbered(fold(header).rpartition(".")[2])[0]
+    return name in _KEY_NAMES or bool(_ABOUT_KEY.search(name) and not _ITS_FORM.search(name))
 
 
 def numbered(name: str) -> tuple[str, int]:

@@ -88,6 +88,9 @@ def _amended(summary: Summary) -> Iterator[Fact]:
         return
     made = f"{plural(review.keys, 'new key')} and {plural(review.verdicts, 'verdict')}"
     yield "Corrected", f"from {figure(review.before, percent)}: {made} changed {plural(review.changed, 'question')}"
+    for each in summary.criteria:
+        if each.review and each.review.changed:
+            yield "", f"{each.score.metric} from {figure(each.review.before, each.score.percent)}"
     if agreement := review.agreement:
         alike = f"{figure(agreement.estimate.value)} alike, 95% interval {interval(agreement.estimate)}"
         yield "Agreement", f"{alike}, with a person's {plural(agreement.n, 'verdict')} on a random sample"
