@@ -1,5 +1,6 @@
 """Read the files of `apieval import`, match their replies and make the runs. Nothing is stored here."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -82,7 +83,7 @@ def _load(
     benchmark: str, spec: DataSpec, records: Sequence[LogRecord], sources: ReplyFiles, say: Say
 ) -> LoadedBenchmark:
     """One table may hold both the questions and the replies, which must then not be taken for the right answers."""
-    file = Path(benchmark).expanduser()
+    file = Path(os.path.expanduser(benchmark))  # noqa: PTH111 - Path's raises on a name such as ~$exam.xlsx
     logs = {record.log.name: record.log for record in records if record.log.reply_header}
     own = next((log for name, log in logs.items() if file.is_file() and file.samefile(name)), None)
     if own:

@@ -142,6 +142,16 @@ def test_a_question_with_numbers_for_options_is_not_taken_for_the_header(read):
     )
 
 
+@pytest.mark.parametrize(("header", "named"), [("question,값", ("answer", "값")), ("낱말,정답", ("question", "낱말"))])
+def test_a_header_of_two_columns_is_not_asked_where_only_one_name_is_usual(read, header, named):
+    rows = "금을 영어로?,gold\n은을 영어로?,silver\n"
+    with pytest.raises(UsageError, match=f"--column {named[0]}=HEADER"):
+        read(f"{header}\n{rows}", task="short")
+    items = read(f"{header}\n{rows}", task="short", columns=dict([named])).items
+    assert [item.reference for item in items] == ["gold", "silver"]
+    assert [item.reference for item in read(rows, task="short").items] == ["gold", "silver"]
+
+
 def test_a_subject_is_not_taken_for_the_question_of_a_file_with_no_header(read):
     with pytest.raises(UsageError, match="position"):
         read(table([[f"과목 {'가나다'[at]}", *row] for at, row in enumerate(BARE)]))

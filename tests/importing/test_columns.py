@@ -99,3 +99,19 @@ def test_an_inner_field_of_the_reference_is_no_reply(maths):
     columns = {"outputs.text": REPLIES, "reference.output": WORKED}
     assert "no column of replies" in maths(columns).err
     assert maths(columns, "--column", "reply=outputs.text").json["score"]["value"] == 0.5
+
+
+def test_the_name_of_the_questions_file_may_start_with_a_tilde(cli, save):
+    replies = save("r.csv", [row | {"response": reply} for row, reply in zip(EXAM, REPLIES, strict=True)])
+    ran = cli("import", replies, "--benchmark", save("~기말.csv", EXAM), "--task", "maths", "--model", "m", "--json")
+    assert ran.json["score"]["value"] == 0.5
+
+
+def test_the_questions_file_has_its_own_option_for_columns(cli, save):
+    exam = save("exam.csv", [{"problem": row["problem"], "값": row["answer"]} for row in EXAM])
+    replies = save(
+        "r.csv", [{"problem": row["problem"], "response": text} for row, text in zip(EXAM, REPLIES, strict=True)]
+    )
+    command = ["import", replies, "--benchmark", exam, "--task", "maths", "--model", "m", "--json"]
+    assert "takes --column as --benchmark-column" in " ".join(cli(*command).err.split())
+    assert cli(*command, "--benchmark-column", "answer=값").json["score"]["value"] == 0.5

@@ -123,13 +123,19 @@ def _like_mmlu(rows: Sequence[Row], width: int) -> bool:
     )
 
 
+def _is_half_a_header(row: Row) -> bool:
+    """Whether one of two cells has a usual name, so that the other is a header too."""
+    question, answer = (fold(headers.title(row.cell(at))) for at in range(2))
+    return question in " ".join(names.QUESTION).split() or answer in names.ANSWER[0].split()
+
+
 def _without_header(table: Grid, columns: Mapping[str, str], task: str | None) -> Sheet | None:
     """Reads a table with no header. By default its columns are the question, the options and the answer."""
     rows = list(dropwhile(lambda row: _width(row) <= 1, table.first))  # without any titles
     if not rows or not all(name.isdecimal() for name in columns.values() if name):
         return None
     ((width, _),) = Counter(map(_width, rows)).most_common(1)
-    pairs = width == 2 and task is not None
+    pairs = width == 2 and task is not None and not _is_half_a_header(rows[0])
     if width < 2 or not (any(columns.values()) or pairs or _like_mmlu(rows, width)):
         return None
     widest = max(len(row.cells) for row in rows) if any(columns.values()) else width
