@@ -11,13 +11,14 @@ from apieval.naming import title
 from apieval.redaction import hidden_in
 from apieval.reporting import exports
 from apieval.reporting.console import warn
-from apieval.reporting.figures import figure, interval
+from apieval.reporting.figures import interval
 from apieval.rescoring import listing, stored
 from apieval.serialise import to_json
 from apieval.settings import checked, load_env
 from apieval.store.database import open_store
 from apieval.summary import Result
 from apieval.types import Json
+from apieval.words import figure
 
 File = str | os.PathLike[str]
 

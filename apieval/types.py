@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict, TypeVar, dataclass_transform
@@ -79,6 +79,11 @@ class Item:
     # These two are stored apart, and never hashed.
     human: float | None = None  # the share of exam takers who got it right
     columns: RowColumns = field(default_factory=dict, compare=False)  # all of its row that does not give the key away
+
+    @property
+    def sort_key(self) -> tuple[str, int, str]:
+        """Its place in a list of questions: by subject, and then by its number."""
+        return self.subject, len(self.id), self.id
 
 
 class Layout(TypedDict):
@@ -453,6 +458,13 @@ class Score:
         while score.amendment:
             yield score.amendment
             score = score.amendment.before
+
+    def without(self, sources: Collection[AmendmentSource]) -> Score:
+        """As it was before its latest amendments, as far as those are from these sources."""
+        score = self
+        while score.amendment and score.amendment.source in sources:
+            score = score.amendment.before
+        return score
 
     @property
     def unamended(self) -> Score:

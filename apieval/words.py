@@ -1,6 +1,16 @@
-"""Counts and lists in messages."""
+"""Scores, counts and lists in messages."""
 
 from collections.abc import Sequence
+
+NONE = "-"
+
+
+def figure(value: float | None, percent: bool = True, *, signed: bool = False) -> str:
+    """Writes a fraction in points, or a correlation as it is."""
+    if value is None:
+        return NONE
+    sign = "+z" if signed else "z"
+    return format(100 * value, f"{sign}.2f") if percent else format(value, f"{sign}.3f")
 
 
 def plural(count: int, noun: str, several: str = "") -> str:

@@ -29,8 +29,6 @@ def review(
     cache: Cache = None,
 ) -> None:
     """Have a person check replies in a spreadsheet, and correct keys and verdicts."""
-    import shlex
-
     from apieval.reporting.console import say
     from apieval.rescoring import score_cache
     from apieval.rescoring.stored import one
@@ -44,22 +42,30 @@ def review(
         result = one(db, run, score_cache.score, warner(cache))
         if output:
             rows = command.write_sheet(db, result, output, limit, seed)
+            return _print_written(result.run.id, output, rows, cache, is_sample=bool(limit), as_json=as_json)
+        if apply:
+            say(f"Stored {plural(command.apply_sheet(db, result, apply), 'new correction')}.")
+            if blanks := reading.blanks_in_sample(apply):
+                warner(cache)(warning("sample_has_blanks", rows=blanks))
         else:
-            if apply:
-                say(f"Stored {plural(command.apply_sheet(db, result, apply), 'new correction')}.")
-                if blanks := reading.blanks_in_sample(apply):
-                    warner(cache)(warning("sample_has_blanks", rows=blanks))
-            else:
-                say(f"Withdrew {plural(command.withdraw(db, result, item or ()), 'correction')}, for every run.")
-            result = one(db, run or result.run.id, score_cache.score, warner(cache))
-    if not output:
-        if result.run.second_opinion and not result.summary.complete:
-            say(info("opinions_lacking"))
-        return print_result(result.summary, cache, as_json=as_json)
+            say(f"Withdrew {plural(command.withdraw(db, result, item or ()), 'correction')}, for every run.")
+        result = one(db, run or result.run.id, score_cache.score, warner(cache))
+    if result.run.second_opinion and not result.summary.complete:
+        say(info("opinions_lacking"))
+    return print_result(result.summary, cache, as_json=as_json)
+
+
+def _print_written(
+    run: str, output: Path, rows: list[dict[str, str]], cache: Path | None, *, is_sample: bool, as_json: bool
+) -> None:
+    import shlex
+
+    from apieval.reporting.console import say
+
     chosen = Counter(row["chosen_as"] for row in rows if row["chosen_as"])
     if as_json:
-        return print_json({"run": result.run.id, "output": str(output), "rows": len(rows), "chosen_as": chosen})
-    apply_it = Command(f"review {result.run.id}", f"--apply {shlex.quote(str(output))}")
+        return print_json({"run": run, "output": str(output), "rows": len(rows), "chosen_as": chosen})
+    apply_it = Command(f"review {run}", f"--apply {shlex.quote(str(output))}")
     reasons = "".join(f"\n  {count:,} {why}" for why, count in chosen.items())
     say(f"Wrote {plural(len(rows), 'row')} to {output}.{reasons}")
-    return say(info("fill_sample" if limit else "fill_sheet", apply_it), cache=cache)
+    return say(info("fill_sample" if is_sample else "fill_sheet", apply_it), cache=cache)

@@ -16,7 +16,6 @@ from apieval.rescoring import results
 from apieval.scoring import gate, matching, metrics, studies
 from apieval.scoring.amendments import undone
 from apieval.scoring.compare import Comparison, compare, require_one_judge
-from apieval.scoring.diagnosis import in_words
 from apieval.scoring.gate import Gate
 from apieval.scoring.studies import StudyComparison
 from apieval.serialise import IfAny, inline
@@ -25,6 +24,7 @@ from apieval.store import runs
 from apieval.store.database import Store, open_store
 from apieval.summary import Result
 from apieval.types import BY_PEOPLE, Graded, Run
+from apieval.words import figure
 
 Given = str | Path | Graded  # an id, a name or a file; a file; a run in memory
 
@@ -105,7 +105,7 @@ def _corrected(name: str, side: Graded) -> Iterator[Note]:
     review = exported.setup(side).get("review")
     if review and review["changed"]:
         percent = metrics.headline(side.run).percent
-        scores = {when: in_words(review[when], percent=percent) for when in ("before", "after")}
+        scores = {when: figure(review[when], percent) for when in ("before", "after")}
         yield warning("side_corrected", side=name, changed=review["changed"], **scores)
     for each in side.summary.criteria if isinstance(side, Result) else ():
         for note in (note for note in each.caveats if note.code == "corrected"):

@@ -111,16 +111,19 @@ def run_of(record: Json, served: str = "") -> ExportedRun:
     if judge := stated.get("judge"):
         lowest, highest = map(int, judge["scale"])
         rubric = Rubric(name=_text(judge["prompt"]), lowest=lowest, highest=highest, layouts=[])
-        config = replace(_config(_text(judge["model"])), role=JUDGE)
-        run = replace(run, configs=(*run.configs, config), rubric=rubric, judge_prompt=_text(judge["hash"]))
+        run = replace(_with_judge(run, judge), rubric=rubric, judge_prompt=_text(judge["hash"]))
     if opinion := stated.get("second_opinion"):
-        config = replace(_config(_text(opinion["model"])), role=JUDGE)
-        run = replace(run, configs=(*run.configs, config), second_opinion=True)
+        run = replace(_with_judge(run, opinion), second_opinion=True)
     if review := stated.get("review"):
         figures = {name: None if review[name] is None else _number(review[name]) for name in ("before", "after")}
         run = replace(run, review=figures | {"changed": int(review["changed"])})
     scorers = tuple(map(_scorer, stated.get("scorers", ())))
     return replace(run, scorers=scorers, is_share=bool(stated.get("is_share")))
+
+
+def _with_judge(run: ExportedRun, stated: Json) -> ExportedRun:
+    config = replace(_config(_text(stated["model"])), role=JUDGE)
+    return replace(run, configs=(*run.configs, config))
 
 
 def _scorer(stated: Json) -> ScorerRecord:

@@ -19,11 +19,8 @@ from typing import Any, NamedTuple
 from apieval.errors import UsageError
 from apieval.functions import fingerprints, threads
 from apieval.functions.scripts import Script
-from apieval.functions.tracebacks import own_traceback
 from apieval.jsontext import canonical
 from apieval.types import RowColumns
-
-__all__ = ["Answer", "Function", "Question", "QuestionWithKey", "find", "given", "is_given", "located", "own_traceback"]
 
 PREFIX = "python:"  # of a --model that is a function
 DIGEST_LENGTH = 12
@@ -132,6 +129,10 @@ async def _timed_wait(pending: Awaitable[object]) -> Outcome:
 
 
 _given: dict[str, list[Function]] = {}  # commands that run at the same time may give callables that are alike
+
+
+def is_function(model: str | None) -> bool:
+    return bool(model and model.startswith(PREFIX))
 
 
 def find(written: str, option: str) -> Function:

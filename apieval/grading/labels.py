@@ -16,6 +16,11 @@ def shown(prompt: Prompt) -> Shown:
     return Shown(prompt.labels or prompt.item.labels or LETTERS[:count], prompt.order or range(count))
 
 
+def option_lines(item: Item, options: Shown) -> list[str]:
+    """Each option after its label, unless the question's own text has them."""
+    return [] if item.inline else [f"{label}. {item.choices[at]}" for label, at in zip(*options, strict=False)]
+
+
 def own_labels(item: Item) -> tuple[str, ...]:
     """The labels of the options in their original order; none where there are no options."""
     return (item.labels or LETTERS)[: len(item.choices)]
@@ -38,6 +43,11 @@ def expected(score: Score) -> str:
         return key_of(item)
     labels, order = shown(score.completion.prompt)
     return labels[order.index(item.gold)]
+
+
+def expected_forms(score: Score) -> str:
+    """The key with its alternatives, as a person types them."""
+    return "|".join((expected(score), *score.completion.prompt.item.alternatives))
 
 
 def given(score: Score) -> str | None:

@@ -9,7 +9,7 @@ from functools import cache, partial
 from apieval.grading import turns
 from apieval.grading.judged import prompts
 from apieval.grading.judged.reading import grade_in
-from apieval.grading.labels import shown
+from apieval.grading.labels import option_lines, shown
 from apieval.grading.task import Ask, Role, Rules, Task
 from apieval.grading.turns import said
 from apieval.roles import ANSWER, JUDGE
@@ -84,7 +84,7 @@ def _prompt(task: Task, completion: Completion, *, again: bool) -> Prompt:
     asked, reply = completion.prompt, completion.reply
     assert reply and task.info.second_opinion
     item, rubric = asked.item, RUBRICS[task.info.second_opinion]
-    options = [] if item.inline else [f"{label}. {item.choices[at]}" for label, at in zip(*shown(asked), strict=False)]
+    options = option_lines(item, shown(asked))
     keys = "\n".join((item.reference, *item.alternatives)) if _sees_key(task) else ""
     turn = prompts.Turn("\n".join([item.question, *options]), keys, prompts.defused(said(reply), rubric))
     messages = prompts.prompt(rubric, [turn], again=False)

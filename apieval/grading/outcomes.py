@@ -187,7 +187,7 @@ def decided(run: Run, scores: tuple[Score, ...]) -> ItemResult:
 
 
 def _standing_for(run: Run, scores: Sequence[Score]) -> Score:
-    if scorers.scorer_of(run, run.metrics[0]):  # every reply counts
+    if scorers.main_scorer(run):  # every reply counts
         return scorers.by_parts(scores[0], [part for each in scores for part in each.parts], are_truths=run.is_share)
     return vote(by_rotation(scores)[0]) if task_of(run.task).is_votable(run.metrics[0]) else scores[0]
 

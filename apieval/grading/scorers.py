@@ -75,13 +75,17 @@ def scorer_of(run: Run, metric: str) -> ScorerRecord | None:
     return next((each for each in run.scorers if metric.partition(".")[0] == each["name"]), None)
 
 
+def main_scorer(run: Run) -> ScorerRecord | None:
+    """The one that gives the run's main metric, if a scorer does."""
+    return scorer_of(run, run.metrics[0]) if run.metrics else None
+
+
 def marked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]) -> list[Score]:
     """The scores, each with its turns' results from every scorer."""
     scores = list(scores)
     given = [[] if score.status in UNANSWERED else inputs(score) for score in scores]
     parts: list[list[PartScore]] = [[] for _ in scores]
-    names: list[str] = []
-    is_main = scorer_of(run, run.metrics[0]) is not None
+    main = None  # the main metric, if it is a scorer's
     for scorer in run.scorers:
         results = [[_stored(checked, digest(scorer, each)) for each in turns] for turns in given]
         # In the order of the fullest dict, so that the main metric does not depend on which reply came first.
@@ -89,10 +93,10 @@ def marked(run: Run, scores: Iterable[Score], checked: Mapping[str, CheckResult]
             {tuple(values or ()) for turns in results for values in turns}, key=lambda its: (-len(its), its)
         )
         keys = [*dict.fromkeys(chain(*shapes))] or [""]
-        names += [metric_name(scorer, key) for key in keys]
+        if main is None and main_scorer(run):
+            main = metric_name(scorer, keys[0])
         for own, turns in zip(parts, results, strict=True):
-            own += _parts(scorer, keys, turns, names[0] if is_main else None)
-    main = names[0] if is_main else None
+            own += _parts(scorer, keys, turns, main)
     are_truths = is_share(part for own in parts for part in own if part.criterion == main)
     return [_with(score, own, main, are_truths) for score, own in zip(scores, parts, strict=True)]
 

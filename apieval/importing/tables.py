@@ -102,7 +102,10 @@ class _ReplySchema:
             return Sheet(table.name, Columns(header, {}, []))
         below = table.rows(at + 1)
         rows = [row for row in below if len(row.cells) != len(header) or not records.repeats_header(row, header)]
-        return Sheet(table.name, self._columns(header, rows), rows)
+        sheet = Sheet(table.name, self._columns(header, rows), rows)
+        if "reply" not in self._own:
+            self._check_reply(sheet)
+        return sheet
 
     def _named(self, field: str, names: Sequence[str]) -> list[int]:
         if field in self._own:
@@ -137,17 +140,15 @@ class _ReplySchema:
         instructions = [at for at, name in enumerate(free) if name in INSTRUCTION.split()]
         if instructions and (_is_input(header, fields.get("prompt", ())) or not fields.keys() & {"question", "id"}):
             fields["instruction"] = instructions
-        columns = Columns(header, fields, exam.options)
-        if "reply" not in self._own:
-            self._check_reply(columns, rows)
-        return columns
+        return Columns(header, fields, exam.options)
 
-    def _check_reply(self, columns: Columns, rows: Sequence[Row]) -> None:
+    def _check_reply(self, sheet: Sheet) -> None:
         """Refuses to choose between a column that may be the data set's own and another that may hold the replies."""
+        columns, rows = sheet.columns, sheet.rows
         (taken,), names = columns.fields["reply"], list(map(fold, columns.headers))
         if names[taken].rpartition(".")[2] not in _MAY_BE_KEY.split():
             return
-        unused = [at for at in range(len(names)) if at not in columns.used and any(records.column(rows, at))]
+        unused = sheet.unused()
         others = [at for at in unused if _LIKE_REPLY.search(names[at]) and not _NOT_REPLY.search(names[at])]
         others += [at for at in columns.fields.get("read", ()) if not _was_read_from(rows, at, taken)]
         if names[taken] == "solution":  # beside it, any header may be a model's name

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from apieval.errors import UsageError
-from apieval.functions import PREFIX
+from apieval.functions import PREFIX, is_function
 from apieval.options import flag
 from apieval.roles import ANSWER
 from apieval.types import Json
@@ -78,7 +78,7 @@ def presets() -> dict[str, Preset]:
 def find_preset(provider: str | None, model: str | None, base_url: str | None, role: str = ANSWER) -> Preset:
     """The provider that was named, or else the one that the model's name implies."""
     known = presets()
-    if model and model.startswith(PREFIX):
+    if is_function(model):
         return known["python"]
     if provider:
         if provider.lower() not in known:

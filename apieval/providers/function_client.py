@@ -38,9 +38,6 @@ class FunctionClient:
         body = {"text": text, "estimated_tokens": {"input": sent, "output": math.ceil(len(text) * self._ratio)}}
         return Response(200, {}, dump(body).decode(), Timing(seconds))
 
-    async def aclose(self) -> None:
-        """A call that is still running is left behind."""
-
     def _raised(self, error: BaseException) -> Fault:
         if not self._has_shown_error:
             self._has_shown_error = True

@@ -68,7 +68,8 @@ def _amendments(item_result: ItemResult) -> Iterator[Json]:
     """What a second opinion and people did to the question's replies, the earliest first."""
     for number, score in enumerate(item_result.scores):
         for each in reversed(list(score.amendments)):
-            before = {name: reading(each.before)[name] for name in ("choice", "status", "marks")}
+            read = reading(each.before)
+            before = {name: read[name] for name in ("choice", "status", "marks")}
             yield {
                 "source": each.source,
                 "trial": number,

@@ -9,8 +9,8 @@ from apieval.notes import NoteWriter, info
 from apieval.reporting.console import money
 from apieval.roles import ANSWER
 from apieval.summary import Cost, Latency
+from apieval.words import NONE, figure
 
-NONE = "-"
 _LANGUAGES = {"ko": "Korean", "ja": "Japanese", "en": "English"}
 
 
@@ -23,14 +23,6 @@ class Bounded(Protocol):
     def high(self) -> float | None: ...
 
 
-def figure(value: float | None, percent: bool = True, *, signed: bool = False) -> str:
-    """Writes a fraction in points, or a correlation as it is."""
-    if value is None:
-        return NONE
-    sign = "+z" if signed else "z"
-    return format(100 * value, f"{sign}.2f") if percent else format(value, f"{sign}.3f")
-
-
 def interval(estimate: Bounded, percent: bool = True, *, signed: bool = False) -> str:
     if estimate.low is None:
         return NONE
@@ -41,8 +33,8 @@ def share(part: float | None, whole: float = 1) -> str:
     return NONE if part is None or not whole else f"{part / whole:.1%}"
 
 
-def seconds(value: float | None) -> str:
-    return NONE if value is None else f"{value:,.2f} s"
+def seconds(value: float) -> str:
+    return f"{value:,.2f} s"
 
 
 def latency(times: Latency | None) -> str:

@@ -124,10 +124,7 @@ def _corrections(record: Record, finder: "_Finder") -> Iterator[tuple[str, Corre
 
 def _graded(record: Record, row: Row) -> str:
     """The status that the person saw, or else the reply's status without any verdict."""
-    score = row.score
-    while score.amendment and score.amendment.source == "verdict":
-        score = score.amendment.before
-    return _text(record, "graded") or score.status
+    return _text(record, "graded") or row.score.without(["verdict"]).status
 
 
 class _Finder:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from apieval.grading.labels import expected, given, shown
+from apieval.grading.labels import expected_forms, given, option_lines, shown
 from apieval.grading.outcomes import ballot
 from apieval.grading.turns import said, spoken
 from apieval.jsontext import canonical
@@ -85,11 +85,11 @@ def _question_and_key(row: Row) -> tuple[str, str]:
     prompt = row.score.completion.prompt
     item, turns = prompt.item, spoken(row.score.completion)
     number = next(at for at, turn in enumerate(turns) if turn is row.ruling.turn)
-    options = [] if item.inline else [f"{label}. {item.choices[at]}" for label, at in zip(*shown(prompt), strict=False)]
+    options = option_lines(item, shown(prompt))
     blocks = [item.system, *item.history, item.passage, "\n".join([item.question, *options])]
     for earlier, question in zip(turns[:number], item.turns, strict=False):
         blocks += [f"[reply] {said(earlier.reply)}", question]
-    keys = dict(enumerate(("|".join((expected(row.score), *item.alternatives)), *item.turn_references)))
+    keys = dict(enumerate((expected_forms(row.score), *item.turn_references)))
     return "\n\n".join(filter(None, blocks)), keys.get(number, "")
 
 

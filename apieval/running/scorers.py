@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from apieval.functions import own_traceback
+from apieval.functions.tracebacks import own_traceback
 from apieval.grading.outcomes import read
 from apieval.grading.scorers import check, digest, inputs
 from apieval.notes import Say, info

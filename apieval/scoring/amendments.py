@@ -14,14 +14,11 @@ from apieval.types import BY_PEOPLE, Amendment, AmendmentSource, ItemResult, Run
 
 
 def undone(run: Run, item_results: Sequence[ItemResult], sources: Collection[AmendmentSource]) -> list[ItemResult]:
-    """The results as they were before their latest amendments, as far as those are from these sources."""
-
-    def before(score: Score) -> Score:
-        while score.amendment and score.amendment.source in sources:
-            score = score.amendment.before
-        return score
-
-    return [decided(run, tuple(map(before, each.scores))) if each.is_amended else each for each in item_results]
+    """Each question as it is decided without its latest amendments from these sources."""
+    return [
+        decided(run, tuple(score.without(sources) for score in each.scores)) if each.is_amended else each
+        for each in item_results
+    ]
 
 
 def earned(score: Score) -> tuple[object, ...]:

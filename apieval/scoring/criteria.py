@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from apieval.grading.outcomes import decided
-from apieval.grading.scorers import by_parts, is_share, scorer_of
+from apieval.grading.scorers import by_parts, is_share, main_scorer, scorer_of
 from apieval.roles import ANSWER
 from apieval.types import UNANSWERED, Graded, ItemResult, PartScore, Run, Score, criterion_of
 
 
 def as_scored(run: Run, item_results: Sequence[ItemResult]) -> Run:
     """Only a scorer's results show what its main metric is called, and whether that is a share."""
-    if not scorer_of(run, run.metrics[0]):
+    if not main_scorer(run):
         return run
     parts = [part for each in item_results for part in each.score.parts]
     return replace(run, metrics=(parts[0].criterion,) if parts else run.metrics, is_share=is_share(parts))

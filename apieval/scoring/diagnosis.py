@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 
 from apieval.grading.outcomes import reading_advice
-from apieval.grading.scorers import scorer_of
+from apieval.grading.scorers import main_scorer
 from apieval.naming import without_folder
 from apieval.notes import Command, Note, caveat, info, listed, warning
 from apieval.scoring import metrics
 from apieval.scoring.names import family, same_model
 from apieval.summary import Judge, Summary
 from apieval.types import ItemResult, Run
-from apieval.words import some
+from apieval.words import figure, some
 
 MANY = 0.02  # of a run's questions: enough to move its score by more than a full run's interval
 # One label is suspect when it has this share of at least this many answers, and less than this share of the keys.
@@ -97,13 +97,9 @@ def _grades(summary: Summary, judge: Judge) -> Iterator[Note]:
         yield warning("judge_not_greedy", judge=judge.model)
 
 
-def in_words(score: float | None, *, percent: bool) -> str:
-    """As text, so that each run keeps its own note and none shows a range."""
-    return "-" if score is None else f"{100 * score:.2f}" if percent else f"{score:.3f}"
-
-
 def _amended(summary: Summary) -> Iterator[Note]:
-    written = partial(in_words, percent=summary.score.percent)
+    # As text, so that each run keeps its own note and none shows a range.
+    written = partial(figure, percent=summary.score.percent)
     if opinion := summary.second_opinion:
         judge = without_folder(opinion.model)
         yield caveat("second_opinion", judge=judge, changed=f"{opinion.changed:,}", before=written(opinion.before))
@@ -115,7 +111,7 @@ def _amended(summary: Summary) -> Iterator[Note]:
 
 
 def _criteria(summary: Summary) -> Iterator[Note]:
-    if scorer := scorer_of(summary.run, summary.run.metrics[0]):
+    if scorer := main_scorer(summary.run):
         yield caveat("by_scorer", name=scorer["name"])
         if (scored := sum(subject.n for subject in summary.subjects.values())) < summary.answered:
             yield caveat("partly_scored", scored=f"{scored:,}", answered=f"{summary.answered:,}")

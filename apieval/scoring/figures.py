@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Literal
 
-from apieval.grading.scorers import scorer_of
+from apieval.grading.scorers import main_scorer
 from apieval.grading.task import Metric, Row
 from apieval.scoring import full_set, metrics
 from apieval.scoring.metrics import MACRO, MICRO, Rows
@@ -25,7 +25,7 @@ class Figures:
         scores = [each.score for each in item_results if each.status not in UNANSWERED]
         self.interval = self._interval(scores)
         # A question with no grade at all stands for no other, so those that have one keep their weights.
-        has_no_score = partial(_has_no_score, is_by_scorer=bool(scorer_of(run, run.metrics[0])))
+        has_no_score = partial(_has_no_score, is_by_scorer=bool(main_scorer(run)))
         self.population = Counter(run.population) - Counter(map(_subject, filter(has_no_score, scores)))
         scores = [score for score in scores if not has_no_score(score)]
         self.own = [metrics.of(run, name) for name in run.metrics]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from apieval.grading.scorers import scorer_of
+from apieval.grading.scorers import main_scorer
 from apieval.grading.turns import GRADE, UNPENALISED, said, spoken
 from apieval.redaction import masked
 from apieval.roles import JUDGE
@@ -67,7 +67,7 @@ def settings(run: Run) -> dict[str, object]:
 
 def yardstick(run: Run) -> str:
     """A hash of the rubric or the scorer that gives the run's main metric, if one does."""
-    scorer = scorer_of(run, run.metrics[0]) if run.metrics else None
+    scorer = main_scorer(run)
     return scorer["digest"] if scorer else run.rubric_hash
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from apieval import naming
-from apieval.grading.scorers import scorer_of
+from apieval.grading.scorers import main_scorer
 from apieval.groups import grouped
 from apieval.notes import Note, caveat, info
 from apieval.scoring.footnotes import stored_remarks
@@ -179,7 +179,7 @@ def judge_of(summary: Summary) -> tuple[str, ...]:
     """Tells who or what gave a run's main score. It is empty for the rules alone."""
     if summary.judge:
         return summary.judge.model, summary.judge.prompt_hash
-    if scorer := scorer_of(summary.run, summary.score.metric):
+    if scorer := main_scorer(summary.run):
         return (scorer["digest"],)
     return (summary.second_opinion.model,) if summary.second_opinion else ()
 
@@ -187,7 +187,7 @@ def judge_of(summary: Summary) -> tuple[str, ...]:
 def _other_grader(summary: Summary) -> Note:
     if judge := summary.judge:
         return caveat("other_judge", judge=naming.without_folder(judge.model), prompt=judge.prompt)
-    if scorer := scorer_of(summary.run, summary.score.metric):
+    if scorer := main_scorer(summary.run):
         return caveat("other_grader", how=info("grader_scorer", name=scorer["name"], digest=scorer["digest"]))
     return caveat("other_grader", how=summary.protocol["judge"] or info("grader_rules"))
 

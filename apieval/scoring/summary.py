@@ -8,7 +8,7 @@ from typing import get_args
 
 from apieval.grading.neural.scores import as_scored
 from apieval.grading.outcomes import ballot
-from apieval.grading.scorers import scorer_of
+from apieval.grading.scorers import main_scorer
 from apieval.groups import grouped
 from apieval.redaction import masked
 from apieval.scoring import amendments, criteria, judges, robustness, tags
@@ -86,7 +86,7 @@ def summarise(run: Run, item_results: list[ItemResult], account: Account | None 
         undetermined=_tally(_why_undetermined(each) for each in item_results if each.is_undetermined),
         metrics=[*_own_metrics(scores, has_subjects=len(subjects) > 1), *(each.score for each in further)],
         accuracy=Accuracy(scores.figures[MACRO].value, scores.figures[MICRO].value) if verdicts else None,
-        counts=_counts(item_results, verdicts=verdicts, judged=bool(run.rubric or scorer_of(run, run.metrics[0]))),
+        counts=_counts(item_results, verdicts=verdicts, judged=bool(run.rubric or main_scorer(run))),
         categories=_categories(scores, subjects, categories),
         subjects={name: Subject(**asdict(scores.part([name])), category=categories[name]) for name in subjects},
         all_subjects=len(run.population.keys() | subjects),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from apieval.groups import grouped
+from apieval.providers.formats import api_format
 from apieval.scoring.provenance import is_imported
 from apieval.screening import context, cutoffs, identity, notices
 from apieval.types import Completion, Finding, Run
@@ -17,6 +18,8 @@ Known = Sequence[tuple[str, Finding]]  # what earlier commands found at each ori
 # Each is given one model's replies in the order of asking, and what is known of it. It yields the spoilt ones.
 # The first finding stands, so a notice is not taken for another model's reply, nor a spoilt reply given more room.
 _CHECKS = (notices.find, identity.other_models, context.find, identity.unwanted_thinking, cutoffs.find)
+# A user's function sends no notices, since it fails by raising. Its token counts are our own estimates.
+_FUNCTION_CHECKS = (identity.other_models, identity.unwanted_thinking, cutoffs.find)
 
 _WORDS = {
     "notice": "the server sent one text for many questions: {!r}",
@@ -66,7 +69,7 @@ def find(run: Run, completions: Sequence[Completion], known: Known) -> Iterator[
         origin = sound[0].config.origin
         earlier = [finding for where, finding in known if where == origin]
         accepted: dict[int, tuple[Completion, Finding]] = {}
-        for check in _CHECKS:
+        for check in _CHECKS if api_format(sound[0].config.api_format).remote else _FUNCTION_CHECKS:
             spoilt = set()
             for completion, finding in check(run, sound, earlier):
                 if finding.cause in run.accepted:

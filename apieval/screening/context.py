@@ -9,7 +9,6 @@ from statistics import median
 
 from apieval.groups import grouped
 from apieval.providers import tokens
-from apieval.providers.formats import api_format
 from apieval.types import Completion, Finding, Run
 
 LEAST_CONTEXT = 200  # tokens
@@ -35,8 +34,6 @@ ByCount = Mapping[int, list[Completion]]
 
 
 def find(run: Run, completions: Sequence[Completion], known: Sequence[Finding]) -> Iterator[tuple[Completion, Finding]]:
-    if completions and not api_format(completions[0].config.api_format).remote:  # the counts are our own estimates
-        return iter(())
     by_count = grouped(filter(_count, completions), _count)
     if len(by_count) > 1 and math.gcd(*by_count) >= BLOCK:
         return iter(())

@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from apieval.grading.outcomes import is_understood
 from apieval.grading.tasks import task_of
 from apieval.groups import grouped
-from apieval.providers.formats import api_format
 from apieval.roles import ANSWER
 from apieval.types import Completion, Finding, Run
 
@@ -49,8 +48,6 @@ _MACHINE = re.compile(
 
 
 def find(run: Run, completions: Sequence[Completion], known: Sequence[Finding]) -> Iterator[tuple[Completion, Finding]]:
-    if completions and not api_format(completions[0].config.api_format).remote:  # a function fails by raising
-        return
     forms = list(map(_form, completions))
     shared = grouped(range(len(forms)), forms.__getitem__)
     shared.pop("", None)

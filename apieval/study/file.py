@@ -121,7 +121,7 @@ def _located(name: str, value: Any, folder: Path) -> Any:
         return [_located(name, each, folder) for each in value]
     if isinstance(value, str) and name == "scorer":
         return functions.located(value, folder)
-    if isinstance(value, str) and name == "model" and value.startswith(functions.PREFIX):
+    if isinstance(value, str) and name == "model" and functions.is_function(value):
         return functions.PREFIX + functions.located(value.removeprefix(functions.PREFIX), folder)
     if not isinstance(value, str) or value.lower().startswith("hf:") or not _is_path(name, value, folder):
         return value

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from apieval import benchmarks
 from apieval.errors import UsageError, within
-from apieval.functions import PREFIX
+from apieval.functions import PREFIX, is_function
 from apieval.options import OPTIONS, flag
 from apieval.settings import build, check_together, run_spec
 from apieval.specs import CommandSpec, Options, Place, RunSpec
@@ -83,18 +83,18 @@ def _runs(options: Options, place: Place) -> Iterator[tuple[Options, Place]]:
     names = options.get("benchmark") or [OPTIONS["benchmark"].default]
     for at, benchmark, prompt in product(range(count), names, options.get("prompt") or [None]):
         own: Options = {name: values[at % len(values)] if values else None for name, values in given.items()}
-        is_function = own_functions.is_function(own["model"])
-        called = Path(own["model"].removeprefix(PREFIX)).name if is_function else own["model"] or own["provider"]
+        is_own = is_function(own["model"])
+        called = Path(own["model"].removeprefix(PREFIX)).name if is_own else own["model"] or own["provider"]
         label = f"{place.label}: {called}" if place.label and count > 1 else place.label
         heading = place.benchmark_label
         if heading and len(names) > 1 and not benchmarks.suite(benchmark):
             heading = f"{heading}: {Path(benchmark).stem}"
         own |= {"benchmark": benchmark, "prompt": prompt}
         here = replace(place, row=(place.row[0], at), label=label, benchmark_label=heading)
-        if is_function:
+        if is_own:
             shared = place.shared.difference(own_functions.FOR_APIS)
             yield own_functions.without_api_options(options | own), replace(here, shared=shared)
-        elif len(given["price_in"]) == 1 and any(map(own_functions.is_function, models)):
+        elif len(given["price_in"]) == 1 and any(map(is_function, models)):
             yield own_functions.with_own_price(options | own), here
         else:
             yield options | own, here

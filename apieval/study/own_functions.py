@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from apieval.functions import PREFIX
+from apieval.functions import is_function
 from apieval.options import flag
 from apieval.providers.catalog import find_preset
 from apieval.providers.prices import list_price
@@ -13,10 +13,6 @@ FOR_APIS = (
     "provider", "base_url", "api_key_env", "header", "param", "method", "max_tokens", "reasoning_effort",
     "retry_truncated", "batch", "no_wait", "fallback", "fallback_url", "fallback_model", "server_args",
 )  # fmt: skip
-
-
-def is_function(model: str | None) -> bool:
-    return bool(model and model.startswith(PREFIX))
 
 
 def without_api_options(options: Options) -> Options:

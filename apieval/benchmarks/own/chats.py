@@ -6,13 +6,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from apieval.benchmarks.own import nested
+from apieval.benchmarks.own.nested import EXAMPLE_PAIR
 from apieval.benchmarks.tables.cells import Cell, Chat, Unreadable, clean
 
 # How a list of messages starts when a cell holds it as JSON or Python text.
 WRITTEN = re.compile(r"""\s*\[\s*\{\s*['"](?:role|from|content|value|speaker|type|name)['"]""")
 HAS_ROLE = re.compile(r"""['"](?:role|from)['"]\s*:""")
 PAIR = ("user", "assistant")
-EXAMPLE_PAIR = ("example_user", "example_assistant")
 
 
 class Conversation(NamedTuple):

@@ -54,8 +54,7 @@ class _Columns:
         self.rows, self.fields = sheet.rows, sheet.columns.fields
         self.headers = sheet.columns.headers
         self.names = list(map(fold, self.headers))
-        used = sheet.columns.used
-        self.unused = [at for at in range(len(self.names)) if at not in used and any(column(self.rows, at))]
+        self.unused = sheet.unused()
 
     def is_named(self, at: int, listed: str) -> bool:
         """Whether a column, or the object that it is in, has one of these names, with or without a number."""

@@ -5,6 +5,7 @@ A new name for `subject` or `id` would change the ids of files that are read tod
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from apieval.benchmarks.subjects import fold
@@ -117,6 +118,7 @@ _ABOUT_KEY = re.compile("answer|truth|gold|expected|정답|답안|해설")
 _ITS_FORM = re.compile("(?:type|format|lang|language|length|유형|형식)$")
 
 
+@cache  # it is asked of every column for every request
 def may_give_key(header: str) -> bool:
     """Whether a column may hold the right answer in another form, as `answer_idx` does beside `answer`."""
     name = numbered(fold(header).rpartition(".")[2])[0]

@@ -15,6 +15,7 @@ from apieval.benchmarks.subjects import fold
 from apieval.benchmarks.tables.cells import Cell, Chat, Labelled, Unreadable, clean
 from apieval.types import Json
 
+EXAMPLE_PAIR = ("example_user", "example_assistant")  # the names by which OpenAI's evals mark their examples
 MAX_DEPTH = 6
 MOST_NODES = 200  # numbers and the like in a Python literal; finding how each was written takes a pass over the text
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -110,7 +111,7 @@ def _labelled(labels: list[Any], texts: list[Any]) -> Cell:
 
 def _role(message: Json) -> str:
     """Who a message is from. It is empty for an object that is no message."""
-    if message.get("name") in ("example_user", "example_assistant"):  # as OpenAI's evals mark their examples
+    if message.get("name") in EXAMPLE_PAIR:
         return str(message["name"])
     if any(isinstance(calls := message.get(key), list | dict) and calls for key in ("tool_calls", "function_call")):
         return "tool call"

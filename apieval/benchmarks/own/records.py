@@ -73,6 +73,11 @@ class Sheet(NamedTuple):
     def records(self) -> Iterator[Record]:
         return (Record(row, self.columns) for row in self.rows)
 
+    def unused(self) -> list[int]:
+        """The columns that hold something which no field takes."""
+        used = self.columns.used
+        return [at for at in range(len(self.columns.headers)) if at not in used and any(column(self.rows, at))]
+
 
 class Schema(Protocol):
     """The fields that one kind of file has, and how to find their columns."""

@@ -44,15 +44,18 @@ class _QuestionSchema:
     def sheet(self, table: Grid, at: int, splits: Sequence[Grid]) -> Sheet:
         nearest = self._with_chat(self._as_header(table.first[at]), table.first[at + 1 :])
         if self.rank(nearest) == NO_EXAM and not table.keyed:
+            if self.vocabulary.is_open:
+                return Sheet(table.name, nearest)
             # The delimiter that gives the most cells in every row is the likeliest.
             splits = sorted((each for each in splits if each.first), key=_median_width, reverse=True)
             bare = filter(None, (_without_header(each, self.given, self.task) for each in splits))
-            return Sheet(table.name, nearest) if self.vocabulary.is_open else next(bare, Sheet(table.name, nearest))
+            return next(bare, Sheet(table.name, nearest))
         header, *rows = table.rows(at)
         # 보기 may span the columns that a second header row numbers.
         if rows and not table.keyed and _rank(self._as_header(rows[0])) <= min(_rank(nearest), WITHOUT_OPTIONS):
             header, *rows = rows
-        rows = [row for row in rows if not records.repeats_header(row, list(map(headers.title, header.cells)))]
+        titles = list(map(headers.title, header.cells))
+        rows = [row for row in rows if not records.repeats_header(row, titles)]
         found = self._find(header, self.given, records.empty_columns(rows, len(header.cells)), positions=True)
         return Sheet(table.name, self._with_chat(found, rows), rows)
 

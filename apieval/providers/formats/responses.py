@@ -105,9 +105,12 @@ class ResponseStream(Assembly):
             case "response.output_item.done":
                 self._items.append(event["item"])
                 self.size += len(str(event["item"]))
-            case "response.output_text.delta" | "response.refusal.delta":
-                self.has_text |= bool(event.get("delta"))
-            case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta":
+            case (
+                "response.output_text.delta"
+                | "response.refusal.delta"
+                | "response.reasoning_text.delta"
+                | "response.reasoning_summary_text.delta"
+            ):
                 self.has_text |= bool(event.get("delta"))
             case "response.completed" | "response.incomplete":
                 self._response = event["response"]

@@ -67,11 +67,6 @@ def _number(seen: dict[Key, int], key: Key) -> int:
     return seen.setdefault(key, len(seen))
 
 
-def _listed(item: Item) -> tuple[str, int, str]:
-    """Gives a question's place in the list: by subject, and then by its number."""
-    return item.subject, len(item.id), item.id
-
-
 class Questions:
     """Each question is kept once, however many runs share it."""
 
@@ -87,7 +82,7 @@ class Questions:
         if result.run.id in self._runs:
             return
         marking = _Marking(result)
-        item_results = sorted(result.item_results, key=lambda item_result: _listed(item_result.item))
+        item_results = sorted(result.item_results, key=lambda item_result: item_result.item.sort_key)
         verdicts = {
             _number(self._items, item_result.item): _number(self._verdicts, self._verdict(item_result, marking))
             for item_result in item_results
@@ -96,7 +91,7 @@ class Questions:
 
     def index(self) -> Json:
         """Builds the index. Each shelf of packs is in the order of `questions`, less those that its run did not ask."""
-        items = sorted(self._items, key=_listed)
+        items = sorted(self._items, key=lambda item: item.sort_key)
         subjects: dict[tuple[str, str, tuple[str, ...]], int] = {}
         questions = []
         for item in items:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from apieval import benchmarks
 from apieval.benchmarks import citations
-from apieval.grading.scorers import scorer_of
+from apieval.grading.scorers import main_scorer
 from apieval.grading.tasks import task_of
 from apieval.groups import grouped
 from apieval.naming import parameter
@@ -195,7 +195,7 @@ def _reading(runs: Sequence[Measured]) -> Iterator[Block]:
 
 
 def _how_read(each: Measured) -> str:
-    if scorer_of(each.run, each.summary.score.metric):
+    if main_scorer(each.run):
         return wording.BY_SCORER
     words = wording.METHODS.get(each.run.configs[0].method) or task_of(each.run.task).info.description
     if each.run.second_opinion:

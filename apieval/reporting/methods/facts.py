@@ -55,7 +55,7 @@ def measured(result: Result, period: tuple[int, int] | None) -> Measured:
     amended = [each for each in result.item_results if each.is_amended]
     changes = [
         (each.item.id, change)
-        for each in sorted(amended, key=lambda each: (each.item.subject, len(each.item.id), each.item.id))
+        for each in sorted(amended, key=lambda each: each.item.sort_key)
         for score in each.scores
         for change in history(score)
         if change.source != "second opinion"

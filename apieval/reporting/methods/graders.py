@@ -7,11 +7,12 @@ from apieval.grading import opinion
 from apieval.grading.tasks import task_of
 from apieval.groups import grouped
 from apieval.reporting.document.blocks import Block, Facts, Heading, Paragraph, Table, Verbatim
-from apieval.reporting.figures import figure, interval
+from apieval.reporting.figures import interval
 from apieval.reporting.methods import prompts, wording
 from apieval.reporting.methods.facts import Measured, lead, reached, sent_with, served_as
 from apieval.roles import JUDGE
 from apieval.types import hash_of
+from apieval.words import figure
 
 MOST_CORRECTIONS = 100  # that are listed one by one
 

@@ -36,7 +36,7 @@ PENALTY = "Where an answer should be in Korean and is not, its grade is replaced
 BY_SCORER = "A reply, without any thinking, is given to the scorer, which gives its score."
 SCORERS = (
     "These Python functions of the authors' scored each reply. A digest is of the function's file and the modules "
-    "beside it that it imports. A reply on which a function raised an error is left out of its mean."
+    "of theirs that it imports. A reply on which a function raised an error is left out of its mean."
 )
 OPINION = {
     "with key": "The judge reread each reply that the rules did not credit, beside the key, and could credit it.",

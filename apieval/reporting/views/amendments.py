@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from apieval.grading.labels import expected, given
+from apieval.grading.labels import expected_forms, given
 from apieval.types import Amendment, Score
 
 
@@ -48,10 +48,6 @@ class Change(NamedTuple):
         return f"{who}: {what}. {self.why}" if self.why else f"{who}: {what}"
 
 
-def _keys(score: Score) -> str:
-    return "|".join((expected(score), *score.completion.prompt.item.alternatives))
-
-
 def _change(amendment: Amendment, after: Score) -> Change:
     source, before, part = amendment.source, amendment.before, amendment.part
     return Change(
@@ -60,7 +56,7 @@ def _change(amendment: Amendment, after: Score) -> Change:
         old=earned_words(before, part),
         new="" if amendment.is_open else earned_words(after, part),
         read_as=(given(after) or "") if source == "second opinion" and after.choice != before.choice else "",
-        keys=(_keys(before), _keys(after)) if source == "key" else (),
+        keys=(expected_forms(before), expected_forms(after)) if source == "key" else (),
         by=amendment.by,
         why=amendment.why,
     )

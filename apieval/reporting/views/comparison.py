@@ -7,13 +7,13 @@ from apieval.comparing.command import Compared
 from apieval.groups import grouped
 from apieval.naming import Name
 from apieval.reporting.document.blocks import Alert, Block, Facts, Heading, Paragraph, Table
-from apieval.reporting.figures import NONE, as_json, counted, figure, interval, language_name, share, titled
+from apieval.reporting.figures import as_json, counted, interval, language_name, share, titled
 from apieval.reporting.views.shared_notes import said_once
 from apieval.scoring.compare import Comparison, LanguageGap, PartGap, Setting, p_text
 from apieval.scoring.judges import Agreement
 from apieval.scoring.paired import LEVEL, Gap
 from apieval.scoring.studies import StudyComparison
-from apieval.words import plural
+from apieval.words import NONE, figure, plural
 
 _FIGURES = ("A", "B", "A - B", "95% interval")
 _REAL = "*"

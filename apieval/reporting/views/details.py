@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from apieval.reporting.document.blocks import Block, Fact, Facts, Table
-from apieval.reporting.figures import NONE, as_json, counted, figure, interval, share, spent, titled
+from apieval.reporting.figures import as_json, counted, interval, share, spent, titled
 from apieval.roles import ANSWER, JUDGE
 from apieval.scoring.metrics import MACRO
 from apieval.summary import Estimate, Figure, Imported, Judge, LabelCount, Part, Slice, Subject, Summary
 from apieval.types import criterion_of
-from apieval.words import plural
+from apieval.words import NONE, figure, plural
 
 _INTERVALS = {
     "full": "They treat the questions as a sample of all that could be asked.",

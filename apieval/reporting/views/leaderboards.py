@@ -6,11 +6,12 @@ from apieval import naming
 from apieval.notes import Note, render
 from apieval.reporting.console import money
 from apieval.reporting.document.blocks import Block, Cell, Footnotes, Heading, Postscript, Table
-from apieval.reporting.figures import NONE, figure, interval, latency, out_of, share
+from apieval.reporting.figures import interval, latency, out_of, share
 from apieval.scoring.footnotes import Footnote, footnotes
 from apieval.scoring.leaderboards import Criterion, Leaderboard, Standing, criteria_of, leaderboards
 from apieval.summary import Summary
 from apieval.types import Json
+from apieval.words import NONE, figure
 
 MOST_CATEGORIES = 6  # more do not fit a page
 _LEGEND = Cell("Unread: unparsed, truncated, refused or rejected. Cost is the model's own, with cached replies.")

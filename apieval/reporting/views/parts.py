@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from apieval.reporting.document.blocks import Fact, Table
-from apieval.reporting.figures import figure
 from apieval.reporting.views.details import part_cells
 from apieval.summary import Part, Summary
+from apieval.words import figure
 
 MOST_ROWS = 7  # of a table, or parts in a list
 NAMED = 3  # at each end of a ranking

@@ -6,14 +6,14 @@ from apieval import naming
 from apieval.notes import Command, render
 from apieval.reporting.console import money
 from apieval.reporting.document.blocks import Alert, Block, Fact, Facts, Heading, Postscript, Table
-from apieval.reporting.figures import figure, interval, language_name, seconds, share, spent, titled
+from apieval.reporting.figures import interval, language_name, seconds, share, spent, titled
 from apieval.reporting.views.details import costs_by_role, details_view, overall_figures, part_cells
 from apieval.reporting.views.parts import breakdown, extremes
 from apieval.roles import ANSWER
 from apieval.scoring.diagnosis import MANY, unread_effect
 from apieval.summary import UNREAD, Changes, Figure, Read, Summary
 from apieval.types import UNANSWERED, Status
-from apieval.words import plural
+from apieval.words import figure, plural
 
 INDENT = 11  # of a result's facts: room for their longest name
 MOST_CHANGES = 10

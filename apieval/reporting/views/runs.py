@@ -7,11 +7,12 @@ from pathlib import Path
 from apieval import naming
 from apieval.notes import Command, info, render
 from apieval.reporting.console import out, say, table, warn
-from apieval.reporting.figures import figure, out_of
+from apieval.reporting.figures import out_of
 from apieval.rescoring.listing import Entry, entries
 from apieval.rescoring.score_cache import Brief
 from apieval.store import studies
 from apieval.store.database import Store
+from apieval.words import figure
 
 NARROW, ID_WIDTH = 80, 12  # in a narrower window an id could be broken, and so could not be copied
 NOT_GRADED = "?"

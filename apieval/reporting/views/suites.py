@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from apieval.reporting.document.blocks import Block, Facts, Heading, Table
-from apieval.reporting.figures import figure
 from apieval.reporting.views.result import INDENT
 from apieval.scoring.suites import Suite
-from apieval.words import plural
+from apieval.words import figure, plural
 
 
 def suite_view(suite: Suite) -> Iterator[Block]:

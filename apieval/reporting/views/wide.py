@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from apieval.reporting.document.blocks import Cell, Table
-from apieval.reporting.figures import NONE, figure, interval
+from apieval.reporting.figures import interval
 from apieval.scoring.wide.table import AverageCell, ModelRow, ScoreCell, WideTable
 from apieval.summary import Estimate
 from apieval.types import Json
-from apieval.words import plural, some
+from apieval.words import NONE, figure, plural, some
 
 _OWN_FIELDS = ("model", "average", "low", "high", "best", "tied", "notes", "table_notes")  # of the CSV
 
