@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from apieval.naming import model_of, title
-from apieval.scoring import metrics, statistics
+from apieval.scoring import criteria, metrics, statistics
 from apieval.scoring.compare import rows_of, shared_replies
 from apieval.scoring.matching import Matched
 from apieval.scoring.paired import LEVEL, Gap
 from apieval.scoring.summary import is_complete
-from apieval.types import GRADED, UNANSWERED, Graded, Run
+from apieval.types import GRADED, UNANSWERED, Graded, ItemResult, Run
 from apieval.words import plural, some
 
 POINTS = 100  # in a metric's whole scale
@@ -57,21 +57,27 @@ class Gate:
 
 def evidence(first: Graded, second: Graded, gap: Gap) -> Evidence:
     unfinished = [
-        f"{title(side.run)}, run {side.run.id} of {name}, is incomplete: {plural(_lacking(side), 'question')} failed, "
-        f"pending or ungraded. Run it again{advice}."
+        f"{title(side.run)}, run {side.run.id} of {name}, is incomplete: "
+        f"{plural(_unfinished(side), 'question')} failed, pending or ungraded. Run it again{advice}."
         for name, side, advice in (("A", first, ""), ("B", second, ", and replace any export of it"))
         if not is_complete(side.item_results)
     ]
     doubts = [] if unfinished else [f"{title(first.run)}: {doubt}" for doubt in _doubts(first, second, gap.n)]
     at_worst = None
-    if any(map(_lacking, (first, second))):
+    if any(map(_lacks_score, (*first.item_results, *second.item_results))):
         at_worst = next(iter(rows_of(first, second).extremes()), None)
     is_copy = shared_replies(first, second) > (1 - LEAST_PAIRED) * gap.n
     return Evidence(first.run, second.run, gap, unfinished, doubts, at_worst, is_copy)
 
 
-def _lacking(side: Graded) -> int:
-    return sum(each.status in UNANSWERED or each.is_undetermined for each in side.item_results)
+def _lacks_score(item_result: ItemResult) -> bool:
+    return item_result.status in UNANSWERED or item_result.is_undetermined
+
+
+def _unfinished(side: Graded) -> int:
+    """The questions that lack their score by any criterion, the main one or another."""
+    graded = (side, *criteria.further(side))
+    return len({each.item.id for by in graded for each in by.item_results if _lacks_score(each)})
 
 
 def _doubts(first: Graded, second: Graded, paired: int) -> Iterator[str]:

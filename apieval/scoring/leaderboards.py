@@ -193,15 +193,28 @@ def _other_grader(summary: Summary) -> Note:
 
 
 def _flags(summary: Summary, usual: Summary) -> Iterator[Note]:
-    answered, items, judge = summary.answered, summary.items, summary.judge
-    if not summary.complete:
+    answered, items = summary.answered, summary.items
+    missing, turns = ungraded(summary)
+    if not summary.complete and (answered < items or not missing):  # or else the flag on grades says what it lacks
         flag = caveat("incomplete", answered=answered, items=items, missing=items - answered)
         yield replace(flag, severity=bisect(COVERED_STEPS, answered / items))
     yield from _other_questions(summary, usual)
     if judge_of(summary) != judge_of(usual):
         yield _other_grader(summary)
-    if judge and judge.ungraded:
-        yield caveat("ungraded", ungraded=judge.ungraded, turns=judge.turns)
+    if missing:
+        yield caveat("ungraded", ungraded=missing, turns=turns)
+
+
+def ungraded(summary: Summary) -> tuple[int, int]:
+    """The turns that lack a grade, and out of how many. An incomplete run goes by the criterion that lacks most."""
+
+    def own(each: Summary) -> tuple[int, int]:
+        if each.judge:
+            return each.judge.ungraded, each.judge.turns
+        # A scorer or a second opinion is counted by the question.
+        return 0 if each.complete else sum(each.undetermined.values()) - each.counts.failed, each.answered
+
+    return max(map(own, [summary, *(each for each in summary.criteria if not each.complete)]))
 
 
 def _other_questions(summary: Summary, usual: Summary) -> Iterator[Note]:

@@ -121,6 +121,19 @@ def test_a_scorer_that_fails_leaves_those_replies_out_and_shows_its_traceback_on
     assert (ran.code, ran.json["score"]["value"], "returned None" in ran.err) == (3, None, True)
 
 
+@pytest.mark.parametrize("scorers", [["fragile"], ["polite", "fragile"]])
+def test_the_gate_and_the_tables_count_what_any_criterion_lacks(world, cli, scorers):
+    options = [word for name in scorers for word in ("--scorer", f"checks.py:{name}")]
+    for name in ("one", "other"):
+        assert cli(*world.command, *options, "--revision", name, "--name", name).code == 3
+    problems = cli("compare", "one", "other", "--fail-if-worse", "--json").json["gate"]["problems"]
+    assert ["is incomplete: 1 question failed" in problem for problem in problems] == [True, True]
+    for layout in ([], ["--wide"]):
+        table = " ".join(cli("table", "one", "other", *layout).out.split())
+        assert "Not ranked, as there is no grade for 1 of 10 turns." in table
+        assert ("10 of 10" in table, "leaves out 0.0%" in table) == (False, False)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

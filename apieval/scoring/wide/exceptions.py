@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from apieval.notes import Note, caveat
-from apieval.scoring.leaderboards import SMALL, Standing
+from apieval.scoring.leaderboards import SMALL, Standing, ungraded
 from apieval.summary import Summary
 
 # One failed request, or one turn with no grade, must not hand the bold type to the second best.
@@ -39,8 +39,8 @@ def _missing(summary: Summary, flag: str) -> tuple[int, int]:
     """Counts what a flagged run lacks, and out of how many. Any other flag is about all of its questions."""
     if flag == "incomplete":
         return summary.items - summary.answered, summary.items
-    if flag == "ungraded" and summary.judge:
-        return summary.judge.ungraded, summary.judge.turns
+    if flag == "ungraded":
+        return ungraded(summary)
     if flag == "other_imported":
         return summary.population - summary.items, summary.population
     return 1, 1
